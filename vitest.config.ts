@@ -1,0 +1,26 @@
+import { defineConfig, type Plugin } from 'vitest/config'
+
+const MINUTE = 60_000
+
+const shellAsText: Plugin = {
+  name: 'shell-as-text',
+  transform: (text, id) => (id.endsWith('.sh') ? { code: `export default ${JSON.stringify(text)}`, map: null } : null),
+}
+
+const project = (name: string, minutes: number) => ({
+  plugins: [shellAsText],
+  test: {
+    name,
+    include: [`test/${name}/**/*.test.ts`],
+    testTimeout: minutes * MINUTE,
+    hookTimeout: 10 * MINUTE,
+    expect: { poll: { timeout: MINUTE, interval: 200 } },
+  },
+})
+
+export default defineConfig({
+  test: {
+    globalSetup: 'test/lab/global-setup.ts',
+    projects: [project('unit', 2), project('cluster', 5), project('machine', 10)],
+  },
+})
