@@ -1,0 +1,70 @@
+import { SECOND } from '../time.ts'
+import { type Client, type Connection, createClient, type Identity } from './client.ts'
+import { type Collection, collection, type Kind, type Stored } from './collection.ts'
+import { API_VERSION, NAMESPACE } from './names.ts'
+import type { ConfigMap, Csr, KubeNode, Lease, Secret } from './objects.ts'
+import { type Cache, cache, coalescer, type Shared, unshared } from './reads.ts'
+import type { StoredGrant } from './resources/grant.ts'
+import { type Join, withJoinLabels } from './resources/join.ts'
+import type { ClassicToken } from './resources/token.ts'
+
+export interface Cluster {
+  /** The kubeconfig context's name. */
+  name: string
+  identity: Identity
+  call: Client
+  /** Coalesces reads that must be fresh. */
+  shared: Shared
+  /** Keeps a value for 30 seconds. Only for what no revocation depends on. */
+  cache: Cache
+  grants: Collection<StoredGrant>
+  joins: Collection<Join>
+  tokens: Collection<ClassicToken>
+  claims: Collection<Lease>
+  nodes: Collection<KubeNode>
+  csrs: Collection<Csr>
+  secrets: Collection<Secret>
+  configMaps(namespace?: string): Collection<ConfigMap>
+  /** Any other kind. */
+  of<T extends Stored>(kind: Kind<T>): Collection<T>
+}
+
+export interface ClusterOptions {
+  name: string
+  connection: Connection
+  /** `caller` for the command line, which uses the admin's own credentials. */
+  identity?: Identity
+  /** False on Workers, where requests cannot wait on each other's promises. */
+  shareReads?: boolean
+}
+
+export function createCluster({ name, connection, identity = 'service', shareReads = true }: ClusterOptions): Cluster {
+  const call = createClient(connection, identity)
+  const shared = shareReads ? coalescer() : unshared
+  const of = <T extends Stored>(kind: Kind<T>) => collection<T>(call, identity, kind)
+  const namespaced = (apiVersion: string, kind: string, namespace = NAMESPACE) => ({
+    apiVersion,
+    kind,
+    path: `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}/namespaces/${namespace}/${kind.toLowerCase()}s`,
+  })
+  return {
+    name,
+    identity,
+    call,
+    shared,
+    cache: cache(30 * SECOND, shared),
+    grants: of(namespaced(API_VERSION, 'JoinGrant')),
+    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), beforeWrite: withJoinLabels }),
+    tokens: of(namespaced(API_VERSION, 'JoinToken')),
+    claims: of(namespaced('coordination.k8s.io/v1', 'Lease')),
+    secrets: of(namespaced('v1', 'Secret')),
+    configMaps: (namespace) => of(namespaced('v1', 'ConfigMap', namespace)),
+    nodes: of({ apiVersion: 'v1', kind: 'Node', path: '/api/v1/nodes' }),
+    csrs: of({
+      apiVersion: 'certificates.k8s.io/v1',
+      kind: 'CertificateSigningRequest',
+      path: '/apis/certificates.k8s.io/v1/certificatesigningrequests',
+    }),
+    of,
+  }
+}

@@ -1,0 +1,101 @@
+import { parse } from 'yaml'
+import { hostPort, isThisMachine } from '../addresses.ts'
+import { Problem } from '../problems.ts'
+import { caCertHashes } from './certificates.ts'
+import type { Cluster } from './cluster.ts'
+import { ifAllowed } from './reads.ts'
+import { normalizeEndpoint, readSettings, type Settings } from './settings.ts'
+
+/** What a joining machine must know of its cluster. It is read live, never kept in a grant. */
+export interface Facts {
+  settings: Settings
+  /** The API server's version as it reports it, such as `v1.31.5+k3s1`. */
+  kubernetesVersion: string
+  /** The cluster's CA bundle, byte for byte: k3s hashes the raw text. */
+  caCertificate: string
+  caCertHashes: string[]
+  /** `https://host:port`, as nodes reach the API server. */
+  endpoint: string
+  /** The server that `cluster-info` names, if the cluster has one. */
+  advertisedEndpoint?: string
+  warnings: string[]
+}
+
+export const readVersion = (cluster: Cluster): Promise<string> =>
+  cluster.cache.get(
+    'version',
+    async () => (await cluster.call<{ gitVersion: string }>({ method: 'GET', path: '/version' })).body.gitVersion,
+  )
+
+export const minorOf = (version: string) => Number(/^v?1\.(\d+)/.exec(version)?.[1])
+
+export const readFacts = (cluster: Cluster): Promise<Facts> =>
+  cluster.cache.get('facts', async () => {
+    const [settings, kubernetesVersion, ca, advertisedEndpoint] = await Promise.all([
+      readSettings(cluster),
+      readVersion(cluster),
+      readCa(cluster),
+      readAdvertisedEndpoint(cluster),
+    ])
+    return {
+      settings,
+      kubernetesVersion,
+      ...ca,
+      advertisedEndpoint,
+      ...(await chooseEndpoint(cluster, settings, advertisedEndpoint)),
+    }
+  })
+
+async function readCa(cluster: Cluster) {
+  const caCertificate = (await cluster.configMaps().get('kube-root-ca.crt'))?.data?.['ca.crt'] ?? ''
+  const hashes = caCertHashes(caCertificate)
+  if (hashes.length > 0) return { caCertificate, caCertHashes: hashes }
+  throw new Problem(
+    'service_misconfigured',
+    'ConfigMap kubejoin/kube-root-ca.crt holds no CA certificate. Check that kube-controller-manager runs, with --root-ca-file.',
+  )
+}
+
+async function readAdvertisedEndpoint(cluster: Cluster): Promise<string | undefined> {
+  const kubeconfig = (await ifAllowed(cluster.configMaps('kube-public').get('cluster-info')))?.data?.kubeconfig
+  try {
+    return kubeconfig && normalizeEndpoint(parse(kubeconfig).clusters[0].cluster.server)
+  } catch {
+    // A damaged cluster-info is as good as none: the next source of the endpoint takes over.
+    return undefined
+  }
+}
+
+const servesNodes = (endpoint: string) => !isThisMachine(new URL(endpoint).hostname)
+const FIX = 'Set the address that nodes use with: kubejoin install --node-endpoint HOST:PORT'
+
+async function chooseEndpoint(cluster: Cluster, settings: Settings, advertised: string | undefined) {
+  const stated = settings.nodeEndpoint ? normalizeEndpoint(settings.nodeEndpoint) : advertised
+  const candidates = stated ? [stated] : await readApiServerAddresses(cluster)
+  const [endpoint, ...others] = candidates.filter(servesNodes)
+  if (!endpoint) {
+    const cause = candidates[0]
+      ? `The node endpoint would be ${candidates[0]}, which no other machine can reach`
+      : 'The cluster does not say where nodes reach it'
+    throw new Problem('service_misconfigured', `${cause} (setting nodeEndpoint). ${FIX}`)
+  }
+  const warnings = others.length
+    ? [`Nodes will depend on ${endpoint}, one of ${others.length + 1} API servers. ${FIX}`]
+    : []
+  return { endpoint, warnings }
+}
+
+interface EndpointSlice {
+  endpoints?: { addresses: string[] }[] | null
+  ports?: { port: number }[] | null
+}
+
+async function readApiServerAddresses(cluster: Cluster): Promise<string[]> {
+  const path = '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices/kubernetes'
+  const { ok, body } = await cluster.call<EndpointSlice>({ method: 'GET', path, tolerate: [403, 404] })
+  const port = ok && body.ports?.[0]?.port
+  if (!port) return []
+  return (body.endpoints ?? [])
+    .flatMap(({ addresses }) => addresses.map((address) => `https://${hostPort(address, port)}`))
+    .sort()
+}

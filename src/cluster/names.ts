@@ -1,0 +1,41 @@
+export const NAMESPACE = 'kubejoin'
+export const GROUP = 'kubejoin.internal'
+export const VERSION = 'v1alpha1'
+export const API_VERSION = `${GROUP}/${VERSION}`
+
+export const SERVICE_ACCOUNT = 'kubejoin'
+export const SERVICE_USER = `system:serviceaccount:${NAMESPACE}:${SERVICE_ACCOUNT}`
+export const ADMIN_AUDIENCE = 'kubejoin'
+
+export const SETTINGS_CONFIG_MAP = 'kubejoin'
+export const EVICTED_CONFIG_MAP = 'kubejoin-evicted'
+export const STATE_SECRET = 'kubejoin-state'
+export const SERVICE_CA_SECRET = 'kubejoin-ca'
+
+/** May file CSRs and read what a join needs. Nothing approves its CSRs but the service. */
+export const PINNED_GROUP = 'system:bootstrappers:kubejoin:pinned'
+export const KUBELET_CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet'
+
+export const LABEL = {
+  managedBy: 'app.kubernetes.io/managed-by',
+  grant: `${GROUP}/grant`,
+  grantUid: `${GROUP}/grant-uid`,
+  node: `${GROUP}/node`,
+  join: `${GROUP}/join`,
+  token: `${GROUP}/token`,
+  state: `${GROUP}/state`,
+  standing: `${GROUP}/standing`,
+  claim: `${GROUP}/claim`,
+  decision: `${GROUP}/decision`,
+} as const
+
+export const OURS = { [LABEL.managedBy]: 'kubejoin' }
+
+/** A Node with any of these belongs to the control plane. */
+export const CONTROL_PLANE_LABELS = [
+  'node-role.kubernetes.io/control-plane',
+  'node-role.kubernetes.io/master',
+  'node-role.kubernetes.io/controlplane',
+  'node-role.kubernetes.io/etcd',
+  'node.kubernetes.io/microk8s-controlplane',
+]

@@ -1,0 +1,43 @@
+// The built-in kinds as they come over the wire. The official types say Date where the JSON has strings.
+import type { V1NodeSpec, V1NodeStatus } from '@kubernetes/client-node'
+import type { Stored } from './collection.ts'
+
+export interface Condition {
+  type: string
+  status: string
+  reason?: string
+  message?: string
+  lastTransitionTime?: string
+}
+
+export interface KubeNode extends Stored {
+  spec?: V1NodeSpec
+  status?: Pick<V1NodeStatus, 'addresses' | 'nodeInfo'> & { conditions?: Condition[] }
+}
+
+export interface ConfigMap extends Stored {
+  data?: Record<string, string>
+}
+
+export interface Secret extends Stored {
+  type?: string
+  data?: Record<string, string>
+  stringData?: Record<string, string>
+}
+
+export interface Lease extends Stored {
+  spec: { holderIdentity: string }
+}
+
+export interface Csr extends Stored {
+  spec: { request: string; signerName: string; username: string; groups?: string[]; usages?: string[] }
+  status?: { conditions?: Condition[]; certificate?: string }
+}
+
+/** Any object that `install` applies. */
+export interface Manifest {
+  apiVersion: string
+  kind: string
+  metadata: { name: string; namespace?: string; labels?: Record<string, string>; annotations?: Record<string, string> }
+  [field: string]: unknown
+}

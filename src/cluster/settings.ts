@@ -1,0 +1,89 @@
+import * as z from 'zod'
+import { hostPort, isLoopback } from '../addresses.ts'
+import { describeIssues, Problem } from '../problems.ts'
+import { parseCertificates } from './certificates.ts'
+import type { Cluster } from './cluster.ts'
+import { SETTINGS_CONFIG_MAP } from './names.ts'
+
+const HOST = /^([a-z0-9]([-a-z0-9_.]*[a-z0-9])?|\[[0-9a-f:.]+\])$/
+
+const parseUrl = (text: string) => (URL.canParse(text) && HOST.test(new URL(text).hostname) ? new URL(text) : undefined)
+
+function isServiceUrl(text: string): boolean {
+  const url = parseUrl(text)
+  if (!url || url.username || url.password || url.search || url.hash || !/^[-\w./~]*$/.test(url.pathname)) return false
+  return url.protocol === 'https:' || (url.protocol === 'http:' && isLoopback(url.hostname))
+}
+
+/** `https://host:port` from `host:port` or a URL. Undefined if it is neither. */
+export function normalizeEndpoint(text: string): string | undefined {
+  const hasScheme = text.includes('://')
+  const url = parseUrl(hasScheme ? text : `https://${text}`)
+  if (url?.protocol !== 'https:' || url.username || url.search || url.hash || url.pathname !== '/') return undefined
+  if (!hasScheme && !/:\d+$/.test(text)) return undefined
+  return `https://${hostPort(url.hostname, url.port || 443)}`
+}
+
+export const Settings = z
+  .object({
+    url: z
+      .string()
+      .refine(isServiceUrl, 'must be an https URL with no user, query or fragment (plain http only on loopback)')
+      .transform((text) => new URL(text).origin + new URL(text).pathname.replace(/\/+$/, ''))
+      .optional(),
+    urlCA: z
+      .string()
+      .refine((pem) => parseCertificates(pem).length > 0, 'must hold at least one PEM certificate')
+      // Only the certificates are kept: a file with a key beside them must not end up in user-data.
+      .transform((pem) =>
+        parseCertificates(pem)
+          .map(({ pem }) => pem)
+          .join(''),
+      )
+      .optional(),
+    nodeEndpoint: z
+      .string()
+      .refine(normalizeEndpoint, 'must be HOST:PORT, such as 192.0.2.10:6443 or [2001:db8::1]:6443')
+      .optional(),
+    distribution: z.string().optional(),
+  })
+  // Distributions have settings of their own.
+  .catchall(z.string())
+export type Settings = z.infer<typeof Settings>
+
+export function parseSettings(
+  data: Record<string, string | undefined>,
+  code: 'invalid_request' | 'service_misconfigured',
+): Settings {
+  const parsed = Settings.safeParse(Object.fromEntries(Object.entries(data).filter(([, value]) => value)))
+  if (parsed.success) return parsed.data
+  throw new Problem(
+    code,
+    `A setting is not valid: ${describeIssues(parsed.error.issues)}. Correct it with: kubejoin install`,
+  )
+}
+
+export const readSettings = (cluster: Cluster): Promise<Settings> =>
+  cluster.cache.get('settings', async () => {
+    const found = await cluster.configMaps().get(SETTINGS_CONFIG_MAP)
+    if (!found)
+      throw new Problem(
+        'service_misconfigured',
+        'kubejoin is not installed in this cluster. Run: kubejoin install --url URL',
+      )
+    return parseSettings(found.data ?? {}, 'service_misconfigured')
+  })
+
+/** Where machines reach the service. */
+export interface ServiceAddress {
+  url: string
+  /** PEM. Absent when the certificate is publicly trusted. */
+  urlCA?: string
+}
+
+export async function readServiceAddress(cluster: Cluster): Promise<ServiceAddress> {
+  const { url, urlCA } = await readSettings(cluster)
+  if (!url)
+    throw new Problem('service_misconfigured', "The service's address is not set. Run: kubejoin install --url URL")
+  return { url, urlCA }
+}

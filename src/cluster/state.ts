@@ -1,0 +1,70 @@
+import { generateKeyPairSync, randomBytes } from 'node:crypto'
+import * as z from 'zod'
+import { Problem } from '../problems.ts'
+import { timestamp } from '../time.ts'
+import type { Cluster } from './cluster.ts'
+import { EVICTED_CONFIG_MAP, OURS, STATE_SECRET } from './names.ts'
+import type { Secret } from './objects.ts'
+import { Act } from './resources/fields.ts'
+
+/** An Ed25519 key: `x` and `d` as in its JWK. */
+const SigningKey = z.object({ kid: z.string(), x: z.string(), d: z.string(), createdAt: z.string() })
+export type SigningKey = z.infer<typeof SigningKey>
+
+// Loose, so that an older instance keeps what a newer one wrote.
+const State = z.looseObject({
+  version: z.literal(1),
+  clusterId: z.string().min(16),
+  /** The keys whose passes work. New passes are signed by the first. */
+  keys: z.tuple([SigningKey], SigningKey),
+  keysRotated: Act.optional(),
+  frozen: Act.optional(),
+})
+/** Run-time state. It is in one object, so that a single read tells whether a mint may go on. */
+export type State = z.infer<typeof State>
+
+export function newSigningKey(now: number): SigningKey {
+  const { x = '', d = '' } = generateKeyPairSync('ed25519').privateKey.export({ format: 'jwk' })
+  return { kid: randomBytes(8).toString('hex'), x, d, createdAt: timestamp(now) }
+}
+
+const encode = (state: State) => ({ state: Buffer.from(JSON.stringify(state)).toString('base64') })
+
+function decode(secret: Secret): State {
+  try {
+    return State.parse(JSON.parse(Buffer.from(secret.data?.state ?? '', 'base64').toString()))
+  } catch {
+    throw new Problem(
+      'service_misconfigured',
+      `Secret kubejoin/${STATE_SECRET} is damaged, or from a newer kubejoin. Restore it or upgrade; deleting it ends every pass.`,
+    )
+  }
+}
+
+async function readOrCreate(cluster: Cluster): Promise<Secret> {
+  const found = await cluster.secrets.get(STATE_SECRET)
+  if (found) return found
+  const state: State = { version: 1, clusterId: randomBytes(16).toString('hex'), keys: [newSigningKey(Date.now())] }
+  const made = await cluster.secrets.create({ metadata: { name: STATE_SECRET, labels: OURS }, data: encode(state) })
+  const secret = made ?? (await cluster.secrets.get(STATE_SECRET))
+  if (!secret)
+    throw new Problem('cluster_unavailable', `Secret kubejoin/${STATE_SECRET} was deleted as it was made. Try again.`)
+  return secret
+}
+
+/** Always fresh. The state is made when it is absent. */
+export const readState = (cluster: Cluster): Promise<State> =>
+  cluster.shared('state', async () => decode(await readOrCreate(cluster)))
+
+export async function updateState(cluster: Cluster, change: (state: State) => State): Promise<State> {
+  const saved = await cluster.secrets.update(await readOrCreate(cluster), (secret) => ({
+    ...secret,
+    data: encode(change(decode(secret))),
+  }))
+  if (!saved) throw new Problem('conflict', `Secret kubejoin/${STATE_SECRET} was deleted meanwhile. Try again.`)
+  return decode(saved)
+}
+
+/** Always fresh. Each key is an evicted node's name; its value is who evicted it, when and why, in JSON. */
+export const readEvicted = (cluster: Cluster): Promise<Record<string, string>> =>
+  cluster.shared('evicted', async () => (await cluster.configMaps().get(EVICTED_CONFIG_MAP))?.data ?? {})

@@ -1,0 +1,33 @@
+import type { Fetch } from './cluster/client.ts'
+import type { Cluster } from './cluster/cluster.ts'
+
+/** What an audit line may say. The fields are fixed so that no secret can slip in. */
+export interface AuditFields {
+  grant?: string
+  node?: string
+  join?: string
+  passId?: string
+  tokenId?: string
+  state?: string
+  reason?: string
+  detail?: string
+}
+
+/** What every use case is given: one cluster, on behalf of one caller. */
+export interface Context {
+  cluster: Cluster
+  /** Milliseconds since the epoch. */
+  now(): number
+  /** The admin's user name, `pass:ID` for a machine, or `sweep`. */
+  actor: string
+  /** The caller's address, where the runtime can vouch for it. */
+  source?: string
+  /** For identity providers that a grant names. Calls to the cluster go through `cluster`. */
+  fetch: Fetch
+  /** How many tokens or joins one call may end, so that it stays inside the runtime's limits. */
+  batchSize: number
+  /** Adds to the audit line of the request itself. */
+  note(fields: AuditFields): void
+  /** Writes a line of its own for a further decision, such as a denied CSR. */
+  audit(action: string, outcome: 'allowed' | 'refused', fields: AuditFields): void
+}

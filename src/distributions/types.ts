@@ -1,0 +1,64 @@
+import type { NewToken, TokenStore } from '../cluster/bootstrap-tokens.ts'
+import type { Cluster } from '../cluster/cluster.ts'
+import type { Facts } from '../cluster/facts.ts'
+import type { Manifest } from '../cluster/objects.ts'
+import type { GrantSpec } from '../cluster/resources/grant.ts'
+import type { Settings } from '../cluster/settings.ts'
+
+/** What node software takes in order to join. */
+export interface Credential {
+  token: string
+  /** `https://host:port` */
+  endpoint: string
+}
+
+/** Shell variables for the script, by name. The service quotes the values. */
+export type Variables = Record<string, string>
+
+/** What a machine runs. */
+export interface NodeSoftware {
+  name: string
+  /** Whether it gets its certificate by a CSR, which is what lets a token be pinned. */
+  usesCsr: boolean
+  /** Set where it cannot register with labels and taints, so that the service applies them all. */
+  configuredByService?: boolean
+  /** Its shell functions. */
+  script: string
+  credential(token: NewToken, facts: Facts, details: Record<string, string>): Credential
+  variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
+  /** The URLs that its machines download from. */
+  egress?(facts: Facts, spec: GrantSpec): string[]
+}
+
+/** A kind of cluster. */
+export interface Distribution {
+  name: string
+  /** Whether the cluster is of this kind. The first in the table to say so wins. */
+  detect(cluster: Cluster): Promise<boolean>
+  /** What its workers can run, the default first. */
+  software: [NodeSoftware, ...NodeSoftware[]]
+  tokens: TokenStore
+  classic: {
+    groups: string[]
+    /** Whether its tokens must sign `cluster-info`. */
+    signing: boolean
+    /** A line to paste on a machine. */
+    command(credential: Credential, facts: Facts): string
+  }
+  /** Shell functions and variables that it adds to any node software. */
+  script?: string
+  variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
+  /** What `install` adds for it. The version is absent when printing without a cluster. */
+  manifests?(settings: Settings, kubernetesVersion: string | undefined): Manifest[]
+  /** What an admin should know before relying on it. */
+  warnings?: string[]
+}
+
+/** What one grant's machines join, and with what. */
+export interface Target {
+  facts: Facts
+  distribution: Distribution
+  software: NodeSoftware
+  /** Whether a token gets a certificate for its own node name only. */
+  pinned: boolean
+}

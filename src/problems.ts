@@ -1,0 +1,69 @@
+/** Every error code with its HTTP status and title. Only passing faults are 503, as provisioners retry those for ever. */
+export const PROBLEMS = {
+  invalid_request: [400, 'The request is not valid'],
+  invalid_pass: [401, 'The pass is not valid'],
+  invalid_proof: [401, 'The platform proof is not valid'],
+  unauthenticated: [401, 'The admin token is not valid'],
+  forbidden: [403, 'The caller may not do this'],
+  grant_revoked: [403, 'The grant is revoked'],
+  grant_expired: [403, 'The grant has expired'],
+  grant_full: [403, 'The grant has no place left'],
+  join_revoked: [403, 'The join is revoked'],
+  node_evicted: [403, 'The node is evicted'],
+  source_not_allowed: [403, 'The source address is not allowed'],
+  cluster_frozen: [403, 'Joins are frozen'],
+  not_found: [404, 'Not found'],
+  request_timeout: [408, 'The request took too long to arrive'],
+  already_exists: [409, 'It exists already'],
+  conflict: [409, 'The current state does not allow this'],
+  name_taken: [409, 'The node name is taken'],
+  grant_invalid: [409, 'The stored grant is not valid'],
+  pinning_unavailable: [409, 'The token cannot be pinned to one node name'],
+  unsupported_cluster: [409, 'The cluster does not support this'],
+  too_large: [413, 'The request is too large'],
+  service_misconfigured: [424, 'The service is not set up for this cluster'],
+  internal_error: [500, 'The service failed'],
+  cluster_unavailable: [503, 'The cluster is unavailable'],
+  issuer_unavailable: [503, 'The identity provider is unavailable'],
+  overloaded: [503, 'The service is overloaded'],
+} as const
+
+export type ProblemCode = keyof typeof PROBLEMS
+
+/** An error for the caller to read. Its message names the cause and the fix, and holds no secret. */
+export class Problem extends Error {
+  readonly code: ProblemCode
+  /** Set where waiting cannot help, although the code is one that machines usually retry. */
+  readonly final: boolean
+
+  constructor(code: ProblemCode, detail: string, options: { final?: boolean; cause?: unknown } = {}) {
+    super(detail, { cause: options.cause })
+    this.name = 'Problem'
+    this.code = code
+    this.final = options.final ?? false
+  }
+
+  get status() {
+    return PROBLEMS[this.code][0]
+  }
+}
+
+export const isProblem = (error: unknown, ...codes: ProblemCode[]): error is Problem =>
+  error instanceof Problem && (codes.length === 0 || codes.includes(error.code))
+
+export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error))
+
+interface Issue {
+  path: PropertyKey[]
+  message: string
+  issues?: Issue[]
+}
+
+/** The first few schema violations on one line, each with the field that it is about. */
+export function describeIssues(issues: Issue[]): string {
+  const shown = issues.slice(0, 5).map(({ path, message, issues: inner }) => {
+    const reason = (inner?.[0]?.message ?? message).slice(0, 300)
+    return path.length ? `${path.map(String).join('.').slice(0, 200)}: ${reason}` : reason
+  })
+  return shown.join('; ') + (issues.length > 5 ? `; and ${issues.length - 5} more` : '')
+}
