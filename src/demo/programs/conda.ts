@@ -15,7 +15,8 @@ export async function condaBin(spec: string): Promise<string> {
     // micromamba refuses a prefix that exists already.
     await rmdir(directory)
     const channel = ['--override-channels', '--channel', 'conda-forge']
-    await run(tool, ['create', '--yes', '--quiet', '--prefix', directory, ...channel, ...spec.split(' ')])
+    const env = { CONDA_REGISTER_ENVS: 'false' }
+    await run(tool, ['create', '--yes', '--prefix', directory, ...channel, ...spec.split(' ')], { env })
   })
   return join(prefix, 'bin')
 }

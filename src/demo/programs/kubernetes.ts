@@ -28,7 +28,7 @@ export function kubernetesProgram(name: string, minor = DEFAULT_KUBERNETES): Pro
   return {
     name,
     version: { matches: new RegExp(`v${minor.replace('.', '\\.')}\\.\\d`), args: VERSION_ARGS[name] },
-    conda: `kubernetes=${release}`,
+    conda: ['server', 'node', 'client'].map((part) => `kubernetes-${part}=${release}`).join(' '),
     release: { url, checksums: `${url}.sha256` },
   }
 }
