@@ -1,0 +1,83 @@
+import { createSecureContext } from 'node:tls'
+import pLimit from 'p-limit'
+import { type Dispatcher, Pool, ProxyAgent } from 'undici'
+import type { Fetch } from '../../cluster/client.ts'
+import { Problem } from '../../problems.ts'
+import { SECOND } from '../../time.ts'
+import { type Access, contextProblem } from '../kubeconfig/access.ts'
+import { proxyFor } from './proxy.ts'
+
+export const POOL_SIZE = 32
+export const QUEUE_SIZE = 1024
+
+/** A `Fetch` for one API server over a bounded pool. It uses undici's `request`, which costs less than `fetch`. */
+export function createTransport(access: Access): Fetch {
+  const dispatcher = createDispatcher(access)
+  const { origin } = new URL(access.server)
+  const limit = pLimit(POOL_SIZE)
+
+  const send: Fetch = async (url, { method, headers, body, signal }) => {
+    signal.throwIfAborted()
+    const path = url.slice(origin.length)
+    const response = await dispatcher.request({
+      origin,
+      path,
+      method,
+      headers: { ...access.actAs, ...headers },
+      body,
+      signal,
+    })
+    const text = await response.body.text()
+    return {
+      status: response.statusCode,
+      headers: { get: (name) => response.headers[name.toLowerCase()]?.toString() ?? null },
+      text: async () => text,
+    }
+  }
+
+  return async (url, init) => {
+    if (limit.pendingCount >= QUEUE_SIZE)
+      throw new Problem('overloaded', 'Too many calls are waiting for the API server. Try again shortly.')
+    try {
+      return await limit(send, url, init)
+    } catch (error) {
+      const advice = TLS_ADVICE.find(([code]) => code.test(String((error as { code?: string }).code)))?.[1]
+      throw advice ? contextProblem(access.context, advice) : error
+    }
+  }
+}
+
+function createDispatcher(access: Access): Dispatcher {
+  // Explicit, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn verification off.
+  const verified = { rejectUnauthorized: true, timeout: 5 * SECOND }
+  const tls = { ...verified, secureContext: secureContextOf(access), servername: access.serverName }
+  const pool = { connections: POOL_SIZE, keepAliveTimeout: 30 * SECOND }
+  const proxy = proxyFor(access)
+  return proxy
+    ? new ProxyAgent({ ...pool, uri: proxy, requestTls: tls, proxyTls: verified })
+    : new Pool(new URL(access.server).origin, { ...pool, connect: tls })
+}
+
+function secureContextOf({ context, ca, cert, key }: Access) {
+  try {
+    return createSecureContext({ ca, cert, key })
+  } catch {
+    throw contextProblem(
+      context,
+      'client-key is damaged, encrypted, or not the key of client-certificate. Get the kubeconfig again.',
+    )
+  }
+}
+
+const TLS_ADVICE: [RegExp, string][] = [
+  [
+    /ALTNAME_INVALID/,
+    "the API server's certificate does not name the address in server. Use one that it names, or set tls-server-name.",
+  ],
+  [
+    /SELF_SIGNED|UNABLE_TO_(GET_ISSUER|VERIFY)|CERT_SIGNATURE_FAILURE/,
+    "the API server's certificate is not from the CA in certificate-authority-data. If the cluster was made again, get its new kubeconfig; behind a gateway, give the gateway's CA.",
+  ],
+  [/CERT_HAS_EXPIRED/, "the API server's certificate has expired. Renew it, or correct this machine's clock."],
+  [/WRONG_VERSION_NUMBER|PACKET_LENGTH_TOO_LONG/, 'the port in server does not speak TLS. Correct the port.'],
+]
