@@ -1,3 +1,4 @@
+import type { ZodType } from 'zod'
 import type { NewToken, TokenStore } from '../cluster/bootstrap-tokens.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Facts } from '../cluster/facts.ts'
@@ -48,6 +49,8 @@ export interface Distribution {
   /** Shell functions and variables that it adds to any node software. */
   script?: string
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
+  /** Its own keys in the settings ConfigMap. Each checks the stored text, and is described for `install --help`. */
+  settings?: Record<string, ZodType<unknown, string>>
   /** What `install` adds for it. The version is absent when printing without a cluster. */
   manifests?(settings: Settings, kubernetesVersion: string | undefined): Manifest[]
   /** What an admin should know before relying on it. */

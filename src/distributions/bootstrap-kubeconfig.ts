@@ -1,0 +1,17 @@
+import { Buffer } from 'node:buffer'
+import type { Credential } from './types.ts'
+
+/** The kubeconfig from which a kubelet asks for its certificate. k0s insists on one context and on the user's name. */
+export const bootstrapKubeconfig = (name: string, { token, endpoint }: Credential, caCertificate: string) => ({
+  apiVersion: 'v1',
+  kind: 'Config',
+  clusters: [
+    {
+      name,
+      cluster: { server: endpoint, 'certificate-authority-data': Buffer.from(caCertificate).toString('base64') },
+    },
+  ],
+  contexts: [{ name, context: { cluster: name, user: 'kubelet-bootstrap' } }],
+  'current-context': name,
+  users: [{ name: 'kubelet-bootstrap', user: { token } }],
+})

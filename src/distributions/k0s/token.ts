@@ -1,0 +1,14 @@
+import { gzipSync } from 'node:zlib'
+import { stringify } from 'yaml'
+import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
+import type { Facts } from '../../cluster/facts.ts'
+import { bootstrapKubeconfig } from '../bootstrap-kubeconfig.ts'
+
+/** What a k0s worker takes: a bootstrap kubeconfig, gzipped, in base64. */
+export function k0sToken(
+  { id, secret }: Pick<NewToken, 'id' | 'secret'>,
+  { endpoint, caCertificate }: Pick<Facts, 'endpoint' | 'caCertificate'>,
+): string {
+  const kubeconfig = bootstrapKubeconfig('k0s', { token: `${id}.${secret}`, endpoint }, caCertificate)
+  return gzipSync(stringify(kubeconfig, { indentSeq: false, lineWidth: 0 })).toString('base64')
+}

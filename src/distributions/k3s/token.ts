@@ -1,0 +1,40 @@
+import 'reflect-metadata'
+import { AuthorityKeyIdentifierExtension, SubjectKeyIdentifierExtension, X509Certificate } from '@peculiar/x509'
+import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
+import { type Certificate, parseCertificates, sha256Hex } from '../../cluster/certificates.ts'
+
+/** What k3s and RKE2 agents take: a bootstrap token behind a hash of the cluster's CA bundle. */
+export const k10Token = ({ id, secret }: Pick<NewToken, 'id' | 'secret'>, bundle: string, now = Date.now()) =>
+  `K10${bundleHash(bundle, now)}::${id}.${secret}`
+
+/** The root's DER if the first certificate chains to another in the bundle; otherwise the bundle's bytes, untouched. */
+function bundleHash(bundle: string, now: number): string {
+  const [first, ...rest] = parseCertificates(bundle)
+  const inDate = ({ x509 }: Certificate) => Date.parse(x509.validFrom) <= now && now <= Date.parse(x509.validTo)
+  const root = first && inDate(first) ? rootOf(first, rest.filter(inDate)) : undefined
+  return sha256Hex(root?.x509.raw ?? bundle)
+}
+
+/** Searches as Go's verifier does: roots before intermediates. */
+function rootOf(child: Certificate, pool: Certificate[]): Certificate | undefined {
+  const issuers = pool.filter(
+    ({ x509 }) => x509.ca && child.x509.checkIssued(x509) && child.x509.verify(x509.publicKey),
+  )
+  const root = issuers.find(countsAsRoot)
+  if (root) return root
+  for (const issuer of issuers) {
+    const found = rootOf(
+      issuer,
+      pool.filter((other) => other !== issuer),
+    )
+    if (found) return found
+  }
+  return undefined
+}
+
+/** k3s goes by key identifiers, not by who signed a certificate. */
+function countsAsRoot({ pem }: Certificate): boolean {
+  const parsed = new X509Certificate(pem)
+  const authority = parsed.getExtension(AuthorityKeyIdentifierExtension)?.keyId
+  return !authority || authority === parsed.getExtension(SubjectKeyIdentifierExtension)?.keyId
+}

@@ -1,0 +1,58 @@
+#!/bin/sh
+# Runs in a pod on a control-plane node, and adds or removes one line of the cluster agent's token file.
+set -eu
+umask 077
+
+# add-node and the agent rewrite cluster-tokens.txt without a lock, which could lose a line or bring one back.
+# They leave this file alone, and read it in the same way.
+file=/credentials/persistent-cluster-tokens.txt
+next=/credentials/.kubejoin-next
+
+refuse() {
+  echo "$1" >&2
+  exit 1
+}
+
+matches() {
+  case $1 in *[!a-z0-9]*) return 1 ;; esac
+  echo "$1" | grep -Eqx "$2"
+}
+
+matches "$TOKEN_ID" '.{6}' || refuse 'the token id is not valid'
+line=
+if [ "$ACTION" = add ]; then
+  matches "$TOKEN" "$TOKEN_ID.{26}" || refuse 'the token is not valid'
+  matches "$EXPIRES" '[0-9]{1,12}' || refuse 'the expiry is not valid'
+  line="$TOKEN|$EXPIRES"
+  body=$(sed -n '/-END CERTIFICATE-/q; /-BEGIN CERTIFICATE-/,$p' /server.crt | sed 1d | tr -d '\r')
+  [ -n "$body" ] || refuse 'certs/server.crt holds no certificate'
+  echo "$body" | base64 -d | sha256sum | cut -c 1-64 >/dev/termination-log
+fi
+
+# Locking the directory itself leaves no lock file behind.
+exec 9</credentials
+flock 9
+
+rm -f "$next"
+kept=
+ending=
+if [ -f "$file" ]; then
+  cp -p "$file" "$next"
+  kept=$(awk -F '|' -v id="$TOKEN_ID" -v now="$(date +%s)" '
+    /^[ \t\r]*$/ { next }
+    length($1) == 32 && $2 ~ /^[0-9]+$/ && (substr($1, 1, 6) == id "" || $2 + 0 <= now + 0) { next }
+    { print }' "$file")
+  # The agent reads what follows a final newline as a blank token, so none is added that was not there.
+  [ ! -s "$file" ] || [ -n "$(tail -c 1 "$file")" ] || ending='\n'
+fi
+
+lines=$(printf '%s\n%s' "$kept" "$line" | sed '/^$/d')
+if [ -n "$lines" ]; then
+  printf "%s$ending" "$lines" >"$next"
+  sync "$next"
+  mv "$next" "$file"
+else
+  rm -f "$next" "$file"
+fi
+# A power cut must not bring a revoked token back.
+sync /credentials
