@@ -1,0 +1,43 @@
+# shellcheck shell=sh disable=SC2154
+# Downloads the script, checks that it is whole, and runs it.
+
+stop() {
+  printf 'kubejoin: %s\n' "$1" >&2
+  exit 1
+}
+
+exec </dev/null
+if [ -e "$KJ_JOINED" ]; then
+  echo 'kubejoin: this machine has already joined'
+  exit 0
+fi
+find_http_client || stop 'neither curl nor GNU wget is installed. Add one to the image.'
+KJ_RUN=$(mktemp -d) || exit 1
+trap 'rm -rf "$KJ_RUN"' EXIT
+trap 'exit 1' HUP INT TERM
+use_proxy "$KJ_NO_PROXY"
+deadline=$(($(now) + $(printenv KUBEJOIN_WAIT || echo 600)))
+delay=1
+
+while :; do
+  mask=$(umask)
+  umask 077
+  call_service /v1/join '' ''
+  umask "$mask"
+  title=$(sh -n "$KJ_RUN/answer" 2>/dev/null && sed -n '2s/^{ # kubejoin //p' "$KJ_RUN/answer")
+  case $HTTP_STATUS:$title in
+    200:script | *:'refusal, final') break ;;
+    *:'refusal, passing') reason=$(sh "$KJ_RUN/answer" 2>&1 | cut -d' ' -f2-) ;;
+    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | head -n 1) (this machine's clock says $(date -u))" ;;
+    200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script" ;;
+    # wget drops the body of a 401.
+    401:*) stop "invalid_pass: $KJ_URL does not accept this pass. Render the user-data again." ;;
+    *) stop "$KJ_URL answered HTTP $HTTP_STATUS, but not as kubejoin does. Check the URL and any proxy." ;;
+  esac
+  [ "$(now)" -lt "$deadline" ] || stop "gave up: $reason"
+  printf 'kubejoin: will try again: %s\n' "$reason" >&2
+  sleep "$delay"
+  [ "$delay" -ge 8 ] || delay=$((delay * 2))
+done
+
+sh "$KJ_RUN/answer"

@@ -1,0 +1,65 @@
+import { quote } from 'shlex'
+import { stringify } from 'yaml'
+import { parseCertificates, sha256Hex } from '../cluster/certificates.ts'
+import type { GrantSpec } from '../cluster/resources/grant.ts'
+import { assignments, base64, wholeOrNothing } from './shell.ts'
+import http from './steps/http.sh'
+import stubSteps from './steps/stub.sh'
+import type { Stub } from './types.ts'
+
+const certificatesIn = (bundle = '') =>
+  parseCertificates(bundle)
+    .map(({ pem }) => pem)
+    .join('')
+    .trim()
+
+/** The proxy for calls to the service. */
+export const firstFetchProxy = ({ proxy }: GrantSpec) => ({
+  KJ_PROXY: proxy?.url ?? '',
+  KJ_NO_PROXY: proxy ? ['localhost', '127.0.0.1', '::1', ...(proxy.noProxy ?? [])].join(',') : '',
+})
+
+/** All that a stub knows. The script starts from the same. */
+export const stubVariables = ({ pass, url, urlCA, spec }: Stub) => ({
+  KJ_PASS: pass,
+  KJ_URL: url.replace(/\/+$/, ''),
+  KJ_URL_CA: certificatesIn(urlCA),
+  // Named after the pass, so that another cluster's stub is not fooled by this one's success.
+  KJ_JOINED: `/var/lib/kubejoin/joined-${sha256Hex(pass).slice(0, 12)}`,
+  ...firstFetchProxy(spec),
+})
+
+// Some platforms count user-data by the byte.
+const withoutComments = (text: string) => text.replace(/^ *#(?! shellcheck).*\n/gm, '')
+
+/** Saves, checks and runs the script. It holds none of `${`, `%{` and `{{`, so templates leave it alone. */
+export const shStub = (stub: Stub) =>
+  `${wholeOrNothing('kubejoin stub', [assignments(stubVariables(stub)), withoutComments(http), withoutComments(stubSteps)])}\n`
+
+/**
+ * The stub as one of cloud-init's user scripts, named to run after `runcmd`. It uses no `runcmd` itself, so the user's
+ * own can neither replace it nor be replaced.
+ */
+export const cloudConfigStub = (stub: Stub) =>
+  `#cloud-config\n${stringify(
+    {
+      merge_how: 'list(append)+dict(no_replace,recurse_list)+str()',
+      write_files: [
+        { path: '/var/lib/cloud/instance/scripts/zz-kubejoin', permissions: '0700', content: shStub(stub) },
+      ],
+    },
+    { version: '1.1', lineWidth: 0, blockQuote: 'literal' },
+  )}`
+
+/** One line. It has no `-f`, because a refusal's body is a script that fails, and no ": ", so it is a plain YAML string. */
+export function curlLine(stub: Stub): string {
+  const { KJ_PASS, KJ_URL, KJ_URL_CA, KJ_PROXY, KJ_NO_PROXY } = stubVariables(stub)
+  const words = [
+    ...['curl', '-sS', '--max-time', '120'],
+    ...(KJ_URL_CA ? ['--cacert', '/dev/stdin'] : []),
+    ...(KJ_PROXY ? ['--proxy', KJ_PROXY, '--noproxy', KJ_NO_PROXY] : []),
+    ...['-H', `Authorization:Bearer ${KJ_PASS}`, `${KJ_URL}/v1/join`],
+  ]
+  const ca = KJ_URL_CA && `echo ${base64(`${KJ_URL_CA}\n`)} | base64 -d | `
+  return `${ca}${words.map(quote).join(' ')} | sh\n`
+}
