@@ -1,4 +1,5 @@
 import { defineConfig, type Plugin } from 'vitest/config'
+import { labPool } from './test/lab/pool.ts'
 
 const MINUTE = 60_000
 
@@ -7,7 +8,7 @@ const shellAsText: Plugin = {
   transform: (text, id) => (id.endsWith('.sh') ? { code: `export default ${JSON.stringify(text)}`, map: null } : null),
 }
 
-const project = (name: string, minutes: number) => ({
+const project = (name: string, minutes: number, more = {}) => ({
   plugins: [shellAsText],
   test: {
     name,
@@ -15,12 +16,17 @@ const project = (name: string, minutes: number) => ({
     testTimeout: minutes * MINUTE,
     hookTimeout: 10 * MINUTE,
     expect: { poll: { timeout: MINUTE, interval: 200 } },
+    ...more,
   },
 })
 
 export default defineConfig({
   test: {
     globalSetup: 'test/lab/global-setup.ts',
-    projects: [project('unit', 2), project('cluster', 5), project('machine', 10)],
+    projects: [
+      project('unit', 2),
+      project('cluster', 5),
+      project('machine', 10, { pool: labPool, globalSetup: 'test/lab/machine-setup.ts' }),
+    ],
   },
 })

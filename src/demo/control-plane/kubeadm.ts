@@ -101,3 +101,14 @@ async function publishNodeEndpoint({ nodeEndpoint }: Layout, api: Api) {
   const { data } = await succeeded(api('GET', path))
   await succeeded(api('PATCH', path, { data: { kubeconfig: withServer(data.kubeconfig, `https://${nodeEndpoint}`) } }))
 }
+
+/** Lets the API server read pods' logs from kubelets, through the group that kubeadm puts it in. */
+export async function bindClusterAdmins(api: Api): Promise<void> {
+  const name = 'kubeadm:cluster-admins'
+  const binding = {
+    metadata: { name },
+    roleRef: { kind: 'ClusterRole', name: 'cluster-admin' },
+    subjects: [{ kind: 'Group', name }],
+  }
+  await succeeded(api('POST', '/apis/rbac.authorization.k8s.io/v1/clusterrolebindings', binding))
+}

@@ -8,7 +8,7 @@ import { DEFAULT_KUBERNETES, etcdProgram, kubernetesProgram } from '../programs/
 import { waitFor } from '../wait.ts'
 import { jsonApi, succeeded } from './api.ts'
 import { API_SERVER_FLAGS, CONTROLLER_MANAGER_FLAGS, ETCD_FLAGS } from './flags.ts'
-import { createKubeadmObjects, type Layout, writeCredentials } from './kubeadm.ts'
+import { bindClusterAdmins, createKubeadmObjects, type Layout, writeCredentials } from './kubeadm.ts'
 import { freePort } from './ports.ts'
 
 export type ControlPlaneOptions = Partial<
@@ -88,6 +88,7 @@ async function launch(options: ControlPlaneOptions, { dir, daemons, stop, pathOf
   await restartApiServer()
   await until('the system namespaces', '/api/v1/namespaces/kube-public')
   start('kube-controller-manager', [...CONTROLLER_MANAGER_FLAGS, ...(options.controllerManagerFlags ?? [])])
+  await bindClusterAdmins(api)
   if (options.layout !== 'bare') await createKubeadmObjects(layout, api)
   await until('the controller manager', '/api/v1/namespaces/kube-system/configmaps/kube-root-ca.crt')
   await until('the controller manager', '/api/v1/namespaces/default/serviceaccounts/default')

@@ -1,0 +1,64 @@
+import { randomBytes } from 'node:crypto'
+import { existsSync } from 'node:fs'
+import { copyFile, link, mkdir, realpath, rm, symlink, writeFile } from 'node:fs/promises'
+import { dirname, join } from 'node:path'
+import { run } from '../processes.ts'
+import { findProgram } from '../programs/find.ts'
+import { DEFAULT_KUBERNETES } from '../programs/kubernetes.ts'
+import { BAKED_MACHINE, CRICTL_STAND_IN, EVERY_MACHINE, type Files } from './guest-files.ts'
+import { machineImage, RUNTIME_PACKAGES } from './image.ts'
+import { nodePrograms } from './requirements.ts'
+
+export type DiskOptions = {
+  /** "bare" has no containerd, runc, kubeadm or kubelet. */
+  image?: 'baked' | 'bare'
+  version?: string
+}
+
+/** An overlay cannot hold another overlay's files, so these are plain directories, bound in. */
+export const VOLUMES = ['/var/lib/containerd', '/var/lib/kubelet']
+
+/** Mounts a writable copy of the image at `dir`/root. */
+export async function createDisk(dir: string, options: DiskOptions): Promise<string> {
+  const { image = 'baked', version = DEFAULT_KUBERNETES } = options
+  const root = join(dir, 'root')
+  for (const part of ['root', 'changes', 'work', 'programs/usr/bin', ...VOLUMES.map((path) => `volumes${path}`)]) {
+    await mkdir(join(dir, part), { recursive: true })
+  }
+  for (const program of image === 'baked' ? nodePrograms(version) : []) {
+    const [from, to] = [await realpath(await findProgram(program)), join(dir, 'programs/usr/bin', program.name)]
+    await link(from, to).catch(() => copyFile(from, to))
+  }
+  const layers = `lowerdir=programs:${(await machineImage()).root},upperdir=changes,workdir=work`
+  await run('mount', ['-t', 'overlay', 'overlay', '-o', layers, root], { cwd: dir })
+
+  await mkdir(join(root, 'opt/cni'))
+  await symlink('../../usr/lib/cni', join(root, 'opt/cni/bin'))
+  await placeFiles(dir, { ...EVERY_MACHINE, '/etc/machine-id': `${randomBytes(16).toString('hex')}\n` })
+  if (version < '1.31') await placeFiles(dir, { '/usr/bin/crictl': CRICTL_STAND_IN })
+  if (image === 'baked') await placeFiles(dir, BAKED_MACHINE)
+  else await run('chroot', [root, 'dpkg', '--purge', ...RUNTIME_PACKAGES], { env: GUEST_ENV })
+  return root
+}
+
+export const GUEST_ENV = { PATH: '/usr/sbin:/usr/bin:/sbin:/bin', TMPDIR: '/tmp' }
+
+/** Where a machine's file is on the host. */
+export async function hostPath(dir: string, path: string): Promise<string> {
+  const base = join(dir, VOLUMES.some((volume) => path.startsWith(`${volume}/`)) ? 'volumes' : 'root')
+  const file = join(base, path)
+  let known = dirname(file)
+  while (!existsSync(known)) known = dirname(known)
+  // An absolute link, such as /var/run, would lead to the host's own files.
+  if (!`${await realpath(known)}/`.startsWith(`${await realpath(base)}/`)) throw new Error(`${path} is not on the disk`)
+  return file
+}
+
+export async function placeFiles(dir: string, files: Files): Promise<void> {
+  for (const [path, content] of Object.entries(files)) {
+    const file = await hostPath(dir, path)
+    await mkdir(dirname(file), { recursive: true })
+    await rm(file, { force: true })
+    await writeFile(file, content, { mode: typeof content === 'string' && content.startsWith('#!') ? 0o755 : 0o644 })
+  }
+}

@@ -1,0 +1,17 @@
+import { readdir } from 'node:fs/promises'
+import { controlPlanePrograms } from '../../src/demo/control-plane/start.ts'
+import { prepareMachines, whyNoMachines } from '../../src/demo/machines/requirements.ts'
+import { findProgram } from '../../src/demo/programs/find.ts'
+
+const NEEDS = new URL('../machine/needs/', import.meta.url)
+
+/** Fills the cache while there is still a network. */
+export default async function setup() {
+  const reason = await whyNoMachines()
+  if (reason) throw new Error(`Machine tests cannot run here: ${reason}.`)
+  for (const version of ['1.34', '1.30']) {
+    for (const program of controlPlanePrograms(version)) await findProgram(program)
+    await prepareMachines(version)
+  }
+  for (const file of await readdir(NEEDS).catch(() => [])) await (await import(new URL(file, NEEDS).pathname)).default()
+}

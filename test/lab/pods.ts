@@ -1,0 +1,33 @@
+import { succeeded } from '../../src/demo/control-plane/api.ts'
+import type { ControlPlane } from '../../src/demo/control-plane/start.ts'
+import type { Machine } from '../../src/demo/machines/boot.ts'
+import { LOAD_POD_IMAGE } from '../../src/demo/machines/guest-files.ts'
+import { POD_IMAGE } from '../../src/demo/machines/image.ts'
+import { waitFor } from '../../src/demo/wait.ts'
+
+const PODS = '/api/v1/namespaces/default/pods'
+
+/** No image can be pulled in the lab, so a node needs this before its first pod. */
+export const loadPodImage = (machine: Machine) => machine.run(LOAD_POD_IMAGE)
+
+/** Runs a shell script in a busybox pod on the machine's Node, and gives its log. */
+export async function runPod(plane: ControlPlane, machine: Machine, script: string, nodeName = machine.name) {
+  await loadPodImage(machine)
+  const container = { name: 'main', image: POD_IMAGE, imagePullPolicy: 'Never', command: ['sh', '-c', script] }
+  const spec = {
+    nodeName,
+    hostNetwork: true,
+    restartPolicy: 'Never',
+    tolerations: [{ operator: 'Exists' }],
+    containers: [container],
+  }
+  const { metadata } = await succeeded(plane.api('POST', PODS, { metadata: { generateName: 'lab-' }, spec }))
+  const phase = await waitFor(`a pod to finish on ${nodeName}`, async () => {
+    const { status } = await succeeded(plane.api('GET', `${PODS}/${metadata.name}`))
+    if (!['Succeeded', 'Failed'].includes(status.phase)) throw new Error(JSON.stringify(status))
+    return status.phase
+  })
+  const log: string = await succeeded(plane.api('GET', `${PODS}/${metadata.name}/log`))
+  if (phase === 'Failed') throw new Error(`The pod failed: ${log}`)
+  return log
+}
