@@ -19,7 +19,7 @@ export interface ClusterSetOptions {
   /** Use this context alone. A caller always has one: this, or the current one. */
   context?: string
   /** Throws a Problem for a context that this runtime cannot use. */
-  connect(access: Access): Connection
+  connect(access: Access, isDefault: boolean): Connection
   shareReads?: boolean
   /** Told of faults that the service carries on through. */
   warn?(detail: string): void
@@ -50,17 +50,17 @@ export function clusterSet(options: ClusterSetOptions): () => Promise<Cluster[]>
   let readAt = 0
   let forcedAt = 0
 
-  function connect(access: Access): Connection {
-    if (identity === 'caller') return options.connect(access)
-    return actAsService(options.connect({ ...access, actAs: {} }), access, shared)
+  function connect(access: Access, isDefault: boolean): Connection {
+    if (identity === 'caller') return options.connect(access, isDefault)
+    return actAsService(options.connect({ ...access, actAs: {} }, isDefault), access, shared)
   }
 
-  async function memberFor(config: Kubeconfig, name: string): Promise<Member> {
+  async function memberFor(config: Kubeconfig, name: string, isDefault: boolean): Promise<Member> {
     const old = members.get(name)
     try {
       const access = await resolveAccess(config, name, source.readFile)
-      const made = JSON.stringify(access)
-      return old?.made === made ? old : withConnection(name, old, made, connect(access))
+      const made = JSON.stringify([access, isDefault])
+      return old?.made === made ? old : withConnection(name, old, made, connect(access, isDefault))
     } catch (error) {
       const problem = isProblem(error) ? error : contextProblem(name, messageOf(error))
       const refuse = () => Promise.reject(problem)
@@ -99,7 +99,9 @@ export function clusterSet(options: ClusterSetOptions): () => Promise<Cluster[]>
     const config = await source.read()
     const first = chooseContext(config, options.context)
     const others = identity === 'caller' || options.context ? [] : config.contexts.map(({ name }) => name)
-    const next = await Promise.all([...new Set([first, ...others])].map((name) => memberFor(config, name)))
+    const next = await Promise.all(
+      [...new Set([first, ...others])].map((name) => memberFor(config, name, name === first)),
+    )
     if (next.every(({ problem }) => problem)) throw next[0]?.problem
     for (const { cluster, problem } of next)
       if (problem && problem.message !== members.get(cluster.name)?.problem?.message) warn?.(problem.message)

@@ -1,0 +1,90 @@
+import ipaddr from 'ipaddr.js'
+import type { Connection, Fetch, FetchResponse } from '../../cluster/client.ts'
+import { Problem } from '../../problems.ts'
+import { type Access, contextProblem } from '../kubeconfig/access.ts'
+import { textOf, type Variables } from '../variables.ts'
+
+const TRUSTED_WAYS =
+  'Put the API server behind a Cloudflare Tunnel or a VPC binding, or give it a publicly trusted certificate.'
+const ISSUE_TOKEN = 'Issue a token instead with: kubejoin kubeconfig'
+
+/**
+ * A connection from a Worker. Its Access token and VPC binding are the variables that end in the context's name; the
+ * bare names serve the default context alone, so that no cluster is sent another's secret.
+ */
+export function connect(access: Access, variables: Variables, isDefault: boolean): Connection {
+  const suffix = `_${access.context.toUpperCase().replace(/[^A-Z0-9]/g, '_')}`
+  const nameOf = (name: string) => (isDefault && !(name + suffix in variables) ? name : name + suffix)
+  const [idName, secretName, vpcName] = [
+    nameOf('CF_ACCESS_CLIENT_ID'),
+    nameOf('CF_ACCESS_CLIENT_SECRET'),
+    nameOf('KUBEJOIN_VPC'),
+  ]
+  const vpc = variables[vpcName] as { fetch?: Fetch } | undefined
+  const [id, secret] = [textOf(variables, idName), textOf(variables, secretName)]
+
+  const refusal =
+    unusable(access, Boolean(vpc)) ??
+    (vpc && !vpc.fetch
+      ? `${vpcName} is not a binding. Declare it under [[vpc_services]] in wrangler.toml.`
+      : undefined) ??
+    (Boolean(id) === Boolean(secret) ? undefined : `${idName} and ${secretName} go together. Set the missing one.`)
+  if (refusal) throw contextProblem(access.context, refusal)
+
+  const headers = {
+    ...(access.authorization && { authorization: access.authorization }),
+    ...(id && secret && { 'cf-access-client-id': id, 'cf-access-client-secret': secret }),
+  }
+  return {
+    server: access.server,
+    headers: () => headers,
+    async fetch(url, init) {
+      const response = await (vpc?.fetch ? vpc.fetch(url, init) : fetch(url, init))
+      const problem = edgeProblem(response, access.context, `${idName} and ${secretName}`)
+      if (!problem) return response
+      await response.body?.cancel()
+      throw problem
+    },
+  }
+}
+
+function unusable({ server, cert, exec, proxyUrl, serverName }: Access, throughVpc: boolean): string | undefined {
+  if (cert) return `a Worker cannot present client-certificate-data. ${ISSUE_TOKEN}`
+  if (exec) return `a Worker cannot run an exec plugin. ${ISSUE_TOKEN}`
+  if (proxyUrl) return `a Worker cannot use proxy-url. Remove it. ${TRUSTED_WAYS}`
+  if (serverName) return 'a Worker cannot use tls-server-name. Remove it, and put that name in server.'
+  if (!throughVpc && ipaddr.isValid(new URL(server).hostname.replace(/^\[|\]$/g, '')))
+    return 'server is an IP address, and a Worker can only call a DNS name. Give one with: kubejoin kubeconfig --api-server https://NAME'
+  return undefined
+}
+
+/** Explains an answer that came from Cloudflare and not from the API server. */
+function edgeProblem({ status, headers }: FetchResponse, context: string, accessNames: string): Problem | undefined {
+  const refuse = (detail: string) => contextProblem(context, detail)
+  if (status === 525)
+    return refuse(
+      `Cloudflare's TLS handshake with the API server failed (525). Check the port in server. ${TRUSTED_WAYS}`,
+    )
+  if (status === 526)
+    return refuse(
+      `the API server's certificate is not publicly trusted (526), and a Worker cannot be given a CA. ${TRUSTED_WAYS}`,
+    )
+  // A tunnel that is restarting answers this too, so machines should retry.
+  if (status === 530)
+    return new Problem(
+      'cluster_unavailable',
+      `Cloudflare has no route to the API server of "${context}" (530). Check that cloudflared is running and that the name in server has a DNS record.`,
+    )
+  const isRedirect = status >= 300 && status < 400
+  const fromAccess = isRedirect
+    ? /\.cloudflareaccess\.com\/|\/cdn-cgi\/access\//.test(headers.get('location') ?? '')
+    : (status === 401 || status === 403) &&
+      (headers.get('cf-access-domain') || !headers.get('content-type')?.includes('json'))
+  if (fromAccess)
+    return refuse(
+      `Cloudflare Access or a firewall rule turned the Worker away (${status}). Set ${accessNames} to a service token that a Service Auth policy allows.`,
+    )
+  return isRedirect
+    ? refuse(`server redirects (${status}), and credentials never follow. Put the final address in server.`)
+    : undefined
+}
