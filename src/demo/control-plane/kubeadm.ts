@@ -33,7 +33,7 @@ const KUBELET_CONFIG = {
   resolvConf: '/etc/resolv.conf',
 }
 
-function initConfig(layout: Layout): string {
+function initConfig(layout: Layout, certificatesDir: string): string {
   const ecdsa = layout.keys === 'ecdsa'
   const [apiVersion, keys] =
     layout.version < '1.31'
@@ -50,7 +50,7 @@ function initConfig(layout: Layout): string {
     kind: 'ClusterConfiguration',
     kubernetesVersion: `v${kubernetesRelease(layout.version)}`,
     controlPlaneEndpoint: layout.nodeEndpoint,
-    certificatesDir: join(layout.dir, 'pki'),
+    certificatesDir,
     apiServer: { certSANs: ['127.0.0.1', 'localhost', ...layout.certSANs] },
     ...keys,
     ...layout.clusterConfig,
@@ -69,7 +69,7 @@ function withServer(kubeconfig: string, server: string): string {
 
 /** Writes pki/, super-admin.conf and controller-manager.conf. */
 export async function writeCredentials(layout: Layout): Promise<void> {
-  await writeFile(join(layout.dir, 'init.yaml'), initConfig(layout))
+  await writeFile(join(layout.dir, 'init.yaml'), initConfig(layout, join(layout.dir, 'pki')))
   await phase(layout, 'certs', 'all')
   await phase(layout, 'kubeconfig', 'all', '--kubeconfig-dir', layout.dir)
   for (const name of ['super-admin.conf', 'controller-manager.conf']) {
@@ -80,6 +80,8 @@ export async function writeCredentials(layout: Layout): Promise<void> {
 
 /** Has kubeadm make the RBAC rules and ConfigMaps that `kubeadm init` leaves behind. */
 export async function createKubeadmObjects(layout: Layout, api: Api): Promise<void> {
+  // Nodes download this configuration, so from here on it names their path for certificates.
+  await writeFile(join(layout.dir, 'init.yaml'), initConfig(layout, '/etc/kubernetes/pki'))
   const kubeconfig = ['--kubeconfig', join(layout.dir, 'super-admin.conf')]
   // Before 1.34, kubeadm waits to annotate its own Node.
   const metadata = { name: NODE_NAME, labels: { 'kubernetes.io/hostname': NODE_NAME }, annotations: { lab: '' } }

@@ -13,7 +13,10 @@ export const CONTAINERD_CONFIG = `version = 2
   restrict_oom_score_adj = true
 `
 
-/** The unit and the drop-in that the Kubernetes project's kubelet and kubeadm packages install. */
+/**
+ * A unit and a drop-in like those of the kubelet and kubeadm packages. The empty --enforce-node-allocatable is for
+ * older kubelets, whose configuration file cannot say it.
+ */
 export const KUBELET_UNIT = `[Unit]
 Description=Kubernetes node agent
 
@@ -32,7 +35,8 @@ EnvironmentFile=-/var/lib/kubelet/kubeadm-flags.env
 EnvironmentFile=-/etc/default/kubelet
 ExecStart=
 ExecStart=/usr/bin/kubelet --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf \\
-  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
+  --bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf --enforce-node-allocatable= \\
+  $KUBELET_KUBEADM_ARGS $KUBELET_EXTRA_ARGS
 `
 
 /** Before 1.31 kubeadm asks crictl whether the runtime is up. Neither Debian 12 nor conda-forge has crictl. */

@@ -16,6 +16,8 @@ export function seedFiles(hostname: string, { userData, seedUrl, configDrive }: 
 ${seedUrl ? `datasource: {NoCloud: {seedfrom: ${JSON.stringify(seedUrl)}}}` : ''}
 network: {config: disabled}
 apt: {preserve_sources_list: true}
+growpart: {mode: "off"}
+resize_rootfs: false
 locale: false
 ssh_genkeytypes: []
 `
