@@ -11,13 +11,6 @@ export const settingFields = {
     .string()
     .refine((text) => /^[1-9]\d{0,4}$/.test(text) && Number(text) <= 65_535, 'must be a port, from 1 to 65535')
     .describe("The cluster agent's port."),
-  microk8sChannel: z
-    .string()
-    .regex(
-      /^1\.\d+(-strict)?\/(stable|candidate|beta|edge)$/,
-      'must be a snap channel of one version, such as 1.34/stable or 1.34-strict/stable',
-    )
-    .describe("The snap channel. By default, the stable one of the cluster's version."),
 }
 
 export function microk8sSettings(settings: Settings) {
@@ -25,6 +18,5 @@ export function microk8sSettings(settings: Settings) {
   return {
     image: own.microk8sImage ?? 'docker.io/library/busybox:1.37.0',
     agentPort: own.microk8sAgentPort ?? '25000',
-    channel: own.microk8sChannel,
   }
 }

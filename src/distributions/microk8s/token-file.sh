@@ -6,7 +6,7 @@ umask 077
 # add-node and the agent rewrite cluster-tokens.txt without a lock, which could lose a line or bring one back.
 # They leave this file alone, and read it in the same way.
 file=/credentials/persistent-cluster-tokens.txt
-next=/credentials/.kubejoin-next
+lock=/credentials/.kubejoin-lock
 
 refuse() {
   echo "$1" >&2
@@ -29,15 +29,25 @@ if [ "$ACTION" = add ]; then
   echo "$body" | base64 -d | sha256sum | cut -c 1-64 >/dev/termination-log
 fi
 
-# Locking the directory itself leaves no lock file behind.
-exec 9</credentials
-flock 9
+# Not every BusyBox has flock. The lock is a directory that holds its owner's draft: a rename takes it only when it is
+# empty, and moving the draft into place frees it. An owner whose stale draft was removed has nothing left to move.
+mine=$(mktemp -d /credentials/.kubejoin-XXXXXX)
+name=${mine##*/}
+draft=$lock/$name
+trap 'rm -rf "$mine" "$draft"; rmdir "$lock" 2>/dev/null || true' EXIT
+trap 'exit 1' TERM
+exec 3>"$mine/$name"
+until mv -T "$mine" "$lock" 2>/dev/null; do
+  find "$lock" -type f -mmin +1 -exec rm -f {} \; 2>/dev/null || true
+  sleep 0.2
+  touch "$mine/$name"
+done
 
-rm -f "$next"
 kept=
 ending=
 if [ -f "$file" ]; then
-  cp -p "$file" "$next"
+  chown "$(stat -c :%g "$file")" "$draft"
+  chmod "$(stat -c %a "$file")" "$draft"
   kept=$(awk -F '|' -v id="$TOKEN_ID" -v now="$(date +%s)" '
     /^[ \t\r]*$/ { next }
     length($1) == 32 && $2 ~ /^[0-9]+$/ && (substr($1, 1, 6) == id "" || $2 + 0 <= now + 0) { next }
@@ -48,11 +58,12 @@ fi
 
 lines=$(printf '%s\n%s' "$kept" "$line" | sed '/^$/d')
 if [ -n "$lines" ]; then
-  printf "%s$ending" "$lines" >"$next"
-  sync "$next"
-  mv "$next" "$file"
-else
-  rm -f "$next" "$file"
+  printf '%s%b' "$lines" "$ending" >&3
+  sync "$draft"
+  mv "$draft" "$file"
+elif [ -f "$file" ]; then
+  [ -f "$draft" ] || refuse 'the lock was lost'
+  rm "$file"
 fi
 # A power cut must not bring a revoked token back.
 sync /credentials

@@ -1,0 +1,22 @@
+import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import { versionMarked } from '../evidence.ts'
+import { saveCommand } from '../paste.ts'
+import releases from '../releases.sh'
+import type { Distribution } from '../types.ts'
+import { k0sWorker } from './worker.ts'
+
+const TOKEN_FILE = '/etc/k0s/join-token'
+
+export const k0s: Distribution = {
+  name: 'k0s',
+  detect: versionMarked('k0s'),
+  software: [k0sWorker],
+  script: releases,
+  tokens: bootstrapTokens,
+  classic: {
+    groups: [],
+    signing: false,
+    command: ({ token }) =>
+      `${saveCommand(TOKEN_FILE, token)} && k0s install worker --token-file ${TOKEN_FILE} && k0s start`,
+  },
+}

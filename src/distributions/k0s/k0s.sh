@@ -1,0 +1,59 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+
+K0S_UNIT=k0sworker.service
+K0S_TOKEN_FILE=/etc/k0s/join-token
+SOFTWARE_CREDENTIAL=/var/lib/k0s/kubelet.conf
+SOFTWARE_CA=$KJ_K0S_CA
+
+run_k0s() {
+  PATH=/usr/local/bin:$PATH k0s "$@"
+}
+
+software_install() {
+  k0s_found=$(version_from run_k0s version)
+  [ -z "$k0s_found" ] || refuse_newer k0s "$k0s_found"
+  [ "$k0s_found" != "$KJ_RELEASE" ] || return 0
+  fetch_release k0sproject/k0s "$KJ_RELEASE" "k0s-$KJ_RELEASE-$ARCH" sha256sums.txt
+  install_release_as /usr/local/bin/k0s
+}
+
+software_configure() {
+  k0s_found=$(version_from run_k0s version)
+  require_installed k0s "$k0s_found"
+  # A worker reads the ConfigMap of its own minor version, which the cluster need not have.
+  [ "$(echo "$k0s_found" | cut -d. -f2)" = "$(echo "$KJ_RELEASE" | cut -d. -f2)" ] ||
+    fail "k0s $k0s_found cannot join a cluster at $KJ_VERSION. Put $KJ_RELEASE in the image, or turn skipPrepare off."
+  proxy_for_unit "$K0S_UNIT"
+  [ -n "$KJ_REGISTRY_MIRRORS" ] || return 0
+  write_containerd_mirrors /etc/k0s/containerd.d/certs.d
+  printf '%s\nconfig_path = "/etc/k0s/containerd.d/certs.d"\n' "$KJ_K0S_REGISTRY_SECTION" |
+    write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
+}
+
+software_reset() {
+  [ ! -f "/etc/systemd/system/$K0S_UNIT" ] || systemctl disable --now "$K0S_UNIT"
+  rm -rf "/etc/systemd/system/$K0S_UNIT" "$SOFTWARE_CREDENTIAL" /var/lib/k0s/kubelet-bootstrap.conf \
+    /var/lib/k0s/kubelet/pki
+  systemctl daemon-reload
+}
+
+# The token's file stays after the token is deleted: some releases parse it at every start.
+software_join() {
+  printf '%s\n' "$JOIN_TOKEN" | write_file "$K0S_TOKEN_FILE" 600
+  k0s_args="--hostname-override=$NODE_NAME --node-ip=$NODE_IP"
+  for arg in $KJ_K0S_KUBELET_ARGS $(kubelet_args); do k0s_args="$k0s_args --$arg"; done
+  # k0s copies its arguments into a unit, where "%" starts a specifier.
+  set -- "--kubelet-extra-args=$(printf '%s\n' "$k0s_args" | sed 's/%/%%/g')"
+  [ -z "$KJ_LABELS" ] || set -- "$@" "--labels=$(comma_list "$KJ_LABELS")"
+  [ -z "$KJ_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$KJ_TAINTS")"
+  run_k0s install worker --token-file "$K0S_TOKEN_FILE" "$@"
+  run_k0s start
+}
+
+software_resume() {
+  systemctl restart "$K0S_UNIT"
+}
+
+software_logs() {
+  unit_logs "$K0S_UNIT"
+}

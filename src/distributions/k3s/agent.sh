@@ -1,0 +1,115 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# The agent of k3s and of RKE2, which is built from it. Each adds agent_install and agent_settings.
+
+AGENT_UNIT=$KJ_SOFTWARE-agent.service
+AGENT_CONFIG=/etc/rancher/$KJ_SOFTWARE
+AGENT_STATE=/var/lib/rancher/$KJ_SOFTWARE/agent
+SOFTWARE_CREDENTIAL=$AGENT_STATE/client-kubelet.crt
+SOFTWARE_CA=$AGENT_STATE/server-ca.crt
+
+agent_program() {
+  PATH=/usr/local/bin:$PATH:/opt/$KJ_SOFTWARE/bin command -v "$KJ_SOFTWARE"
+}
+
+agent_version() {
+  version_from "$(agent_program)" --version
+}
+
+software_install() {
+  agent_found=$(agent_version)
+  [ -z "$agent_found" ] || refuse_newer "$KJ_SOFTWARE" "$agent_found"
+  [ "$agent_found" = "$KJ_RELEASE" ] || agent_install
+}
+
+software_configure() {
+  require_installed "$KJ_SOFTWARE" "$(agent_version)"
+  systemctl daemon-reload
+  systemctl cat "$AGENT_UNIT" >/dev/null 2>&1 || agent_unit | write_file "/etc/systemd/system/$AGENT_UNIT" 644
+  proxy_for_unit "$AGENT_UNIT"
+  [ -z "$KJ_REGISTRY_MIRRORS" ] || agent_write_registries
+}
+
+agent_unit() {
+  cat <<EOF
+[Unit]
+Description=$KJ_SOFTWARE agent
+Wants=network-online.target
+After=network-online.target
+
+[Service]
+Type=notify
+EnvironmentFile=-/etc/default/%N
+ExecStart=$(agent_program) agent
+Restart=always
+RestartSec=5
+TimeoutStartSec=0
+KillMode=process
+Delegate=yes
+LimitNOFILE=1048576
+LimitNPROC=infinity
+TasksMax=infinity
+
+[Install]
+WantedBy=multi-user.target
+EOF
+}
+
+# The agent reads one such file, so another author's is never overwritten.
+agent_write_registries() {
+  agent_registries=$AGENT_CONFIG/registries.yaml
+  if [ -s "$agent_registries" ] && ! grep -qx '# Written by kubejoin' "$agent_registries"; then
+    fail "$agent_registries exists already. Put the mirrors there, and remove the grant's registryMirrors."
+  fi
+  {
+    printf '# Written by kubejoin\nmirrors:\n'
+    printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry urls; do
+      printf '  %s:\n    endpoint:\n' "$(json_string "$registry")"
+      for url in $urls; do printf '      - %s\n' "$(json_string "$url")"; done
+    done
+  } | write_file "$agent_registries" 600
+}
+
+software_check() {
+  check_endpoint "$KJ_AGENT_SERVER"
+}
+
+# The node password in /etc/rancher/node stays: the server may have recorded it, and would refuse another.
+software_reset() {
+  systemctl stop "$AGENT_UNIT"
+  rm -f "$SOFTWARE_CREDENTIAL" "$AGENT_STATE/client-kubelet.key"
+}
+
+# agent_list KEY ITEMS. The "+" adds to what the machine's own configuration lists.
+agent_list() {
+  [ -z "$2" ] || printf '%s+:\n' "$1"
+  for item in $2; do printf '  - %s\n' "$(json_string "$item")"; done
+}
+
+# The token stays after it is deleted: the agent parses it at every start, and its hash pins the CA.
+software_join() {
+  {
+    printf 'server: %s\n' "$(json_string "$JOIN_ENDPOINT")"
+    printf 'token: "%s"\n' "$JOIN_TOKEN"
+    printf 'node-name: %s\n' "$(json_string "$NODE_NAME")"
+    printf 'node-ip: %s\n' "$(json_string "$NODE_IP")"
+    agent_list node-label "$KJ_LABELS"
+    agent_list node-taint "$KJ_TAINTS"
+    agent_list kubelet-arg "$(kubelet_args)"
+    agent_settings
+  } | write_file "$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml" 600
+  systemctl daemon-reload
+  systemctl enable "$AGENT_UNIT"
+  # The unit waits without limit for the server, so the script does the waiting.
+  systemctl start --no-block "$AGENT_UNIT"
+}
+
+software_logs() {
+  agent_logs=$(unit_logs "$AGENT_UNIT")
+  printf '%s\n' "$agent_logs"
+  case $agent_logs in
+    *'password rejected'*)
+      echo "The server knows another machine as $NODE_NAME. If this one replaces it, run: kubejoin node replace $NODE_NAME"
+      echo "If that Node is gone: kubectl -n kube-system delete secret $NODE_NAME.node-password.$KJ_SOFTWARE"
+      ;;
+  esac
+}

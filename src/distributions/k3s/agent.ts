@@ -1,0 +1,21 @@
+import type { Facts } from '../../cluster/facts.ts'
+import releases from '../releases.sh'
+import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
+import type { NodeSoftware } from '../types.ts'
+import agent from './agent.sh'
+import { k10Token } from './token.ts'
+
+/** The agent of k3s or RKE2. `server` gives the URL that it registers at. */
+export const agentSoftware = (name: string, script: string, server: (facts: Facts) => string): NodeSoftware => ({
+  name,
+  // The server signs certificates itself, for whichever name the agent gives.
+  usesCsr: false,
+  script: [releases, agent, script].join('\n'),
+  credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),
+  variables: (_cluster, facts, spec) => ({
+    KJ_RELEASE: chooseRelease(name, facts.kubernetesVersion, facts, spec),
+    KJ_RELEASE_MIRROR: releaseMirror(spec),
+    KJ_AGENT_SERVER: server(facts),
+  }),
+  egress: (facts, spec) => [server(facts), ...releaseEgress(spec)],
+})

@@ -1,0 +1,19 @@
+import { quote } from 'shlex'
+import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import { versionMarked } from '../evidence.ts'
+import type { Distribution } from '../types.ts'
+import { agentSoftware } from './agent.ts'
+import script from './k3s.sh'
+
+export const k3s: Distribution = {
+  name: 'k3s',
+  detect: versionMarked('k3s'),
+  software: [agentSoftware('k3s', script, ({ endpoint }) => endpoint)],
+  tokens: bootstrapTokens,
+  classic: {
+    groups: ['system:bootstrappers:k3s:default-node-token'],
+    signing: false,
+    command: ({ token, endpoint }, { kubernetesVersion }) =>
+      `curl -fsSL https://get.k3s.io | INSTALL_K3S_VERSION=${quote(kubernetesVersion)} K3S_URL=${quote(endpoint)} K3S_TOKEN=${token} sh -`,
+  },
+}

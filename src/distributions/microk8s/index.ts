@@ -1,0 +1,52 @@
+import { minorOf } from '../../cluster/facts.ts'
+import { ifAllowed } from '../../cluster/reads.ts'
+import { readControlPlane } from '../evidence.ts'
+import type { Distribution, NodeSoftware } from '../types.ts'
+import { microk8sManifests } from './manifests.ts'
+import script from './microk8s.sh'
+import { microk8sSettings, settingFields } from './settings.ts'
+import { agentToken, microk8sTokens } from './tokens.ts'
+
+const MEMBER = 'microk8s.io/cluster'
+
+const software: NodeSoftware = {
+  name: 'microk8s',
+  usesCsr: false,
+  // A join overwrites the kubelet's arguments with the control plane's.
+  configuredByService: true,
+  script,
+  credential(token, { settings }, { address, fingerprint }) {
+    const agent = `${address}:${microk8sSettings(settings).agentPort}`
+    // `add-node` prints 12 digits of the fingerprint; `join` checks as many as it is given.
+    return { token: `${agent}/${agentToken(token)}/${fingerprint}`, endpoint: `https://${agent}` }
+  },
+  variables: (_cluster, { settings, kubernetesVersion }, { snap }) => ({
+    KJ_AGENT_PORT: microk8sSettings(settings).agentPort,
+    KJ_SNAP_CHANNEL: snap?.channel ?? `1.${minorOf(kubernetesVersion)}/stable`,
+    KJ_SNAP_STORE_URL: snap?.storeProxy?.url.replace(/\/+$/, '') ?? '',
+    KJ_SNAP_STORE_ID: snap?.storeProxy?.id ?? '',
+  }),
+  egress: ({ endpoint, settings }, { snap }) => [
+    `https://${new URL(endpoint).hostname}:${microk8sSettings(settings).agentPort}`,
+    ...(snap?.storeProxy
+      ? [snap.storeProxy.url]
+      : ['https://api.snapcraft.io', 'https://canonical-bos01.cdn.snapcraftcontent.com']),
+  ],
+}
+
+export const microk8s: Distribution = {
+  name: 'microk8s',
+  async detect(cluster) {
+    // Any kubelet can give itself the label, so it counts for nothing beside a control plane of another kind.
+    if ((await readControlPlane(cluster))?.some(({ metadata }) => !metadata.labels?.[MEMBER])) return false
+    return Boolean((await ifAllowed(cluster.nodes.page({ labels: `${MEMBER}=true`, limit: 1 })))?.items.length)
+  },
+  software: [software],
+  tokens: microk8sTokens,
+  classic: { groups: [], signing: false, command: ({ token }) => `microk8s join ${token} --worker` },
+  settings: settingFields,
+  manifests: microk8sManifests,
+  warnings: [
+    "Any MicroK8s token is as strong as cluster-admin: its holder can join as a control-plane node and take the cluster's keys. So is a pass, and so is the service. Keep grants short, and open the agent's port only to the nodes' network.",
+  ],
+}

@@ -1,0 +1,125 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+
+MICROK8S_DATA=/var/snap/microk8s/current
+MICROK8S_ARGS=/var/snap/microk8s/common/kubejoin-kubelet-args
+KUBELITE_UNIT=snap.microk8s.daemon-kubelite.service
+KUBELITE_DROP_IN=/etc/systemd/system/$KUBELITE_UNIT.d/kubejoin-args.conf
+SOFTWARE_CREDENTIAL=$MICROK8S_DATA/var/lock/clustered.lock
+SOFTWARE_CA=$MICROK8S_DATA/certs/ca.remote.crt
+
+microk8s_version() {
+  snap list microk8s 2>/dev/null | awk '$1 == "microk8s" { print $2 }'
+}
+
+software_install() {
+  [ -z "$(microk8s_version)" ] || return 0
+  prepare_snapd
+  case $KJ_SNAP_CHANNEL in
+    *-strict/*) set -- ;;
+    *) set -- --classic ;;
+  esac
+  retry 'installing the MicroK8s snap' snap install microk8s "$@" "--channel=$KJ_SNAP_CHANNEL"
+}
+
+prepare_snapd() {
+  has snap || install_packages snapd
+  # Classic snaps need /snap, which only Debian's family has.
+  [ -e /snap ] || ln -s /var/lib/snapd/snap /snap
+  # Not `snap set system proxy.http=`, which would show the proxy's password in arguments.
+  proxy_for_unit snapd.service
+  systemctl daemon-reload
+  systemctl enable --now snapd.socket
+  # snapd reads its proxy and the system's CAs only when it starts.
+  systemctl restart snapd.service
+  retry 'waiting for snapd' timeout 60 snap wait system seed.loaded
+  [ -n "$KJ_SNAP_STORE_URL" ] || return 0
+  download "$KJ_SNAP_STORE_URL/v2/auth/store/assertions" "$KJ_RUN/store.assert"
+  snap ack "$KJ_RUN/store.assert"
+  snap set core "proxy.store=$KJ_SNAP_STORE_ID"
+}
+
+software_configure() {
+  microk8s_found=$(microk8s_version)
+  [ -n "$microk8s_found" ] ||
+    fail 'MicroK8s is not installed, and the grant has skipPrepare. Add it to the image, or turn that off.'
+  refuse_newer microk8s "$microk8s_found"
+
+  CHANGED=
+  proxy_for_unit snap.microk8s.daemon-containerd.service
+  if [ -n "$CHANGED" ]; then
+    systemctl daemon-reload
+    snap restart microk8s.daemon-containerd
+  fi
+  [ -z "$KJ_REGISTRY_MIRRORS" ] || write_containerd_mirrors "$MICROK8S_DATA/args/certs.d"
+
+  # The cluster refuses a node whose own agent listens on another port.
+  if ! grep -q -- "^--bind.*:$KJ_AGENT_PORT\$" "$MICROK8S_DATA/args/cluster-agent"; then
+    sed -i "/^--bind/s/:[0-9]*\$/:$KJ_AGENT_PORT/" "$MICROK8S_DATA/args/cluster-agent"
+    snap restart microk8s.daemon-cluster-agent
+  fi
+  [ -f "$SOFTWARE_CREDENTIAL" ] || within 600 'waiting for MicroK8s to start' microk8s_is_up
+}
+
+# Not `microk8s status --wait-ready`, which also waits for pods whose images a worker may never need.
+microk8s_is_up() {
+  timeout 30 snap run microk8s kubectl get --raw /readyz
+}
+
+software_reset() {
+  [ ! -f "$SOFTWARE_CREDENTIAL" ] || snap run microk8s leave
+}
+
+# MicroK8s names a node after its host, and offers no other way.
+microk8s_name_host() {
+  [ "$(uname -n)" != "$NODE_NAME" ] || return 0
+  echo "$NODE_NAME" | write_file /etc/hostname 644
+  hostname "$NODE_NAME"
+  [ ! -d /etc/cloud/cloud.cfg.d ] ||
+    echo 'preserve_hostname: true' | write_file /etc/cloud/cloud.cfg.d/90-kubejoin-hostname.cfg 644
+}
+
+# The join replaces the kubelet's arguments and restarts it. Ours are added during that restart, because a kubelet sets
+# its provider id and taints only when it first registers.
+microk8s_stage_kubelet_args() {
+  {
+    printf '\n# kubejoin\n--node-ip=%s\n' "$NODE_IP"
+    [ -z "$KJ_LABELS" ] || printf '%s\n' "--node-labels=$(comma_list "$KJ_LABELS")"
+    [ -z "$KJ_TAINTS" ] || printf '%s\n' "--register-with-taints=$(comma_list "$KJ_TAINTS")"
+    kubelet_args | sed 's/^./--&/'
+  } | write_file "$MICROK8S_ARGS" 600
+  write_file "$KUBELITE_DROP_IN" 644 <<EOF
+[Service]
+ExecStartPre=/bin/sh -c 'cd $MICROK8S_DATA/args; test ! -f $SOFTWARE_CREDENTIAL || grep -qx "# kubejoin" kubelet || cat $MICROK8S_ARGS >>kubelet'
+EOF
+  systemctl daemon-reload
+}
+
+software_join() {
+  microk8s_name_host
+  microk8s_stage_kubelet_args
+  # The node that holds the token need not be the API's endpoint, which alone is exempt from the proxy so far.
+  use_proxy "${no_proxy-},${JOIN_TOKEN%%:*}"
+  first_error=
+  for pause in 0 2 4 8; do
+    sleep "$pause"
+    # It takes the token in no other way than as an argument.
+    if snap run microk8s join "$JOIN_TOKEN" --worker >"$KJ_RUN/microk8s-join" 2>&1; then return 0; fi
+    cat "$KJ_RUN/microk8s-join"
+    # Later tries often fail only because the first did.
+    [ -n "$first_error" ] || first_error=$(grep . "$KJ_RUN/microk8s-join" | tail -n 1)
+  done
+  fail "microk8s join failed, at first with: $first_error"
+}
+
+software_resume() {
+  snap restart microk8s
+}
+
+software_finish() {
+  rm -f "$KUBELITE_DROP_IN" "$MICROK8S_ARGS"
+  systemctl daemon-reload
+}
+
+software_logs() {
+  unit_logs "$KUBELITE_UNIT"
+}

@@ -1,0 +1,44 @@
+# shellcheck shell=sh disable=SC2154
+
+# Not under /run, which is too small for these files on a small machine.
+RELEASE_FILE=/var/cache/kubejoin-download
+
+# fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
+fetch_release() {
+  release_url=$KJ_RELEASE_MIRROR/$1/releases/download/$(url_path "$2")
+  download "$release_url/$(url_path "$4")" "$KJ_RUN/checksums"
+  release_sum=$(tr -d '\r' <"$KJ_RUN/checksums" | awk -v file="$3" '$2 == file || $2 == "*" file { print $1; exit }')
+  [ -n "$release_sum" ] || fail "$4 of $1 $2 has no checksum for $3. Check the grant's releaseMirror."
+  mkdir -p "${RELEASE_FILE%/*}"
+  download "$release_url/$(url_path "$3")" "$RELEASE_FILE"
+  verify_sha256 "$RELEASE_FILE" "$release_sum"
+}
+
+url_path() {
+  printf '%s\n' "$1" | sed 's/+/%2B/g'
+}
+
+# Copying gives the program its directory's SELinux label, which a move would not.
+install_release_as() {
+  write_file "$1" 755 <"$RELEASE_FILE"
+  rm "$RELEASE_FILE"
+}
+
+# unpack_release DIRECTORY
+unpack_release() {
+  has tar || install_packages tar
+  mkdir -p "$1"
+  tar -xzf "$RELEASE_FILE" -C "$1" --no-same-owner --no-overwrite-dir
+  rm "$RELEASE_FILE"
+}
+
+# The first version in what a command prints; nothing if it is not installed.
+version_from() {
+  "$@" 2>/dev/null | grep -o 'v1\.[0-9][^ ]*' | head -n 1
+}
+
+# require_installed PROGRAM VERSION
+require_installed() {
+  [ -n "$2" ] || fail "$1 is not installed, and the grant has skipPrepare. Add it to the image, or turn that off."
+  refuse_newer "$1" "$2"
+}

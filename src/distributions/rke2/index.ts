@@ -1,0 +1,27 @@
+import { hostPort } from '../../addresses.ts'
+import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import type { Facts } from '../../cluster/facts.ts'
+import { versionMarked } from '../evidence.ts'
+import { agentSoftware } from '../k3s/agent.ts'
+import { saveCommand } from '../paste.ts'
+import type { Distribution } from '../types.ts'
+import script from './rke2.sh'
+
+/** Agents register at port 9345, not at the API's 6443. A `nodeEndpoint` with any other port is taken as it stands. */
+function supervisor({ endpoint, settings }: Facts): string {
+  const { hostname, port } = new URL(endpoint)
+  return settings.nodeEndpoint && port !== '6443' ? endpoint : `https://${hostPort(hostname, 9345)}`
+}
+
+export const rke2: Distribution = {
+  name: 'rke2',
+  detect: versionMarked('rke2'),
+  software: [agentSoftware('rke2', script, supervisor)],
+  tokens: bootstrapTokens,
+  classic: {
+    groups: ['system:bootstrappers:rke2:default-node-token'],
+    signing: false,
+    command: ({ token, endpoint }) =>
+      `${saveCommand('/etc/rancher/rke2/config.yaml.d/50-kubejoin.yaml', JSON.stringify({ server: endpoint, token }))} && systemctl enable --now rke2-agent`,
+  },
+}

@@ -1,0 +1,50 @@
+import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { ifAllowed } from '../../cluster/reads.ts'
+import { kubeletCommand } from '../bootstrap-kubeconfig.ts'
+import { readControlPlane } from '../evidence.ts'
+import { kubelet } from '../kubelet/index.ts'
+import releases from '../releases.sh'
+import { releaseEgress, releaseMirror } from '../releases.ts'
+import type { Distribution, NodeSoftware } from '../types.ts'
+import { k0sOnTalos, k0sWorkerManifests, settingFields } from './k0s-workers.ts'
+import script from './talos.sh'
+
+/** The kubeconfig that Talos publishes for kube-proxy. */
+const readInClusterConfig = (cluster: Cluster) =>
+  cluster.cache.get('kubeconfig-in-cluster', () =>
+    ifAllowed(cluster.configMaps('kube-system').get('kubeconfig-in-cluster')),
+  )
+
+async function readKubePrismPort(cluster: Cluster): Promise<string> {
+  const kubeconfig = (await readInClusterConfig(cluster))?.data?.kubeconfig ?? ''
+  return /https:\/\/(?:127\.0\.0\.1|localhost):(\d{1,5})\b/.exec(kubeconfig)?.[1] ?? ''
+}
+
+const kubeletOnTalos: NodeSoftware = {
+  ...kubelet,
+  egress: (facts, spec) => [...(kubelet.egress?.(facts, spec) ?? []), ...releaseEgress(spec)],
+}
+
+export const talos: Distribution = {
+  name: 'talos',
+  async detect(cluster) {
+    // Workers may run anything, and so may the control plane of a cluster that has some Talos workers.
+    const systems = (await readControlPlane(cluster))?.flatMap(({ status }) => status?.nodeInfo?.osImage || []) ?? []
+    if (systems.length > 0) return systems.some((system) => system.startsWith('Talos'))
+    return Boolean(await readInClusterConfig(cluster))
+  },
+  software: [kubeletOnTalos, k0sOnTalos],
+  tokens: bootstrapTokens,
+  classic: { groups: ['system:bootstrappers:nodes'], signing: false, command: kubeletCommand },
+  script: [releases, script].join('\n'),
+  variables: async (cluster, _facts, spec) => ({
+    KJ_RELEASE_MIRROR: releaseMirror(spec),
+    KJ_KUBEPRISM_PORT: await readKubePrismPort(cluster),
+  }),
+  settings: settingFields,
+  manifests: k0sWorkerManifests,
+  warnings: [
+    '`talosctl upgrade-k8s` fails while the cluster has nodes that do not run Talos. Upgrade by patching the machine configs, or remove those nodes first.',
+  ],
+}
