@@ -12,6 +12,7 @@ export { isReady, waitForReady } from '../../src/demo/machines/nodes.ts'
 export { attempt, run, startDaemon } from '../../src/demo/processes.ts'
 export { findProgram } from '../../src/demo/programs/find.ts'
 export { kubernetesProgram } from '../../src/demo/programs/kubernetes.ts'
+export { certificateRequest, simulatedMachine } from '../../src/demo/simulated-machine.ts'
 export { waitFor } from '../../src/demo/wait.ts'
 export { loadPodImage, runPod } from './pods.ts'
 

@@ -1,4 +1,5 @@
-import { request } from 'node:https'
+import { request as plainRequest } from 'node:http'
+import { request as tlsRequest } from 'node:https'
 import { text } from 'node:stream/consumers'
 
 /** `token: null` calls anonymously, or with `cert` and `key` as that client. */
@@ -7,8 +8,9 @@ export type CallOptions = { token?: string | null; cert?: string; key?: string; 
 export type Answer = { status: number; body: any }
 export type Api = (method: string, path: string, body?: unknown, options?: CallOptions) => Promise<Answer>
 
-/** A JSON caller for a server with a private CA. Any status is an answer; only a failed connection throws. */
-export function jsonApi(server: string, ca: string, defaultToken?: string): Api {
+/** A JSON caller, for a server that may have a private CA. Any status is an answer; only a failed connection throws. */
+export function jsonApi(server: string, ca?: string, defaultToken?: string): Api {
+  const request = server.startsWith('http:') ? plainRequest : tlsRequest
   return (method, path, body, { token = defaultToken, cert, key, headers } = {}) =>
     new Promise((done, fail) => {
       const payload = typeof body === 'string' ? body : body == null ? '' : JSON.stringify(body)
@@ -32,7 +34,7 @@ export function jsonApi(server: string, ca: string, defaultToken?: string): Api 
 }
 
 /** The body of an answer that has to be a success. */
-export async function succeeded(call: Promise<Answer>): Promise<Answer['body']> {
+export async function succeeded(call: Answer | Promise<Answer>): Promise<Answer['body']> {
   const { status, body } = await call
   if (status >= 300) throw new Error(`Status ${status}: ${body.message ?? body.detail ?? body}`)
   return body
