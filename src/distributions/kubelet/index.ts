@@ -1,9 +1,22 @@
+import type { Cluster } from '../../cluster/cluster.ts'
+import { readClusterIPs } from '../../userdata/network.ts'
+import { lines } from '../../userdata/shell.ts'
 import type { NodeSoftware } from '../types.ts'
+import steps from './kubelet.sh'
+import { bootstrapCredential, kubeletEgress, kubeletVariables, withKubeletSteps } from './shared.ts'
+
+/** The addresses of the cluster's DNS Service. None if it has no Service of the usual name. */
+export const readClusterDns = (cluster: Cluster) => readClusterIPs(cluster, 'kube-system', 'kube-dns')
 
 /** A kubelet with nothing round it, for clusters whose own tools cannot run on the machine. */
 export const kubelet: NodeSoftware = {
   name: 'kubelet',
   usesCsr: true,
-  script: '',
-  credential: ({ id, secret }, { endpoint }) => ({ token: `${id}.${secret}`, endpoint }),
+  script: withKubeletSteps(steps),
+  credential: bootstrapCredential,
+  variables: async (cluster, _facts, spec) => ({
+    ...kubeletVariables(spec),
+    KJ_CLUSTER_DNS: lines(await readClusterDns(cluster)),
+  }),
+  egress: kubeletEgress,
 }

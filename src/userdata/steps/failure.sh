@@ -1,1 +1,88 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154
+# What happens when the script stops early: explain, report, and do as the grant says.
+
+keep_secret() {
+  printf '%s\n' "$1" >>"$KJ_RUN/secrets"
+}
+
+# Copies its input without the secrets that we hold, anything shaped like one, or terminal escapes.
+redact() {
+  LC_ALL=C awk -v secrets="$KJ_RUN/secrets" '
+    BEGIN { while ((getline secret <secrets) > 0) if (length(secret) > 3) known[secret] }
+    {
+      for (secret in known) {
+        rest = $0; clean = ""
+        while ((at = index(rest, secret)) > 0) {
+          clean = clean substr(rest, 1, at - 1) "[redacted]"
+          rest = substr(rest, at + length(secret))
+        }
+        $0 = clean rest
+      }
+      gsub(/\033\[[0-9;]*[A-Za-z]/, "")
+      print
+    }' | LC_ALL=C sed -E '
+      s/eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]*/[redacted]/g
+      s/([a-z0-9]{6})\.[a-z0-9]{16}/\1.[redacted]/g
+      s|://[^/@ ]*@|://[redacted]@|g' | LC_ALL=C tr '\t\r' '  ' | LC_ALL=C tr -c '\n -~' '?'
+}
+
+# The cause on the first line, then the last lines of output. It stays within the 8192 characters that the service takes.
+describe_failure() {
+  last_lines=$(tail -n 200 "$KJ_RUN/log" | redact | grep . | tail -n 20 | cut -c 1-220)
+  if [ -s "$KJ_RUN/cause" ]; then
+    cause=$(redact <"$KJ_RUN/cause" | tr '\n' ' ')
+  else
+    cause=$(printf '%s\n' "$last_lines" | tail -n 1)
+  fi
+  cause=${cause% }
+  printf 'step %s failed: %s\n' "$STEP" "${cause:-exit status $1}" | cut -c 1-900
+  [ -z "$last_lines" ] || printf '%s\n' "$last_lines"
+  if [ "$STEP" = join ] && has software_logs; then
+    software_logs 2>&1 | redact | tail -n 12 | cut -c 1-220
+  fi
+}
+
+is_shutting_down() {
+  [ "$(systemctl is-system-running 2>/dev/null)" = stopping ]
+}
+
+give_up() {
+  failure=$(describe_failure "$1")
+  say "$failure"
+  # A machine that was refused before anything began may be serving another cluster, and is left alone.
+  [ -z "$BEGUN" ] || forget_resume
+  for report_delay in 1 4 0; do
+    send_progress ",\"step\":\"$STEP\",\"failure\":$(json_string "$failure")"
+    case $HTTP_STATUS in '' | 429 | 5??) sleep "$report_delay" ;; *) break ;; esac
+  done
+  [ -n "$BEGUN" ] || return 0
+  if [ -n "$KJ_ON_FAILURE" ]; then
+    KUBEJOIN_FAILURE=$(printf '%s\n' "$failure" | head -n 1)
+    export KUBEJOIN_FAILURE
+    run_command "$KJ_ON_FAILURE" >"$KJ_RUN/log" 2>&1 ||
+      say "the onFailure command failed too: $(redact <"$KJ_RUN/log" | tail -n 5)"
+  fi
+  POWER_OFF=$KJ_POWER_OFF
+}
+
+on_exit() {
+  exit_status=$?
+  set +e
+  trap '' HUP INT TERM PIPE
+  exec >&3 2>&3
+  stop_background
+  POWER_OFF=
+  if [ "$exit_status" -ne 0 ]; then
+    if [ -n "$INTERRUPTED" ] || is_shutting_down; then
+      say 'interrupted. The join goes on at the next boot, or when this is run again.'
+    else
+      give_up "$exit_status"
+    fi
+  fi
+  rm -rf "$KJ_RUN"
+  if [ -n "$POWER_OFF" ]; then
+    say 'powering off, as the grant asks'
+    systemctl poweroff --no-block || poweroff
+  fi
+  exit "$exit_status"
+}

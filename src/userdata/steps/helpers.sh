@@ -1,1 +1,139 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154,SC2034
+# What every step may use. README.md describes each function.
+
+has() {
+  command -v "$1" >/dev/null 2>&1
+}
+
+# Descriptor 3 is the console, wherever a step's own output goes.
+say() {
+  printf 'kubejoin: %s\n' "$1" >&3
+}
+
+# The cause goes to a file, so that it survives a subshell.
+fail() {
+  printf '%s\n' "$1" >"$KJ_RUN/cause"
+  exit 1
+}
+
+pause() {
+  sleep "$1" 2>/dev/null || sleep 1
+}
+
+# Tells the console why a step is waiting, once for each reason.
+say_waiting() {
+  [ "$1" != "${said_waiting:-}" ] || return 0
+  said_waiting=$1
+  say "$(printf '%s\n' "$1" | redact)"
+}
+
+# retry WHAT COMMAND... The command may put its reason for failing in REASON.
+retry() {
+  retry_what=$1 retry_delay=1 retry_until=
+  shift
+  until REASON='' && "$@"; do
+    # A failure in a subshell is final too.
+    [ ! -s "$KJ_RUN/cause" ] || exit 1
+    : "${retry_until:=$(($(now) + KJ_WAIT_FOR))}"
+    [ "$(now)" -lt "$retry_until" ] || fail "gave up $retry_what${REASON:+: $REASON}"
+    say_waiting "still $retry_what${REASON:+: $REASON}"
+    # The fraction keeps machines that booted together from asking together.
+    pause "$((retry_delay > ${RETRY_AFTER:-0} ? retry_delay : ${RETRY_AFTER:-0})).$(($(od -An -N1 -tu1 /dev/urandom) % 10))"
+    RETRY_AFTER=0
+    [ "$retry_delay" -ge 8 ] || retry_delay=$((retry_delay * 2))
+  done
+}
+
+# within SECONDS WHAT COMMAND...
+within() {
+  within_seconds=$1 within_what=$2 within_until=$(($(now) + $1))
+  shift 2
+  until REASON='' && "$@"; do
+    [ "$(now)" -lt "$within_until" ] || fail "gave up $within_what after $within_seconds s${REASON:+: $REASON}"
+    pause 0.2
+  done
+}
+
+# Prints the reason if it fails. A server that stalls counts as a failure.
+fetch_file() {
+  if [ "$HTTP_CLIENT" = curl ]; then
+    case $1 in https:*) fetch_schemes='=https' ;; *) fetch_schemes='=http,https' ;; esac
+    curl -q -gfsSL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 -o "$2" "$1" 2>&1
+  else
+    fetch_said=$(LC_ALL=C timeout 1800 wget -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
+      { printf '%s\n' "$fetch_said" | grep . | tail -n 1 && false; }
+  fi
+}
+
+try_download() {
+  REASON=$(fetch_file "$1" "$2") && return
+  case $REASON in
+    *'error: 40'[0134]* | *'ERROR 40'[0134]*) fail "cannot download $1: $REASON. Check the version and the mirror." ;;
+  esac
+  return 1
+}
+
+download() {
+  retry "downloading $1" try_download "$1" "$2"
+}
+
+verify_sha256() {
+  [ "$(sha256sum <"$1" | cut -d' ' -f1)" = "$2" ] ||
+    fail "${1##*/} does not have the SHA-256 checksum $2. Check the mirror, and the version that the checksum is for."
+}
+
+write_file() (
+  [ ! -d "$1" ] || fail "cannot write $1, which is a directory"
+  [ -d "${1%/*}/" ] || mkdir -p "${1%/*}"
+  umask 077
+  cat >"$1.kubejoin-new" && chmod "$2" "$1.kubejoin-new" && mv -f "$1.kubejoin-new" "$1"
+)
+
+update_file() {
+  if [ -f "$1" ] && [ "$(cat "$1")" = "$3" ]; then return; fi
+  printf '%s\n' "$3" | write_file "$1" "$2"
+  CHANGED=yes
+}
+
+json_string() {
+  case $1 in
+    *[!A-Za-z0-9:/=,._-]*)
+      printf '"'
+      printf '%s\n' "$1" | tr -d '\000-\010\013-\037' | LC_ALL=C sed 's/[\\"]/\\&/g; s/\t/\\t/g; $!s/$/\\n/' | tr -d '\n'
+      printf '"'
+      ;;
+    *) printf '"%s"' "$1" ;;
+  esac
+}
+
+comma_list() (
+  list=
+  for item in $1; do list=${list:+$list,}$item; done
+  printf '%s' "$list"
+)
+
+kubelet_args() {
+  for kubelet_arg in ${PROVIDER_ID:+"provider-id=$PROVIDER_ID"} $KJ_KUBELET_ARGS; do printf '%s\n' "$kubelet_arg"; done
+}
+
+minor_of() {
+  set -- "${1#*1.}"
+  printf '%s' "${1%%[!0-9]*}"
+}
+
+refuse_newer() {
+  case $2 in *1.[0-9]*) ;; *) fail "$1 does not run, or does not say its version. Repair the image." ;; esac
+  [ "$(minor_of "$2")" -le "$(minor_of "$KJ_VERSION")" ] ||
+    fail "this machine's $1 is $2, newer than the cluster's $KJ_VERSION. Use an image without it, or upgrade the cluster."
+}
+
+unit_logs() {
+  journalctl --no-pager -q -o cat -b -n 12 -u "$1"
+}
+
+# Stops a process that this script started, and what that started.
+stop_tree() (
+  children=$(set +f && grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3)
+  kill "$1" 2>/dev/null || :
+  for child in $children; do stop_tree "$child"; done
+)

@@ -1,1 +1,165 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154,SC2034
+# Preparing the host. Each step changes only what is not yet right, and what it changes lasts through a reboot.
+
+write_files() (
+  # Each line is MODE:CONTENT_IN_BASE64:PATH.
+  IFS='
+'
+  for entry in $KJ_FILES; do
+    content=${entry#*:}
+    printf '%s' "${content%%:*}" | base64 -d | write_file "${content#*:}" "${entry%%:*}"
+  done
+)
+
+trust_certificates() {
+  CHANGED=
+  if has update-ca-trust; then
+    update_file /etc/pki/ca-trust/source/anchors/kubejoin.crt 644 "$KJ_CA_CERTIFICATES"
+    update-ca-trust extract
+  else
+    has update-ca-certificates || install_packages ca-certificates
+    # update-ca-certificates takes one certificate a file.
+    ca_count=$(printf '%s\n' "$KJ_CA_CERTIFICATES" | grep -c 'BEGIN CERTIFICATE')
+    for ca_number in $(seq "$ca_count"); do
+      update_file "/usr/local/share/ca-certificates/kubejoin-$ca_number.crt" 644 \
+        "$(printf '%s\n' "$KJ_CA_CERTIFICATES" | awk -v wanted="$ca_number" '/BEGIN CERTIFICATE/ { n++ } n == wanted')"
+    done
+    update-ca-certificates
+  fi
+  # Programs that are already running have read the old store.
+  TRUST_CHANGED=$CHANGED
+}
+
+in_container() {
+  systemd-detect-virt -qc 2>/dev/null
+}
+
+disable_swap() {
+  fstab_swap='^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap([[:space:]]|$)'
+  if grep -Eqs "$fstab_swap" /etc/fstab; then
+    cp -p /etc/fstab /etc/fstab.before-kubejoin
+    sed -Ei "/$fstab_swap/s/^/# /" /etc/fstab
+  fi
+  for swap_unit in $(set +f && find /etc/systemd/system/*.wants /etc/systemd/system/*.requires -name '*.swap' 2>/dev/null); do
+    rm -f "$swap_unit"
+  done
+  grep -qs '^/' /proc/swaps || return 0
+  # Generators bring back swap partitions and zram that no file names, through this target.
+  systemctl mask swap.target
+  swapoff -a || in_container || fail 'cannot turn swap off. Free some memory, or set keepSwap in the grant.'
+}
+
+# load_module NAME PATH, where the path shows that the kernel has it, built in or loaded.
+load_module() {
+  [ -e "$2" ] || modprobe "$1" || in_container ||
+    fail "cannot load the kernel module $1. Install the running kernel's modules in the image."
+}
+
+kernel_settings() {
+  echo 'net/ipv4/ip_forward = 1'
+  echo 'net/bridge/bridge-nf-call-iptables = 1'
+  echo 'net/bridge/bridge-nf-call-ip6tables = 1'
+  case $KJ_IP_FAMILIES in *6*)
+    # A host that forwards ignores router advertisements, and so loses its routes, unless told otherwise.
+    (set +f && grep -l '^[12]$' /proc/sys/net/ipv6/conf/*/accept_ra) | grep -Ev '/(all|default|lo)/' |
+      sed 's|/proc/sys/||; s/$/ = 2/'
+    echo 'net/ipv6/conf/all/forwarding = 1'
+    ;;
+  esac
+}
+
+# The bridge's settings exist only once its module is loaded.
+set_up_kernel() {
+  update_file /etc/modules-load.d/kubejoin.conf 644 'overlay
+br_netfilter'
+  load_module overlay /sys/module/overlay
+  load_module br_netfilter /proc/sys/net/bridge
+  # The name sorts after 99-sysctl.conf, where hardened images turn forwarding off.
+  update_file /etc/sysctl.d/99-zz-kubejoin.conf 644 "$(kernel_settings)"
+  while read -r setting _ wanted; do
+    if [ ! -e "/proc/sys/$setting" ] && in_container; then continue; fi
+    read -r actual <"/proc/sys/$setting" || :
+    [ "${actual:-}" = "$wanted" ] || echo "$wanted" >"/proc/sys/$setting"
+  done </etc/sysctl.d/99-zz-kubejoin.conf
+}
+
+prepare_host() {
+  [ -n "$KJ_KEEP_SWAP" ] || disable_swap
+  set_up_kernel
+  if ! has ip; then
+    if has apt-get; then install_packages iproute2; else install_packages iproute; fi
+  fi
+}
+
+install_grant_packages() {
+  # shellcheck disable=SC2086 # one name a word
+  install_packages $KJ_PACKAGES
+}
+
+# Leaves the cluster, this machine's networks and the cloud's metadata service out of the proxy.
+choose_no_proxy() {
+  if [ -n "$KJ_PROXY" ]; then
+    local_addresses=$(ip -o address show scope global 2>/dev/null | awk '{ print $4; sub("/.*", "", $4); print $4 }')
+    NODE_NO_PROXY=$(comma_list "$KJ_NO_PROXY $KJ_API_HOST $local_addresses $KJ_POD_RANGES $KJ_SERVICE_RANGES
+      .svc .$KJ_CLUSTER_DOMAIN 169.254.169.254")
+    use_proxy "$NODE_NO_PROXY"
+  elif [ -n "${https_proxy:-}${HTTPS_PROXY:-}" ]; then
+    no_proxy=$(comma_list "${no_proxy:-${NO_PROXY:-}} $KJ_API_HOST")
+    export no_proxy NO_PROXY="$no_proxy"
+  fi
+}
+
+proxy_environment() {
+  [ -n "$KJ_PROXY" ] || return 0
+  for proxy_variable in HTTP_PROXY HTTPS_PROXY http_proxy https_proxy; do printf '%s=%s\n' "$proxy_variable" "$KJ_PROXY"; done
+  printf '%s=%s\n' NO_PROXY "$NODE_NO_PROXY" no_proxy "$NODE_NO_PROXY"
+}
+
+# Through a file that only root reads, because any user can ask systemd for a unit's own Environment.
+proxy_for_unit() {
+  [ -n "$KJ_PROXY" ] || return 0
+  update_file "/etc/kubejoin/${1%.service}-proxy.env" 600 "$(proxy_environment)"
+  update_file "/etc/systemd/system/${1%.service}.service.d/kubejoin-proxy.conf" 644 "[Service]
+EnvironmentFile=/etc/kubejoin/${1%.service}-proxy.env"
+  systemctl daemon-reload
+}
+
+containerd_hosts() {
+  shift
+  for mirror in "$@"; do
+    printf '[host."%s"]\n  capabilities = ["pull", "resolve"]\n' "$mirror"
+    # A mirror that names its own API root must not get /v2 added again.
+    case $mirror in *://*/v2/?*) echo '  override_path = true' ;; esac
+  done
+}
+
+write_containerd_mirrors() (
+  IFS='
+'
+  for entry in $KJ_REGISTRY_MIRRORS; do
+    IFS=' '
+    # shellcheck disable=SC2086 # the registry, then its mirrors
+    update_file "$1/${entry%% *}/hosts.toml" 644 "$(containerd_hosts $entry)"
+  done
+)
+
+# Runs one of the grant's commands. It gets the proxy and the node's facts, but no secret and none of our descriptors.
+run_command() {
+  printf '%s\n' "$1" >"$KJ_RUN/command"
+  KUBEJOIN_GRANT=$KJ_GRANT KUBEJOIN_NODE_NAME=$NODE_NAME KUBEJOIN_NODE_IP=$NODE_IP \
+    timeout 1800 sh -e "$KJ_RUN/command" 3>&- 9>&-
+}
+
+# run_commands FIELD LIST. One that has succeeded is not run again after a reboot, which it may itself have asked for.
+run_commands() {
+  command_number=0
+  for encoded in $2; do
+    command_number=$((command_number + 1))
+    command_done=$STATE/done/$1-$command_number
+    [ ! -e "$command_done" ] || continue
+    : >"$KJ_RUN/log"
+    run_command "$(printf '%s' "$encoded" | base64 -d)" || fail "$1 command $command_number exited with status $?"
+    : | write_file "$command_done" 600
+    ! is_shutting_down || exit 1
+  done
+}

@@ -1,1 +1,100 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2154,SC2034
+# The steps, in order. The token is asked for last, so that its few minutes are all spent on joining.
+
+# step NAME DESCRIPTION COMMAND...
+step() {
+  if [ -n "$DRY_RUN" ]; then
+    say "would $2"
+    return
+  fi
+  STEP=$1
+  echo "$STEP" >"$KJ_RUN/step"
+  say "$2"
+  shift 2
+  : >"$KJ_RUN/log"
+  "$@" >>"$KJ_RUN/log" 2>&1
+}
+
+install_software() {
+  software_install
+  if has distribution_install; then distribution_install; fi
+}
+
+configure_software() {
+  if has software_configure; then software_configure; fi
+  if has distribution_configure; then distribution_configure; fi
+}
+
+run_steps() {
+  step begin "look at the machine, for grant $KJ_GRANT" begin
+  [ -z "$KJ_FILES" ] || step files "write the grant's files" write_files
+  [ -z "$KJ_CA_CERTIFICATES" ] || step certificates "trust the grant's CA certificates" trust_certificates
+  if [ -z "$KJ_SKIP_PREPARE" ]; then
+    step host 'set up swap, kernel modules and forwarding' prepare_host
+    [ -z "$KJ_PACKAGES" ] || step packages "install the grant's packages" install_grant_packages
+    step install "install what $KJ_SOFTWARE $KJ_VERSION lacks" install_software
+  fi
+  [ -z "$KJ_PRE_JOIN" ] || step pre-join 'run the preJoin commands' run_commands preJoin "$KJ_PRE_JOIN"
+  step identify "choose the node's name and address" identify_node
+  step configure "configure $KJ_SOFTWARE" configure_software
+  step check 'check the way to the cluster' check_cluster
+  step token "ask $KJ_URL for a token" ask_for_token
+  step join "join${NODE_NAME:+ as $NODE_NAME at $NODE_IP}" join_cluster
+  [ -z "$KJ_POST_JOIN" ] || step post-join 'run the postJoin commands' run_commands postJoin "$KJ_POST_JOIN"
+}
+
+# A provisioner's own run may meet the one that resumes after a reboot.
+take_lock() {
+  has flock || return 0
+  exec 9>>"$STATE/lock"
+  lock_until=$(($(now) + 3600))
+  until flock -n 9; do
+    [ -n "${lock_told:-}" ] || say 'waiting for another run on this machine'
+    lock_told=yes
+    [ "$(now)" -lt "$lock_until" ] || cannot_start 'another run on this machine has not ended in an hour'
+    sleep 1
+  done
+}
+
+cannot_start() {
+  say "$1"
+  exit 1
+}
+
+start() {
+  [ "$(id -u)" -eq 0 ] || cannot_start 'this must run as root. Use: sudo sh'
+  find_http_client || cannot_start 'neither curl nor GNU wget is installed. Add one to the image.'
+  mkdir -p "$STATE"
+  chmod 700 "$STATE"
+  take_lock
+  KJ_RUN=$STATE/run
+  rm -rf "$KJ_RUN"
+  mkdir -m 700 "$KJ_RUN"
+  # Secrets pass through these, and a file keeps its mode when it is written again.
+  mkdir "$KJ_RUN/poll" "$KJ_RUN/reporter"
+  (umask 077 && cd "$KJ_RUN" && touch log secrets answer body request poll/body poll/request reporter/body reporter/request)
+  keep_secret "$KJ_PASS"
+  keep_secret "$KJ_PROXY_PASSWORD"
+  # Until the machine's own key is loaded, this one lets it report a refusal.
+  MACHINE_KEY=$(new_machine_key)
+  trap on_exit EXIT
+  trap 'INTERRUPTED=yes && exit 1' HUP INT TERM
+}
+
+exec </dev/null 3>&1
+set -euf
+umask 022
+cd /
+PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin
+NODE_NAME='' NODE_IP='' PROVIDER_ID='' NODE_NO_PROXY=$KJ_NO_PROXY
+STEP=begin BEGUN='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED=''
+case ${KUBEJOIN_DRY_RUN:-0} in 0) DRY_RUN='' ;; *) DRY_RUN=yes ;; esac
+
+if [ -n "$DRY_RUN" ]; then
+  run_steps
+else
+  start
+  run_steps
+  mark_joined
+  say "Node $NODE_NAME has joined"
+fi

@@ -1,0 +1,28 @@
+import { parse } from 'yaml'
+import * as z from 'zod'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { ifAllowed } from '../../cluster/reads.ts'
+
+const text = z.string().optional()
+const ClusterConfiguration = z.object({
+  networking: z.object({ serviceSubnet: text, podSubnet: text, dnsDomain: text }),
+})
+const KubeletConfiguration = z.object({ cgroupDriver: text, resolvConf: text })
+
+const readConfig = <T>(cluster: Cluster, name: string, key: string, schema: z.ZodType<T>): Promise<T | undefined> =>
+  cluster.cache.get(`kubeadm/${name}`, async () => {
+    const yaml = (await ifAllowed(cluster.configMaps('kube-system').get(name)))?.data?.[key]
+    try {
+      return schema.parse(parse(yaml ?? ''))
+    } catch {
+      // These only refine defaults. If one is damaged, kubeadm says so on the machine.
+      return undefined
+    }
+  })
+
+export const readNetworking = async (cluster: Cluster) =>
+  (await readConfig(cluster, 'kubeadm-config', 'ClusterConfiguration', ClusterConfiguration))?.networking
+
+/** What kubeadm gives every kubelet. */
+export const readKubeletConfig = (cluster: Cluster) =>
+  readConfig(cluster, 'kubelet-config', 'kubelet', KubeletConfiguration)

@@ -1,0 +1,52 @@
+# shellcheck shell=sh disable=SC2154
+# kubeadm join, by file discovery: token discovery would leave our endpoint for the one in cluster-info.
+
+software_install() {
+  install_kubernetes kubelet kubeadm
+  set_up_runtime
+}
+
+software_configure() {
+  require_programs kubelet kubeadm
+  await_runtime
+  enable_unit kubelet
+}
+
+# The machine's own kubeadm decides the version. Extra flags are a map in v1beta3 and a list in v1beta4.
+join_configuration() {
+  read_version kubeadm
+  if [ "$(minor_of "$VERSION")" -ge 31 ]; then
+    printf 'apiVersion: kubeadm.k8s.io/v1beta4\ntimeouts: {tlsBootstrap: %ss}\n' $((JOIN_SECONDS + 60))
+    flag_format='    - {name: "%s", value: %s}\n'
+  else
+    echo 'apiVersion: kubeadm.k8s.io/v1beta3'
+    flag_format='    "%s": %s\n'
+  fi
+  printf '%s\n' "kind: JoinConfiguration
+discovery:
+  file: {kubeConfigPath: $KJ_RUN/discovery.conf}
+  tlsBootstrapToken: \"$JOIN_TOKEN\"
+nodeRegistration:
+  name: \"$NODE_NAME\"
+  criSocket: $(json_string "unix://$CRI_SOCKET")
+  ignorePreflightErrors: [${KJ_KEEP_SWAP:+Swap}]
+  taints: [$(taint_objects)]
+  kubeletExtraArgs:"
+  for kubelet_flag in "hostname-override=$NODE_NAME" $(node_flags); do
+    # shellcheck disable=SC2059 # one of the two formats above
+    printf "$flag_format" "${kubelet_flag%%=*}" "$(json_string "${kubelet_flag#*=}")"
+  done
+}
+
+software_join() {
+  write_bootstrap_kubeconfig "$KJ_RUN/discovery.conf"
+  join_configuration | write_file "$KJ_RUN/join.yaml" 600
+  for attempts_left in 2 1 0; do
+    ! kubeadm join --config "$KJ_RUN/join.yaml" || return 0
+    # An API server may not know a new token for a moment, and kubeadm does not retry every call.
+    if [ "$attempts_left" -eq 0 ] || ! tail -n 5 "$KJ_RUN/log" | grep -q Unauthorized; then break; fi
+    sleep 2
+    software_reset
+  done
+  fail "kubeadm join failed: $(grep -E '\[ERROR|^error' "$KJ_RUN/log" | tail -n 3 | tr -d '\t')"
+}

@@ -1,0 +1,111 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# What kubeadm and the plain kubelet share: the packages, and the files of a kubelet that has joined.
+
+SOFTWARE_CREDENTIAL=/var/lib/kubelet/pki/kubelet-client-current.pem
+SOFTWARE_CA=/etc/kubernetes/pki/ca.crt
+
+# Sets VERSION, to nothing if the program is missing. These programs are slow to start, so each is asked once.
+read_version() {
+  VERSION=
+  has "$1" || return 0
+  if [ ! -s "$KJ_RUN/$1-version" ]; then
+    if [ "$1" = kubeadm ]; then kubeadm version -o short; else kubelet --version; fi >"$KJ_RUN/$1-version" || :
+  fi
+  read -r VERSION <"$KJ_RUN/$1-version" || :
+  VERSION=${VERSION##* }
+  refuse_newer "$1" "$VERSION"
+}
+
+has_cluster_minor() {
+  for program in "$@"; do
+    read_version "$program"
+    [ "$(minor_of "$VERSION")" = "$(minor_of "$KJ_VERSION")" ] || return 1
+  done
+}
+
+# install_kubernetes PROGRAM..., at the cluster's version, held against upgrades.
+install_kubernetes() {
+  for program in "$@"; do read_version "$program"; done
+  ! has_cluster_minor "$@" || return 0
+  add_versioned_repository kubernetes "$KJ_KUBERNETES_REPOSITORY" "$KJ_KUBERNETES_KEY" \
+    'kubelet kubeadm kubectl cri-tools kubernetes-cni'
+  release=${KJ_VERSION#v}
+  release=${release%%[!0-9.]*}
+  pinned=
+  for program in "$@"; do
+    rm -f "$KJ_RUN/$program-version"
+    if [ "$PACKAGE_MANAGER" = apt ]; then pinned="$pinned $program=$release-*"; else pinned="$pinned $program-$release"; fi
+  done
+  # shellcheck disable=SC2086 # one package a word
+  install_exactly $pinned
+  [ "$PACKAGE_MANAGER" != apt ] || retry 'holding packages' try_packages apt-mark hold "$@"
+  hash -r
+  has_cluster_minor "$@" || fail "$(command -v "$program") is $VERSION, and hides the one that was installed. Remove it from the image."
+}
+
+require_programs() {
+  for program in "$@"; do
+    read_version "$program"
+    [ -n "$VERSION" ] || fail "$program is not installed. Put it in the image, or remove skipPrepare from the grant."
+  done
+}
+
+# write_bootstrap_kubeconfig PATH
+write_bootstrap_kubeconfig() {
+  printf '%s\n' "apiVersion: v1
+kind: Config
+current-context: join
+contexts: [{name: join, context: {cluster: cluster, user: token}}]
+clusters:
+  - name: cluster
+    cluster: {server: \"$JOIN_ENDPOINT\", certificate-authority-data: \"$(base64 <"$JOIN_CA" | tr -d '\n')\"}
+users: [{name: token, user: {token: \"$JOIN_TOKEN\"}}]" | write_file "$1" 600
+}
+
+# Prints, as name=value lines, the flags that this node has and others do not.
+node_flags() {
+  echo "node-ip=$NODE_IP"
+  [ -z "$KJ_LABELS" ] || echo "node-labels=$(comma_list "$KJ_LABELS")"
+  # Pods cannot reach systemd-resolved on loopback, and a cluster's shared setting may name a file that only others have.
+  case $KJ_KUBELET_ARGS in *resolv-conf=*) ;; *)
+    if grep -qs '^nameserver 127\.0\.0\.53' /etc/resolv.conf && [ -e /run/systemd/resolve/resolv.conf ]; then
+      case $KJ_RESOLV_CONF in '' | /etc/resolv.conf) echo 'resolv-conf=/run/systemd/resolve/resolv.conf' ;; esac
+    elif [ -n "$KJ_RESOLV_CONF" ] && [ ! -e "$KJ_RESOLV_CONF" ]; then
+      echo 'resolv-conf=/etc/resolv.conf'
+    fi
+    ;;
+  esac
+  kubelet_args
+}
+
+# Prints the taints as the members of a JSON list.
+taint_objects() (
+  for taint in $KJ_TAINTS; do
+    pair=${taint%:*}
+    case $pair in *=*) value=${pair#*=} ;; *) value= ;; esac
+    printf '%s{"key": "%s", "value": "%s", "effect": "%s"}' "${comma:-}" "${pair%%=*}" "$value" "${taint##*:}"
+    comma=', '
+  done
+)
+
+software_reset() {
+  [ -e "$SOFTWARE_CA" ] || [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ] || return 0
+  ! grep -qs client-certificate-data /etc/kubernetes/kubelet.conf ||
+    fail '/etc/kubernetes/kubelet.conf holds a certificate that kubejoin did not ask for. Reset or reimage the machine first.'
+  systemctl stop kubelet || :
+  # The key goes too: with it the kubelet would wait on the request that it made with the old token.
+  rm -f "$SOFTWARE_CA" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki/kubelet-client.key.tmp
+}
+
+software_resume() {
+  systemctl enable kubelet
+  systemctl restart kubelet
+}
+
+software_finish() {
+  rm -f /etc/kubernetes/bootstrap-kubelet.conf
+}
+
+software_logs() {
+  unit_logs kubelet
+}

@@ -1,0 +1,75 @@
+# shellcheck shell=sh disable=SC2154
+# A kubelet that bootstraps by itself, with a configuration and a unit of our own.
+
+software_install() {
+  install_kubernetes kubelet
+  set_up_runtime
+}
+
+software_configure() {
+  require_programs kubelet
+  await_runtime
+}
+
+kubelet_config() {
+  cat <<CONFIG
+apiVersion: kubelet.config.k8s.io/v1beta1
+kind: KubeletConfiguration
+authentication:
+  anonymous: {enabled: false}
+  webhook: {enabled: true}
+  x509: {clientCAFile: $SOFTWARE_CA}
+authorization: {mode: Webhook}
+cgroupDriver: $KJ_CGROUP_DRIVER
+clusterDNS: [$(for address in $KJ_CLUSTER_DNS; do printf '"%s", ' "$address"; done)]
+clusterDomain: "$KJ_CLUSTER_DOMAIN"
+containerRuntimeEndpoint: $(json_string "unix://$CRI_SOCKET")
+registerWithTaints: [$(taint_objects)]
+rotateCertificates: true
+CONFIG
+}
+
+kubelet_command() {
+  printf '%s' "$(command -v kubelet) --config=/var/lib/kubelet/config.yaml --kubeconfig=/etc/kubernetes/kubelet.conf"
+  printf ' --%s' bootstrap-kubeconfig=/etc/kubernetes/bootstrap-kubelet.conf "hostname-override=$NODE_NAME"
+  node_flags | sed 's/%/%%/g; s/^/ --/' | tr -d '\n'
+}
+
+software_join() {
+  write_file "$SOFTWARE_CA" 644 <"$JOIN_CA"
+  write_bootstrap_kubeconfig /etc/kubernetes/bootstrap-kubelet.conf
+  kubelet_config | write_file /var/lib/kubelet/config.yaml 644
+  write_file /etc/systemd/system/kubelet.service 644 <<UNIT
+[Unit]
+Description=Kubernetes node agent
+Wants=network-online.target
+After=network-online.target containerd.service crio.service
+StartLimitIntervalSec=0
+
+[Service]
+Restart=always
+RestartSec=5
+
+[Install]
+WantedBy=multi-user.target
+UNIT
+  # In a late drop-in, because an image that has kubeadm has a drop-in of its own that would win over the unit.
+  write_file /etc/systemd/system/kubelet.service.d/90-kubejoin.conf 644 <<UNIT
+[Service]
+ExecStart=
+ExecStart=$(kubelet_command)
+UNIT
+  systemctl daemon-reload
+  systemctl enable --no-reload kubelet
+  systemctl restart kubelet
+  watch_kubelet
+}
+
+# A kubelet that rejects a flag exits at once and for ever. Without this, only the token's expiry would tell.
+watch_kubelet() {
+  until [ -e "$SOFTWARE_CREDENTIAL" ]; do
+    restarts=$(systemctl show -p NRestarts --value kubelet)
+    [ "${restarts:-0}" -lt 5 ] || fail "the kubelet keeps exiting: $(unit_logs kubelet | grep -i error | tail -n 1)"
+    pause 0.5
+  done
+}

@@ -1,0 +1,54 @@
+import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
+import type { Facts } from '../../cluster/facts.ts'
+import type { GrantSpec } from '../../cluster/resources/grant.ts'
+import type { Credential, Variables } from '../types.ts'
+import containerd from './containerd.sh'
+import install from './install.sh'
+import runtime from './runtime.sh'
+
+const REPOSITORIES = {
+  kubernetes: 'https://pkgs.k8s.io/core:/stable:',
+  crio: 'https://download.opensuse.org/repositories/isv:/cri-o:/stable:',
+  docker: 'https://download.docker.com/linux',
+}
+type Repository = keyof typeof REPOSITORIES
+
+// The default repository answers with redirects to this.
+const KUBERNETES_CDN = 'https://prod-cdn.packages.k8s.io'
+
+const urlOf = (spec: GrantSpec, name: Repository) =>
+  (spec.repositories?.[name]?.url ?? REPOSITORIES[name]).replace(/\/+$/, '')
+
+/** The steps of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
+export const withKubeletSteps = (own: string) => [install, runtime, containerd, own].join('\n')
+
+export const bootstrapCredential = ({ id, secret }: NewToken, { endpoint }: Facts): Credential => ({
+  token: `${id}.${secret}`,
+  endpoint,
+})
+
+/** What those steps read. `shared` is the kubelet configuration that the cluster gives its nodes, if it has one. */
+export function kubeletVariables(spec: GrantSpec, shared: { cgroupDriver?: string; resolvConf?: string } = {}) {
+  const driver = spec.kubeletArgs?.['cgroup-driver'] ?? shared.cgroupDriver
+  const variables: Variables = {
+    KJ_RUNTIME: spec.runtime ?? 'containerd',
+    KJ_CRI_SOCKET: spec.criSocket ?? '',
+    KJ_CGROUP_DRIVER: driver === 'cgroupfs' ? driver : 'systemd',
+    KJ_RESOLV_CONF: shared.resolvConf ?? '',
+  }
+  for (const name of Object.keys(REPOSITORIES) as Repository[]) {
+    variables[`KJ_${name.toUpperCase()}_REPOSITORY`] = urlOf(spec, name)
+    variables[`KJ_${name.toUpperCase()}_KEY`] = spec.repositories?.[name]?.key?.replaceAll('\r', '').trim() ?? ''
+  }
+  return variables
+}
+
+export function kubeletEgress(_facts: Facts, spec: GrantSpec): string[] {
+  const runtime = spec.runtime ?? 'containerd'
+  return [
+    urlOf(spec, 'kubernetes'),
+    ...(spec.repositories?.kubernetes ? [] : [KUBERNETES_CDN]),
+    ...(runtime === 'crio' ? [urlOf(spec, 'crio')] : []),
+    ...(runtime === 'containerd' ? [urlOf(spec, 'docker')] : []),
+  ]
+}

@@ -1,0 +1,63 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Talking to the service. Its answers are key=value lines, which are read and never run.
+
+# post PATH JSON_MEMBERS
+post() {
+  printf '{"machineKey":"%s"%s}' "$MACHINE_KEY" "$2" >"$KJ_RUN/body"
+  # The service is reached as the stub reached it, even if it shares a network with the cluster.
+  use_proxy "$KJ_NO_PROXY"
+  call_service "$1" 'Accept: text/plain
+Content-Type: application/json' "$KJ_RUN/body"
+  use_proxy "$NODE_NO_PROXY"
+  read_answer
+}
+
+read_answer() {
+  ANSWER_STATE='' ANSWER_CODE='' ANSWER_DETAIL='' ANSWER_FINAL=''
+  while IFS= read -r answer_line || [ -n "$answer_line" ]; do
+    case $answer_line in
+      state=*) ANSWER_STATE=${answer_line#*=} ;;
+      code=*) ANSWER_CODE=${answer_line#*=} ;;
+      detail=*) ANSWER_DETAIL=${answer_line#*=} ;;
+      final=true) ANSWER_FINAL=yes ;;
+    esac
+  done <"$KJ_RUN/answer"
+}
+
+answer_field() {
+  sed -n "s/^$1=//p" "$KJ_RUN/answer"
+}
+
+send_progress() {
+  post "/v1/joins/${NODE_NAME:--}/progress" "$1"
+}
+
+# Whether the last call succeeded. If not, it sets REASON where waiting may help, and otherwise fails the join.
+answered() {
+  case $HTTP_STATUS:$ANSWER_STATE in 20[02]:?*) return 0 ;; esac
+  REASON="$KJ_URL answered HTTP $HTTP_STATUS"
+  [ -z "$ANSWER_CODE" ] || REASON="$ANSWER_CODE: $ANSWER_DETAIL"
+  [ -z "$ANSWER_FINAL" ] || fail "$REASON"
+  case $HTTP_STATUS in
+    '') REASON="cannot reach $KJ_URL: $(printf '%s\n' "$HTTP_ERROR" | head -n 1)" ;;
+    2?? | 408 | 429 | 5??) RETRY_AFTER=$(sed -n 's/^ *[Rr]etry-[Aa]fter: *\([1-9][0-9]\{0,1\}\)[^0-9]*$/\1/p' "$KJ_RUN/headers") ;;
+    *) case " $KJ_WAITED_OUT " in *" ${ANSWER_CODE:-none} "*) ;; *) fail "$REASON" ;; esac ;;
+  esac
+  return 1
+}
+
+# Runs in the background until the mint. Only a step that lasts is reported, so a quick join pays nothing for it.
+report_slow_steps() {
+  step_file=$KJ_RUN/step reported=
+  KJ_RUN=$KJ_RUN/reporter
+  while sleep 2 && kill -0 $$; do
+    read -r STEP <"$step_file" || continue
+    [ "$STEP" = "$reported" ] || send_progress ",\"step\":\"$STEP\""
+    reported=$STEP
+  done
+}
+
+stop_background() {
+  [ -z "$BACKGROUND" ] || stop_tree "$BACKGROUND"
+  BACKGROUND=
+}
