@@ -89,7 +89,7 @@ function readDocument(source: string, origin: string): unknown {
     .map((document) => {
       const [error] = document.errors
       const invalid = (why: string) => misconfigured(`${origin} is not valid YAML: ${why}.`)
-      if (error) throw invalid(`line ${error.linePos?.[0].line} ${ADVICE[error.code] ?? CHECK_SYNTAX}`)
+      if (error) throw invalid(`line ${error.linePos?.[0].line} ${ADVICE[error.code] ?? guessCause(source)}`)
       try {
         return document.toJS()
       } catch {
@@ -102,10 +102,15 @@ function readDocument(source: string, origin: string): unknown {
 }
 
 const MERGE = 'To merge kubeconfigs, run: KUBECONFIG=a:b kubectl config view --flatten'
-const CHECK_SYNTAX = 'cannot be read. Check its indentation and quotes'
 const ADVICE: Record<string, string> = {
   TAB_AS_INDENT: 'is indented with a tab. Use spaces',
   DUPLICATE_KEY: `repeats a key. Remove one of the two. ${MERGE}`,
+}
+
+function guessCause(source: string): string {
+  if (source.includes('\u00A0')) return 'cannot be read, and the file has no-break spaces. Replace them with plain ones'
+  if (/^(```|\/\/)/m.test(source)) return 'cannot be read. Remove the lines that start with ``` or //'
+  return 'cannot be read. Check its indentation and quotes'
 }
 
 /** As kubectl merges files: the first to set a name or the current context wins. */

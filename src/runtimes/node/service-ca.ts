@@ -28,7 +28,7 @@ export const ensureServiceCa = async (cluster: Cluster): Promise<string> => (awa
 export async function readServiceCa(cluster: Cluster): Promise<KeyPair> {
   const found = await cluster.secrets.get(SERVICE_CA_SECRET)
   if (found) return decode(found)
-  const { cert, key } = await createCa(Date.now())
+  const { cert, key } = await createCa()
   const made = await cluster.secrets.create({
     metadata: { name: SERVICE_CA_SECRET, labels: OURS },
     type: 'kubernetes.io/tls',
@@ -51,7 +51,7 @@ function decode(secret: Secret | undefined): KeyPair {
   )
 }
 
-async function createCa(now: number): Promise<KeyPair> {
+export async function createCa(now = Date.now()): Promise<KeyPair> {
   const subject = `CN=kubejoin service CA ${randomBytes(4).toString('hex')}`
   return sign(subject, undefined, now, CA_LIFE, [
     new x509.BasicConstraintsExtension(true, 0, true),

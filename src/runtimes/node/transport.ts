@@ -54,7 +54,12 @@ function createDispatcher(access: Access): Dispatcher {
   const pool = { connections: POOL_SIZE, keepAliveTimeout: 30 * SECOND }
   const proxy = proxyFor(access)
   return proxy
-    ? new ProxyAgent({ ...pool, uri: proxy, requestTls: tls, proxyTls: verified })
+    ? new ProxyAgent({
+        ...pool,
+        uri: proxy,
+        requestTls: tls,
+        proxyTls: proxy.startsWith('https:') ? verified : undefined,
+      })
     : new Pool(new URL(access.server).origin, { ...pool, connect: tls })
 }
 

@@ -1,0 +1,77 @@
+import { isIP } from 'node:net'
+import { createSecureContext } from 'node:tls'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { readServiceAddress } from '../../cluster/settings.ts'
+import type { CertificateSource, Certificates } from './certificates.ts'
+import { CERTIFICATE_LIFE, issueCertificate, type KeyPair, readServiceCa } from './service-ca.ts'
+
+const LOOPBACK = ['localhost', '127.0.0.1', '::1']
+
+/** How one cluster's machines call the service. */
+interface Site {
+  cluster: string
+  host: string
+  /** What their user-data trusts. */
+  urlCA?: string
+  ca: KeyPair
+}
+
+interface Options {
+  clusters(): Promise<Cluster[]>
+  /** Names to certify beside those in the clusters' `url` settings. */
+  names?: string[]
+  warn(detail: string): void
+  now?(): number
+}
+
+/** Issues certificates from the clusters' service CAs: again when an address changes, or a third of their life has gone. */
+export function ownCertificates({ clusters, names = [], warn, now = Date.now }: Options): CertificateSource {
+  let sites: Site[] = []
+  let last: { plan: string; renewAt: number; certificates: Certificates } | undefined
+
+  return async () => {
+    const all = await clusters()
+    const results = await Promise.allSettled(all.map(readSite))
+    // A cluster that is down keeps what it had.
+    sites = results.flatMap((result, index) =>
+      result.status === 'fulfilled' ? result.value : sites.filter(({ cluster }) => cluster === all[index]?.name),
+    )
+    const [first] = sites
+    if (!first) throw (results[0] as PromiseRejectedResult).reason
+    const plan = JSON.stringify(sites)
+    if (last?.plan === plan && now() < last.renewAt) return last.certificates
+
+    const hosts = [...new Set([...sites.map(({ host }) => host), ...names, ...LOOPBACK])]
+    const issuers = chooseIssuers(sites, warn)
+    const fallback = await issueCertificate(issuers.get('') ?? first.ca, hosts, now())
+    const certificates: Certificates = { fallback, byName: new Map() }
+    for (const [name, ca] of issuers)
+      if (name) certificates.byName.set(name, createSecureContext(await issueCertificate(ca, hosts, now())))
+    last = { plan, renewAt: now() + CERTIFICATE_LIFE / 3, certificates }
+    return certificates
+  }
+}
+
+async function readSite(cluster: Cluster): Promise<Site> {
+  const ca = await readServiceCa(cluster)
+  const { url, urlCA } = await readServiceAddress(cluster)
+  return { cluster: cluster.name, host: new URL(url).hostname.replace(/^\[|\]$/g, ''), urlCA, ca }
+}
+
+/** The CA for each name that a client may ask for. Clients of an IP address ask for none, so they share one. */
+function chooseIssuers(sites: Site[], warn: Options['warn']): Map<string, KeyPair> {
+  const issuers = new Map<string, Site>()
+  for (const site of sites) {
+    const name = isIP(site.host) ? '' : site.host
+    const trusts = ({ ca }: Site) => site.urlCA?.includes(ca.cert)
+    const issuer = issuers.get(name) ?? sites.find(trusts) ?? site
+    issuers.set(name, issuer)
+    if (trusts(issuer)) continue
+    const fix =
+      issuer === site
+        ? 'Give serve --tls-cert or --behind-proxy, or run: kubejoin install --url-ca service'
+        : `Give it a DNS name of its own, or run kubejoin install --url-ca FILE with the service CA of "${issuer.cluster}".`
+    warn(`Machines of "${site.cluster}" will not trust the certificate for ${site.host}. ${fix}`)
+  }
+  return new Map([...issuers].map(([name, { ca }]) => [name, ca]))
+}
