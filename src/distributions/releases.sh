@@ -1,15 +1,12 @@
 # shellcheck shell=sh disable=SC2154
 
-# Not under /run, which is too small for these files on a small machine.
-RELEASE_FILE=/var/cache/kubejoin-download
-
 # fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
 fetch_release() {
   release_url=$KJ_RELEASE_MIRROR/$1/releases/download/$(url_path "$2")
   download "$release_url/$(url_path "$4")" "$KJ_RUN/checksums"
   release_sum=$(tr -d '\r' <"$KJ_RUN/checksums" | awk -v file="$3" '$2 == file || $2 == "*" file { print $1; exit }')
   [ -n "$release_sum" ] || fail "$4 of $1 $2 has no checksum for $3. Check the grant's releaseMirror."
-  mkdir -p "${RELEASE_FILE%/*}"
+  RELEASE_FILE=$KJ_RUN/$3
   download "$release_url/$(url_path "$3")" "$RELEASE_FILE"
   verify_sha256 "$RELEASE_FILE" "$release_sum"
 }
