@@ -11,6 +11,8 @@ import join from './steps/join.sh'
 import main from './steps/main.sh'
 import node from './steps/node.sh'
 import packages from './steps/packages.sh'
+import service from './steps/service.sh'
+import state from './steps/state.sh'
 import { shStub, stubVariables } from './stub.ts'
 import type { Stub } from './types.ts'
 import { hostVariables, nodeVariables, targetVariables } from './variables.ts'
@@ -47,7 +49,7 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target)
   const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
   return wholeOrNothing('kubejoin script', [
     `# shellcheck disable=SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
-    ...[http, helpers, failure, packages, host, node, join],
+    ...[http, helpers, service, state, failure, packages, host, node, join],
     target.software.script,
     target.distribution.script ?? '',
     proof?.script ?? '',

@@ -41,10 +41,18 @@ export function nodeVariables(spec: GrantSpec): Variables {
   }
 }
 
+/** As written, and as a program that has decoded it might print it. */
+function proxyPasswords({ proxy }: GrantSpec): string[] {
+  const password = proxy ? new URL(proxy.url).password : ''
+  const decoded = password.replace(/%([0-9a-f]{2})/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
+  return [password, decoded].filter((text) => /^[ -~]+$/.test(text))
+}
+
 export function hostVariables(spec: GrantSpec): Variables {
   return {
     KJ_WAIT_FOR: String(parseDuration(spec.waitFor) / SECOND),
     KJ_WAITED_OUT: WAITED_OUT.join(' '),
+    KJ_PROXY_PASSWORD: lines(proxyPasswords(spec)),
     KJ_SKIP_PREPARE: flag(spec.skipPrepare),
     KJ_KEEP_SWAP: flag(spec.keepSwap),
     KJ_CLUSTER_DOMAIN: spec.clusterDomain ?? 'cluster.local',

@@ -1,18 +1,36 @@
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import type { Cluster } from '../../cluster/cluster.ts'
 import { ifAllowed } from '../../cluster/reads.ts'
-import type { Distribution, NodeSoftware } from '../types.ts'
+import { lines } from '../../userdata/shell.ts'
+import { kubelet } from '../kubelet/index.ts'
+import { bootstrapCredential, kubeletEgress, kubeletVariables, withKubeletSteps } from '../kubelet/shared.ts'
+import type { Distribution, NodeSoftware, Variables } from '../types.ts'
+import { readKubeletConfig, readNetworking } from './config.ts'
+import steps from './kubeadm.sh'
 
 const software: NodeSoftware = {
   name: 'kubeadm',
   usesCsr: true,
-  script: '',
-  credential: ({ id, secret }, { endpoint }) => ({ token: `${id}.${secret}`, endpoint }),
+  script: withKubeletSteps(steps),
+  credential: bootstrapCredential,
+  variables: async (cluster, _facts, spec) => kubeletVariables(spec, await readKubeletConfig(cluster)),
+  egress: kubeletEgress,
+}
+
+async function networkVariables(cluster: Cluster): Promise<Variables> {
+  const { serviceSubnet, podSubnet, dnsDomain } = (await readNetworking(cluster)) ?? {}
+  return {
+    ...(serviceSubnet && { KJ_SERVICE_RANGES: lines(serviceSubnet.split(/ *, */)) }),
+    ...(podSubnet && { KJ_POD_RANGES: lines(podSubnet.split(/ *, */)) }),
+    ...(dnsDomain && { KJ_CLUSTER_DOMAIN: dnsDomain }),
+  }
 }
 
 export const kubeadm: Distribution = {
   name: 'kubeadm',
   detect: async (cluster) => Boolean(await ifAllowed(cluster.configMaps('kube-system').get('kubeadm-config'))),
-  software: [software],
+  software: [software, kubelet],
+  variables: networkVariables,
   tokens: bootstrapTokens,
   classic: {
     groups: ['system:bootstrappers:kubeadm:default-node-token'],

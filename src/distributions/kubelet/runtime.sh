@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # The container runtime under kubeadm and the plain kubelet.
 
 install_containerd() {

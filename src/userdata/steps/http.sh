@@ -1,4 +1,4 @@
-# shellcheck shell=sh
+# shellcheck shell=sh disable=SC2034
 # HTTP over curl or GNU wget. The stub holds this too, so it avoids what Terraform and Jinja would expand.
 
 find_http_client() {
@@ -12,39 +12,39 @@ find_http_client() {
 }
 
 # http URL CA_FILE HEADER_LINES BODY_FILE, of which all but the first may be empty.
-# Sets HTTP_STATUS (empty without an answer) and HTTP_ERROR, and leaves the answer in $KJ_RUN/answer.
+# Sets HTTP_STATUS (empty without an answer) and HTTP_ERROR, and leaves the answer in $HTTP_DIR/answer, which is $KJ_RUN/answer in a step.
 http() {
-  : >"$KJ_RUN/answer"
-  : >"$KJ_RUN/headers"
+  : >"$HTTP_DIR/answer"
+  : >"$HTTP_DIR/headers"
   # The client reads headers from a file, as every user can see its arguments.
-  printf '%s\n' "$3" | sed -n 's/^./header = &/p' >"$KJ_RUN/request"
+  printf '%s\n' "$3" | sed -n 's/^./header = &/p' >"$HTTP_DIR/request"
   http_url=$1 http_ca=$2 http_body=$4
   set --
   if [ "$HTTP_CLIENT" = curl ]; then
-    sed -i 's/= \(.*\)/= "\1"/' "$KJ_RUN/request"
+    sed -i 's/= \(.*\)/= "\1"/' "$HTTP_DIR/request"
     # Naming a directory that holds no hashed certificates keeps the system's CAs out.
-    [ -z "$http_ca" ] || set -- --cacert "$http_ca" --capath "$KJ_RUN"
+    [ -z "$http_ca" ] || set -- --cacert "$http_ca" --capath "$HTTP_DIR"
     [ -z "$http_body" ] || set -- "$@" --data-binary "@$http_body"
-    HTTP_ERROR=$(curl -q -gsS -K "$KJ_RUN/request" --connect-timeout 10 -m 90 -D "$KJ_RUN/headers" \
-      -o "$KJ_RUN/answer" "$@" "$http_url" 2>&1) || : >"$KJ_RUN/headers"
+    HTTP_ERROR=$(curl -q -gsS -K "$HTTP_DIR/request" --connect-timeout 10 -m 90 -D "$HTTP_DIR/headers" \
+      -o "$HTTP_DIR/answer" "$@" "$http_url" 2>&1) || : >"$HTTP_DIR/headers"
   else
-    mkdir -p "$KJ_RUN/none"
-    [ -z "$http_ca" ] || set -- --ca-certificate "$http_ca" --ca-directory "$KJ_RUN/none"
+    mkdir -p "$HTTP_DIR/none"
+    [ -z "$http_ca" ] || set -- --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"
     [ -z "$http_body" ] || set -- "$@" --post-file "$http_body"
     http_exit=0
-    LC_ALL=C timeout 90 wget --config "$KJ_RUN/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \
-      --content-on-error -O "$KJ_RUN/answer" "$@" "$http_url" 2>"$KJ_RUN/headers" || http_exit=$?
-    HTTP_ERROR=$(grep . "$KJ_RUN/headers" | tail -n 1)
-    case $http_exit in 0 | 6 | 8) ;; *) : >"$KJ_RUN/headers" ;; esac
+    LC_ALL=C timeout 90 wget --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \
+      --content-on-error -O "$HTTP_DIR/answer" "$@" "$http_url" 2>"$HTTP_DIR/headers" || http_exit=$?
+    HTTP_ERROR=$(grep . "$HTTP_DIR/headers" | tail -n 1)
+    case $http_exit in 0 | 6 | 8) ;; *) : >"$HTTP_DIR/headers" ;; esac
   fi
-  HTTP_STATUS=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$KJ_RUN/headers" | tail -n 1)
+  HTTP_STATUS=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$HTTP_DIR/headers" | tail -n 1)
 }
 
 # call_service PATH HEADER_LINES BODY_FILE
 call_service() {
   service_ca=
   if [ -n "$KJ_URL_CA" ]; then
-    service_ca=$KJ_RUN/service-ca.pem
+    service_ca=$HTTP_DIR/service-ca.pem
     printf '%s\n' "$KJ_URL_CA" >"$service_ca"
   fi
   http "$KJ_URL$1" "$service_ca" "Authorization: Bearer $KJ_PASS

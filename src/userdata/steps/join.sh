@@ -104,14 +104,8 @@ await_node() {
     polls=$((polls + 1))
     if [ "$polls" -le 40 ]; then pause 0.2; elif [ "$polls" -le 100 ]; then sleep 1; else sleep 3; fi
     software_has_ended || :
-    (
-      # The node software may be using the helpers, and their files, at the same time.
-      run=$KJ_RUN KJ_RUN=$KJ_RUN/poll
-      send_progress ',"step":"join"'
-      trap '[ ! -e "$KJ_RUN/cause" ] || mv "$KJ_RUN/cause" "$run/cause"' EXIT
-      if answered; then echo "$ANSWER_STATE $ANSWER_DETAIL"; else echo "unknown $REASON"; fi >"$run/state"
-    )
-    read -r JOIN_STATE detail <"$KJ_RUN/state"
+    send_progress ',"step":"join"'
+    if answered; then JOIN_STATE=$ANSWER_STATE detail=$ANSWER_DETAIL; else detail=$REASON; fi
     case $JOIN_STATE in
       joined | expired) return ;;
       failed | revoked) fail "the join is $JOIN_STATE. $detail" ;;

@@ -67,12 +67,12 @@ start() {
   mkdir -p "$STATE"
   chmod 700 "$STATE"
   take_lock
-  KJ_RUN=$STATE/run
+  KJ_RUN=$STATE/run HTTP_DIR=$STATE/run SERVICE_DIR=$STATE/run/service
   rm -rf "$KJ_RUN"
   mkdir -m 700 "$KJ_RUN"
   # Secrets pass through these, and a file keeps its mode when it is written again.
-  mkdir "$KJ_RUN/poll" "$KJ_RUN/reporter"
-  (umask 077 && cd "$KJ_RUN" && touch log secrets answer body request poll/body poll/request reporter/body reporter/request)
+  mkdir "$SERVICE_DIR" "$KJ_RUN/reporter"
+  (umask 077 && cd "$KJ_RUN" && touch log secrets answer request service/answer service/body service/request reporter/body reporter/request)
   keep_secret "$KJ_PASS"
   keep_secret "$KJ_PROXY_PASSWORD"
   # Until the machine's own key is loaded, this one lets it report a refusal.

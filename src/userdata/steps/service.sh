@@ -3,11 +3,14 @@
 
 # post PATH JSON_MEMBERS
 post() {
-  printf '{"machineKey":"%s"%s}' "$MACHINE_KEY" "$2" >"$KJ_RUN/body"
+  printf '{"machineKey":"%s"%s}' "$MACHINE_KEY" "$2" >"$SERVICE_DIR/body"
   # The service is reached as the stub reached it, even if it shares a network with the cluster.
   use_proxy "$KJ_NO_PROXY"
+  # A directory of its own, as the node software may be using http at the same time.
+  HTTP_DIR=$SERVICE_DIR
   call_service "$1" 'Accept: text/plain
-Content-Type: application/json' "$KJ_RUN/body"
+Content-Type: application/json' "$SERVICE_DIR/body"
+  HTTP_DIR=$KJ_RUN
   use_proxy "$NODE_NO_PROXY"
   read_answer
 }
@@ -21,11 +24,11 @@ read_answer() {
       detail=*) ANSWER_DETAIL=${answer_line#*=} ;;
       final=true) ANSWER_FINAL=yes ;;
     esac
-  done <"$KJ_RUN/answer"
+  done <"$SERVICE_DIR/answer"
 }
 
 answer_field() {
-  sed -n "s/^$1=//p" "$KJ_RUN/answer"
+  sed -n "s/^$1=//p" "$SERVICE_DIR/answer"
 }
 
 send_progress() {
@@ -40,7 +43,7 @@ answered() {
   [ -z "$ANSWER_FINAL" ] || fail "$REASON"
   case $HTTP_STATUS in
     '') REASON="cannot reach $KJ_URL: $(printf '%s\n' "$HTTP_ERROR" | head -n 1)" ;;
-    2?? | 408 | 429 | 5??) RETRY_AFTER=$(sed -n 's/^ *[Rr]etry-[Aa]fter: *\([1-9][0-9]\{0,1\}\)[^0-9]*$/\1/p' "$KJ_RUN/headers") ;;
+    2?? | 408 | 429 | 5??) RETRY_AFTER=$(sed -n 's/^ *[Rr]etry-[Aa]fter: *\([1-9][0-9]\{0,1\}\)[^0-9]*$/\1/p' "$SERVICE_DIR/headers") ;;
     *) case " $KJ_WAITED_OUT " in *" ${ANSWER_CODE:-none} "*) ;; *) fail "$REASON" ;; esac ;;
   esac
   return 1
@@ -48,10 +51,9 @@ answered() {
 
 # Runs in the background until the mint. Only a step that lasts is reported, so a quick join pays nothing for it.
 report_slow_steps() {
-  step_file=$KJ_RUN/step reported=
-  KJ_RUN=$KJ_RUN/reporter
+  SERVICE_DIR=$KJ_RUN/reporter reported=
   while sleep 2 && kill -0 $$; do
-    read -r STEP <"$step_file" || continue
+    read -r STEP <"$KJ_RUN/step" || continue
     [ "$STEP" = "$reported" ] || send_progress ",\"step\":\"$STEP\""
     reported=$STEP
   done

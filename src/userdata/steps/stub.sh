@@ -12,8 +12,8 @@ if [ -e "$KJ_JOINED" ]; then
   exit 0
 fi
 find_http_client || stop 'neither curl nor GNU wget is installed. Add one to the image.'
-KJ_RUN=$(mktemp -d) || exit 1
-trap 'rm -rf "$KJ_RUN"' EXIT
+HTTP_DIR=$(mktemp -d) || exit 1
+trap 'rm -rf "$HTTP_DIR"' EXIT
 trap 'exit 1' HUP INT TERM
 use_proxy "$KJ_NO_PROXY"
 deadline=$(($(now) + $(printenv KUBEJOIN_WAIT || echo 600)))
@@ -24,10 +24,10 @@ while :; do
   umask 077
   call_service /v1/join '' ''
   umask "$mask"
-  title=$(sh -n "$KJ_RUN/answer" 2>/dev/null && sed -n '2s/^{ # kubejoin //p' "$KJ_RUN/answer")
+  title=$(sh -n "$HTTP_DIR/answer" 2>/dev/null && sed -n '2s/^{ # kubejoin //p' "$HTTP_DIR/answer")
   case $HTTP_STATUS:$title in
     200:script | *:'refusal, final') break ;;
-    *:'refusal, passing') reason=$(sh "$KJ_RUN/answer" 2>&1 | cut -d' ' -f2-) ;;
+    *:'refusal, passing') reason=$(sh "$HTTP_DIR/answer" 2>&1 | cut -d' ' -f2-) ;;
     :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | head -n 1) (this machine's clock says $(date -u))" ;;
     200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script" ;;
     # wget drops the body of a 401.
@@ -40,4 +40,4 @@ while :; do
   [ "$delay" -ge 8 ] || delay=$((delay * 2))
 done
 
-sh "$KJ_RUN/answer"
+sh "$HTTP_DIR/answer"
