@@ -1,8 +1,8 @@
 import { X509Certificate } from 'node:crypto'
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { createCluster } from '../../src/cluster/cluster.ts'
-import { podFor } from '../../src/distributions/microk8s/pod.ts'
 import { microk8sManifests } from '../../src/distributions/microk8s/manifests.ts'
+import { podFor } from '../../src/distributions/microk8s/pod.ts'
 import { microk8sTokens } from '../../src/distributions/microk8s/tokens.ts'
 import { connect } from '../../src/runtimes/node/connect.ts'
 import { POD_IMAGE, startControlPlane, waitFor } from '../lab/index.ts'
@@ -14,8 +14,17 @@ beforeAll(async () => {
   plane = await startControlPlane()
   controlPlaneNode = await bootMicrok8sNode(plane)
   // TMP
-  for (const c of ['create ns kubejoin', '-n kubejoin create sa kubejoin', `-n kubejoin create cm kubejoin --from-literal microk8sImage=${POD_IMAGE}`,'create clusterrole x --verb get,list --resource nodes,configmaps','create clusterrolebinding x --clusterrole x --serviceaccount kubejoin:kubejoin']) await plane.kubectl(c.split(' '))
-  await plane.kubectl(['apply','-f','-'], {input: JSON.stringify({apiVersion:'v1',kind:'List',items: microk8sManifests({microk8sImage: POD_IMAGE})})})
+  for (const c of [
+    'create ns kubejoin',
+    '-n kubejoin create sa kubejoin',
+    `-n kubejoin create cm kubejoin --from-literal microk8sImage=${POD_IMAGE}`,
+    'create clusterrole x --verb get,list --resource nodes,configmaps',
+    'create clusterrolebinding x --clusterrole x --serviceaccount kubejoin:kubejoin',
+  ])
+    await plane.kubectl(c.split(' '))
+  await plane.kubectl(['apply', '-f', '-'], {
+    input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: microk8sManifests({ microk8sImage: POD_IMAGE }) }),
+  })
   serviceToken = (await plane.kubectl(['-n', 'kubejoin', 'create', 'token', 'kubejoin'])).trim()
 })
 afterAll(async () => {
@@ -27,7 +36,13 @@ afterAll(async () => {
 const instance = () =>
   createCluster({
     name: 'lab',
-    connection: connect({ context: 'lab', server: plane.server, ca: plane.ca, authorization: `Bearer ${serviceToken}`, actAs: {} }),
+    connection: connect({
+      context: 'lab',
+      server: plane.server,
+      ca: plane.ca,
+      authorization: `Bearer ${serviceToken}`,
+      actAs: {},
+    }),
   })
 
 const leftovers = async () =>
@@ -68,7 +83,9 @@ describe('the token pod', () => {
   test("prunes expired lines, and keeps others' lines and the file's mode and group", async () => {
     const theirs = ['0'.repeat(32), `${'1'.repeat(32)}|${EXPIRES}`]
     const before = [theirs[0], `${'2'.repeat(32)}|1700000000`, '', theirs[1], ''].join('\n')
-    await controlPlaneNode.run(`cat >${TOKEN_FILE} && chgrp staff ${TOKEN_FILE} && chmod 660 ${TOKEN_FILE}`, { input: before })
+    await controlPlaneNode.run(`cat >${TOKEN_FILE} && chgrp staff ${TOKEN_FILE} && chmod 660 ${TOKEN_FILE}`, {
+      input: before,
+    })
 
     await add('0e0000')
     expect(await controlPlaneNode.read(TOKEN_FILE)).toBe([...theirs, lineOf('0e0000'), ''].join('\n'))
@@ -98,7 +115,9 @@ describe('the token pod', () => {
 
 describe('the admission policy', () => {
   const create = (change) => {
-    const pod: any = structuredClone(podFor({ action: 'add', id: 'policy', node: 'cp', expires: '1', recordUid: 'u', image: POD_IMAGE }))
+    const pod: any = structuredClone(
+      podFor({ action: 'add', id: 'policy', node: 'cp', expires: '1', recordUid: 'u', image: POD_IMAGE }),
+    )
     change(pod.spec.containers[0], pod.spec, pod)
     const body = { apiVersion: 'v1', kind: 'Pod', ...pod }
     return plane.api('POST', '/api/v1/namespaces/kubejoin/pods?dryRun=All', body, { token: serviceToken })
