@@ -57,7 +57,7 @@ export function startDaemon(program: string, args: string[], options: RunOptions
   })
   closeSync(log)
   const kill = () => child.kill('SIGKILL')
-  process.setMaxListeners(process.getMaxListeners() + 1).on('exit', kill)
+  process.setMaxListeners(process.getMaxListeners() + 1).prependListener('exit', kill)
   let running = true
   const exited = new Promise((done) => child.on('exit', done).on('error', done)).then(() => {
     running = false

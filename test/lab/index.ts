@@ -1,5 +1,11 @@
-import { type ControlPlaneOptions, startControlPlane as start } from '../../src/demo/control-plane/start.ts'
+import { fileURLToPath } from 'node:url'
+import {
+  type ControlPlane,
+  type ControlPlaneOptions,
+  startControlPlane as start,
+} from '../../src/demo/control-plane/start.ts'
 import { labId } from '../../src/demo/machines/isolate.ts'
+import { installService, type ServiceOptions } from '../../src/demo/service.ts'
 
 export { jsonApi, succeeded } from '../../src/demo/control-plane/api.ts'
 export { freePort } from '../../src/demo/control-plane/ports.ts'
@@ -19,4 +25,13 @@ export { loadPodImage, runPod } from './pods.ts'
 /** In a machine test it also listens where machines look for it: 192.0.2.1:6443. */
 export function startControlPlane(options: ControlPlaneOptions = {}) {
   return start(labId() ? { bindAddress: '0.0.0.0', port: 6443, ...options } : options)
+}
+
+export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url))
+
+/** Runs the built command's `install` and, unless told not to, its `serve`. */
+export async function startKubejoin(plane: ControlPlane, options: ServiceOptions & { serve?: boolean } = {}) {
+  const service = await installService(CLI, plane, options)
+  if (options.serve !== false) await service.serve()
+  return service
 }

@@ -1,0 +1,56 @@
+import { controlPlanePrograms } from './control-plane/start.ts'
+import { hasImage } from './machines/image.ts'
+import { nodePrograms, prepareMachines, whyNoMachines } from './machines/requirements.ts'
+import { lastLines } from './processes.ts'
+import { cacheDirectory } from './programs/cache.ts'
+import { condaTool } from './programs/conda.ts'
+import { findProgram, MissingProgram, type Program, programAtHand } from './programs/find.ts'
+import { DEFAULT_KUBERNETES, etcdProgram } from './programs/kubernetes.ts'
+import { detail, heading } from './story.ts'
+
+const ELSEWHERE = `To try kubejoin anyway, start a cluster and run it against that.
+
+With Lima:
+    limactl start template://k8s
+    export KUBECONFIG="$(limactl list k8s --format '{{.Dir}}/copied-from-guest/kubeconfig.yaml')"
+    kubejoin up
+
+With kind:
+    kind create cluster
+    kubejoin up`
+
+/** Says what it will download, and gets it. Gives the reason why no machine can boot, if there is one. */
+export async function prepare(): Promise<string | undefined> {
+  const obstacle = await whyNoMachines()
+  const missing = await notAtHand([...controlPlanePrograms(), ...(obstacle ? [] : nodePrograms())])
+  if (missing.length > 0 && process.platform !== 'linux') {
+    throw new Error(`The demo needs kube-apiserver, which Kubernetes releases only for Linux.\n\n${ELSEWHERE}`)
+  }
+  announce(missing, !obstacle && !hasImage())
+  try {
+    for (const program of controlPlanePrograms()) await findProgram(program)
+  } catch (error) {
+    throw error instanceof MissingProgram ? new Error(`${error.message}\n\n${ELSEWHERE}`) : error
+  }
+  return obstacle ?? prepareMachines().then(() => undefined, unprepared)
+}
+
+const unprepared = (error: Error) => `preparing a machine failed (${lastLines(error.message, 1)})`
+
+async function notAtHand(programs: Program[]): Promise<Program[]> {
+  const paths = await Promise.all(programs.map(programAtHand))
+  return programs.filter((_, index) => !paths[index])
+}
+
+function announce(missing: Program[], needsImage: boolean) {
+  const downloads = [
+    // The makers' programs come uncompressed.
+    missing.some((program) => program !== etcdProgram) &&
+      `Kubernetes ${DEFAULT_KUBERNETES}: about ${condaTool() ? 130 : 350} MB`,
+    missing.includes(etcdProgram) && 'etcd: about 25 MB',
+    needsImage && "Debian's packages for the machine: about 150 MB",
+  ].filter(Boolean)
+  if (downloads.length === 0) return
+  heading(`Downloading, once, into ${cacheDirectory()}`)
+  detail(downloads.join('\n'))
+}
