@@ -1,6 +1,7 @@
 import { readFile, stat } from 'node:fs/promises'
 import { PROVIDER_ID_PRESETS } from '../cluster/resources/setup.ts'
 import { messageOf, Problem } from '../problems.ts'
+import { decodeText } from '../runtimes/saved-text.ts'
 
 export interface SetupFlag {
   /** As commander takes them, such as `--runtime <name>`. One without a value sets its field to true. */
@@ -36,9 +37,9 @@ async function readText(path: string): Promise<string> {
   try {
     const file = await stat(path)
     if (file.isCharacterDevice() || file.size > MAX_FILE_BYTES) throw new Error('it is larger than a grant can hold')
-    const bytes = await readFile(path)
-    const encoding = bytes[0] === 0xff ? 'utf-16le' : bytes[0] === 0xfe ? 'utf-16be' : 'utf-8'
-    return new TextDecoder(encoding, { fatal: true }).decode(bytes)
+    const text = decodeText(await readFile(path))
+    if (text.includes('\uFFFD')) throw new Error('it is not Unicode text')
+    return text
   } catch (error) {
     throw new Problem('invalid_request', `Cannot read ${path} (${messageOf(error)}). Name a text file of up to 64 KiB.`)
   }

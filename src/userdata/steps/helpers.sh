@@ -60,7 +60,7 @@ fetch_file() {
     case $1 in https:*) fetch_schemes='=https' ;; *) fetch_schemes='=http,https' ;; esac
     curl -q -gfsSL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 -o "$2" "$1" 2>&1
   else
-    fetch_said=$(LC_ALL=C timeout 1800 wget -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
+    fetch_said=$(LC_ALL=C timeout 1800 "$HTTP_CLIENT" -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
       { printf '%s\n' "$fetch_said" | grep . | tail -n 1 && false; }
   fi
 }

@@ -5,9 +5,9 @@ find_http_client() {
   if command -v curl >/dev/null; then
     HTTP_CLIENT='curl'
   else
-    # BusyBox's wget does not verify certificates.
-    HTTP_CLIENT='wget'
-    wget --version 2>/dev/null | grep -q '^GNU Wget'
+    # By its path, as BusyBox's shell would prefer its own wget, which does not verify certificates.
+    HTTP_CLIENT=$(which wget 2>/dev/null || echo wget)
+    "$HTTP_CLIENT" --version 2>/dev/null | grep -q '^GNU Wget'
   fi
 }
 
@@ -32,7 +32,7 @@ http() {
     [ -z "$http_ca" ] || set -- --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"
     [ -z "$http_body" ] || set -- "$@" --post-file "$http_body"
     http_exit=0
-    LC_ALL=C timeout 90 wget --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \
+    LC_ALL=C timeout 90 "$HTTP_CLIENT" --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \
       --content-on-error -O "$HTTP_DIR/answer" "$@" "$http_url" 2>"$HTTP_DIR/headers" || http_exit=$?
     HTTP_ERROR=$(grep . "$HTTP_DIR/headers" | tail -n 1)
     case $http_exit in 0 | 6 | 8) ;; *) : >"$HTTP_DIR/headers" ;; esac

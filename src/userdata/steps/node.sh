@@ -21,7 +21,8 @@ choose_name() {
   name=$(printf '%s\n' "$name" | LC_ALL=C tr 'A-Z_ ' 'a-z--' | sed 's/^-*//; s/-*$//')
   if [ "$KJ_NAME_FROM" = suffixed ]; then
     suffix=$(machine_suffix)
-    name=$(printf '%.54s' "$name")-$suffix
+    # Some node software renames the host after the node.
+    name=$(printf '%.54s' "${name%-"$suffix"}")-$suffix
   fi
   name_fix="Give the machine another host name, or set nodeName or nodeNameFrom in the grant."
   [ "${name%%.*}" != localhost ] || fail "the host name is \"$host_name\", which names no machine. $name_fix"
