@@ -1,4 +1,4 @@
-import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, writeFileSync } from 'node:fs'
+import { existsSync, mkdirSync, readdirSync, readFileSync, rmdirSync, statSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 
 const MOUNT = '/sys/fs/cgroup'
@@ -13,10 +13,13 @@ function parents(): string[] {
     .filter(existsSync)
 }
 
+/** A lab's id is a process id, which means something only in the process namespace that started the lab. */
+export const cgroupPrefix = (): string => `kubejoin-${statSync('/proc/self/ns/pid').ino}-`
+
 /** Machines that shared a cgroup would take each other's services for their own. */
 export function createCgroups(labId: string, machine: string): string[] {
   return parents().map((parent) => {
-    const cgroup = join(parent, `kubejoin-${labId}-${machine}`)
+    const cgroup = join(parent, `${process.env.KUBEJOIN_LAB_CGROUPS}${labId}-${machine}`)
     mkdirSync(cgroup)
     // A version 1 cpuset starts empty, and takes no process until it is filled.
     for (const file of ['cpuset.cpus', 'cpuset.mems'].filter((file) => existsSync(join(parent, file)))) {
@@ -26,11 +29,11 @@ export function createCgroups(labId: string, machine: string): string[] {
   })
 }
 
-/** Removes the cgroups of labs that have ended. A lab's id is its first process's. */
+/** Removes the cgroups of labs that have ended. */
 export function removeEndedCgroups(): void {
   for (const parent of parents()) {
     for (const name of readdirSync(parent)) {
-      const labId = /^kubejoin-(\d+)-/.exec(name)?.[1]
+      const labId = name.startsWith(cgroupPrefix()) && name.split('-')[2]
       if (labId && !existsSync(`/proc/${labId}`)) removeTree(join(parent, name))
     }
   }

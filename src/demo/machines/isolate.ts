@@ -3,7 +3,7 @@ import { mkdtempSync, readFileSync } from 'node:fs'
 import { rm } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
-import { removeEndedCgroups } from './cgroups.ts'
+import { cgroupPrefix, removeEndedCgroups } from './cgroups.ts'
 import { findIp } from './requirements.ts'
 
 export type Lab = { process: ChildProcess; ended: Promise<number>; stop(): void }
@@ -42,7 +42,7 @@ export const bridgeFor = (address: string): string => (address.startsWith('198.5
 export async function isolate(command: string[], options: SpawnOptions): Promise<Lab> {
   const init = ['sh', '-c', INIT, 'init', await findIp(), ...command]
   const scratch = mkdtempSync(join(tmpdir(), 'kubejoin-lab-'))
-  const env = { ...(options.env ?? process.env), TMPDIR: scratch }
+  const env = { ...(options.env ?? process.env), TMPDIR: scratch, KUBEJOIN_LAB_CGROUPS: cgroupPrefix() }
   const child = spawn('setpriv', ['--pdeathsig', 'KILL', 'sh', '-c', ENTER, 'enter', ...init], { ...options, env })
   const exited = new Promise<number>((done, fail) => child.on('error', fail).on('exit', (code) => done(code ?? 137)))
   return {
