@@ -1,5 +1,7 @@
 import type { Fetch } from './cluster/client.ts'
 import type { Cluster } from './cluster/cluster.ts'
+import type { Act } from './cluster/resources/fields.ts'
+import { timestamp } from './time.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */
 export interface AuditFields {
@@ -31,3 +33,12 @@ export interface Context {
   /** Writes a line of its own for a further decision, such as a denied CSR. */
   audit(action: string, outcome: 'allowed' | 'refused', fields: AuditFields): void
 }
+
+/** Who is acting and when, to be stored on the object acted on. */
+export const actOf = (ctx: Context, reason?: string): Act => ({
+  at: timestamp(ctx.now()),
+  by: ctx.actor,
+  ...(reason && { reason }),
+})
+
+export const describeAct = (deed: string, { by, reason }: Act) => `${deed} by ${by}${reason ? `: ${reason}` : ''}`

@@ -21,6 +21,7 @@ export const PROBLEMS = {
   pinning_unavailable: [409, 'The token cannot be pinned to one node name'],
   unsupported_cluster: [409, 'The cluster does not support this'],
   too_large: [413, 'The request is too large'],
+  too_many_requests: [429, 'Too many requests were refused'],
   service_misconfigured: [424, 'The service is not set up for this cluster'],
   internal_error: [500, 'The service failed'],
   cluster_unavailable: [503, 'The cluster is unavailable'],
@@ -50,6 +51,14 @@ export class Problem extends Error {
 
 export const isProblem = (error: unknown, ...codes: ProblemCode[]): error is Problem =>
   error instanceof Problem && (codes.length === 0 || codes.includes(error.code))
+
+/** A decision against the caller, as opposed to a fault of the service or the cluster. */
+export const isRefusal = (error: unknown): error is Problem => isProblem(error) && error.status < 424
+
+/** For `.catch`, where a later call or the sweep makes up for a fault. A bug is still thrown. */
+export function ignoreProblem(error: unknown): undefined {
+  if (!isProblem(error)) throw error
+}
 
 export const messageOf = (error: unknown) => (error instanceof Error ? error.message : String(error))
 

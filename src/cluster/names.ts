@@ -25,6 +25,8 @@ export const LABEL = {
   token: `${GROUP}/token`,
   state: `${GROUP}/state`,
   standing: `${GROUP}/standing`,
+  failed: `${GROUP}/failed`,
+  installed: `${GROUP}/installed`,
   claim: `${GROUP}/claim`,
   decision: `${GROUP}/decision`,
 } as const

@@ -3,7 +3,7 @@ import { hostPort, isLoopback } from '../addresses.ts'
 import { describeIssues, Problem } from '../problems.ts'
 import { parseCertificates } from './certificates.ts'
 import type { Cluster } from './cluster.ts'
-import { SETTINGS_CONFIG_MAP } from './names.ts'
+import { SERVICE_CA_SECRET, SETTINGS_CONFIG_MAP } from './names.ts'
 
 const HOST = /^([a-z0-9]([-a-z0-9_.]*[a-z0-9])?|\[[0-9a-f:.]+\])$/
 
@@ -24,6 +24,14 @@ export function normalizeEndpoint(text: string): string | undefined {
   return `https://${hostPort(url.hostname, url.port || 443)}`
 }
 
+/** As `urlCA`: the service's own CA, for manifests that are rendered before it exists. */
+export const OWN_CA = 'service'
+
+const certificatesOnly = (bundle: string) =>
+  parseCertificates(bundle)
+    .map(({ pem }) => pem)
+    .join('')
+
 export const Settings = z
   .object({
     url: z
@@ -33,13 +41,9 @@ export const Settings = z
       .optional(),
     urlCA: z
       .string()
-      .refine((pem) => parseCertificates(pem).length > 0, 'must hold at least one PEM certificate')
+      .refine((pem) => pem === OWN_CA || parseCertificates(pem).length > 0, 'must hold at least one PEM certificate')
       // Only the certificates are kept: a file with a key beside them must not end up in user-data.
-      .transform((pem) =>
-        parseCertificates(pem)
-          .map(({ pem }) => pem)
-          .join(''),
-      )
+      .transform((pem) => (pem === OWN_CA ? pem : certificatesOnly(pem)))
       .optional(),
     nodeEndpoint: z
       .string()
@@ -85,5 +89,16 @@ export async function readServiceAddress(cluster: Cluster): Promise<ServiceAddre
   const { url, urlCA } = await readSettings(cluster)
   if (!url)
     throw new Problem('service_misconfigured', "The service's address is not set. Run: kubejoin install --url URL")
-  return { url, urlCA }
+  return { url, urlCA: urlCA === OWN_CA ? await readOwnCa(cluster) : urlCA }
 }
+
+const readOwnCa = (cluster: Cluster): Promise<string> =>
+  cluster.cache.get('own-ca', async () => {
+    const stored = (await cluster.secrets.get(SERVICE_CA_SECRET))?.data?.['tls.crt'] ?? ''
+    const pem = certificatesOnly(Buffer.from(stored, 'base64').toString())
+    if (pem) return pem
+    throw new Problem(
+      'service_misconfigured',
+      'The service has not made its CA yet. Start it once with: kubejoin serve',
+    )
+  })

@@ -84,6 +84,7 @@ export function withJoinLabels(join: Join): Join {
     [LABEL.token]: status.token?.id ?? '',
     [LABEL.state]: status.state,
     [LABEL.standing]: standingOf(join),
+    [LABEL.failed]: String(status.failure !== undefined || status.state === 'failed' || status.state === 'expired'),
   }
   return { ...join, metadata: { ...join.metadata, labels } }
 }

@@ -1,0 +1,70 @@
+import * as z from 'zod'
+import { PROBLEMS, type Problem, type ProblemCode } from '../problems.ts'
+import { oneLine, redact } from '../text.ts'
+import { renderRefusal } from '../userdata/refusal.ts'
+
+const RETRY_AFTER = '2'
+
+// Nearly every answer holds a secret or a standing that can change at any moment.
+const ALWAYS = { 'cache-control': 'no-store', 'x-content-type-options': 'nosniff' }
+
+export const text = (body: string, type = 'text/plain', status = 200, headers: Record<string, string> = {}) =>
+  new Response(body, {
+    status,
+    headers: { 'content-type': type.startsWith('text/') ? `${type}; charset=utf-8` : type, ...ALWAYS, ...headers },
+  })
+
+export const json = (body: unknown, status = 200) => text(JSON.stringify(body), 'application/json', status)
+
+const accepts = (request: Request, type: RegExp) => type.test(request.headers.get('accept') ?? '')
+const wantsJson = (request: Request) => accepts(request, /application\/(problem\+)?json/i)
+export const wantsText = (request: Request) => accepts(request, /text\/plain/i) && !wantsJson(request)
+
+/** `key=value` lines for the shell, which reads them and never sources them. Lists are joined with commas. */
+export const keyValues = (fields: object) =>
+  Object.entries(fields)
+    .filter(([, value]) => value !== undefined)
+    .map(([key, value]) => `${key}=${oneLine(String(value))}\n`)
+    .join('')
+
+export const ProblemDocument = z
+  .object({
+    type: z.string(),
+    title: z.string(),
+    status: z.int(),
+    code: z.enum(Object.keys(PROBLEMS) as [ProblemCode]).describe('Stable. Decide by this.'),
+    detail: z.string().describe('The cause and the fix, for people.'),
+    final: z.boolean().optional().describe('Waiting will not help, although machines usually retry this code.'),
+    requestId: z.string().optional().describe("Finds the request in the service's log."),
+  })
+  .meta({ id: 'Problem', description: 'An RFC 9457 problem document.' })
+export type ProblemDocument = z.infer<typeof ProblemDocument>
+
+export const documentOf = ({ code, status, message, final }: Problem, requestId?: string): ProblemDocument => ({
+  type: `urn:kubejoin:problem:${code}`,
+  title: PROBLEMS[code][1],
+  status,
+  code,
+  detail: redact(oneLine(message)),
+  final: final || undefined,
+  requestId,
+})
+
+const fetchesScript = (request: Request) => request.method === 'GET' && /\/v1\/join(\/|\?|$)/.test(request.url)
+
+/** A Problem in the form that its caller can use. Runtimes that refuse a request by themselves answer with this too. */
+export function problemResponse(problem: Problem, request: Request, requestId?: string): Response {
+  const document = documentOf(problem, requestId)
+  const { status, code, detail, final } = document
+  const headers = {
+    'kubejoin-code': code,
+    ...(status === 401 && { 'www-authenticate': 'Bearer realm="kubejoin"' }),
+    ...((status === 503 || status === 429) && { 'retry-after': RETRY_AFTER }),
+  }
+  // `curl | sh` exits 0 on an empty body, so a refusal must be a script that fails.
+  if (fetchesScript(request) && !wantsJson(request))
+    return text(renderRefusal(code, detail, problem.final), 'text/x-shellscript', status, headers)
+  if (wantsText(request))
+    return text(keyValues({ status, code, detail, final, requestId }), 'text/plain', status, headers)
+  return text(JSON.stringify(document), 'application/problem+json', status, headers)
+}

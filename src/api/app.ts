@@ -1,0 +1,85 @@
+import { Hono } from 'hono'
+import { isProblem, isRefusal, messageOf, Problem } from '../problems.ts'
+import { type SweepReport, sweep } from '../sweep/sweep.ts'
+import { json, problemResponse } from './answers.ts'
+import { openExchange } from './exchange.ts'
+import type { AppOptions, Caller } from './options.ts'
+import type { Route } from './route.ts'
+import { ROUTES } from './routes/index.ts'
+
+export type { AppOptions, Caller, LogEntry } from './options.ts'
+
+export interface App {
+  fetch(request: Request, caller?: Caller): Promise<Response>
+  /** Cleans up every cluster. A cluster's fault is in its report, and does not stop the others. */
+  sweep(): Promise<(SweepReport & { cluster: string })[]>
+}
+
+const NO_ROUTE: Pick<Route, 'id' | 'run' | 'answers'> = {
+  id: 'unknown',
+  answers: {},
+  run: async () => {
+    throw new Problem('not_found', 'There is no such route, or not with this method. The routes are listed at /docs.')
+  },
+}
+
+async function serve(
+  options: AppOptions,
+  route: typeof NO_ROUTE & Pick<Route, 'quiet'>,
+  request: Request,
+  params: Record<string, string>,
+  caller?: Caller,
+) {
+  const exchange = openExchange(options, caller)
+  try {
+    const result = await route.run(exchange, request, params)
+    const response = result instanceof Response ? result : json(result, Number(Object.keys(route.answers)[0]))
+    if (!route.quiet) exchange.close({ action: route.id, outcome: 'allowed', status: response.status })
+    return response
+  } catch (error) {
+    const problem = isProblem(error)
+      ? error
+      : new Problem(
+          'internal_error',
+          `This is a bug in kubejoin. Report it with the log line of request ${exchange.id}.`,
+        )
+    const detail = error === problem || !(error instanceof Error) ? messageOf(error) : error.stack
+    exchange.close({
+      action: route.id,
+      outcome: isRefusal(problem) ? 'refused' : 'failed',
+      status: problem.status,
+      code: problem.code,
+      detail,
+    })
+    return problemResponse(problem, request, exchange.id)
+  }
+}
+
+async function sweepAll(options: AppOptions) {
+  const clusters = await openExchange(options).clusters()
+  return Promise.all(
+    clusters.map(async (cluster) => {
+      const exchange = openExchange(options)
+      const report = await sweep(exchange.contextFor(cluster, 'sweep'))
+      const [detail] = report.errors
+      if (detail) exchange.close({ action: 'sweep', outcome: 'failed', detail })
+      return { cluster: cluster.name, ...report }
+    }),
+  )
+}
+
+export function createApp(options: AppOptions): App {
+  if (Array.isArray(options.clusters) && options.clusters.length === 0)
+    throw new TypeError('createApp needs at least one cluster')
+  if (options.batchSize !== undefined && !(options.batchSize >= 1)) throw new TypeError('batchSize must be at least 1')
+  const hono = new Hono<{ Bindings: Caller }>()
+  for (const route of ROUTES)
+    hono.on(route.method, route.path.replace(/\{(\w+)\}/g, ':$1'), (c) =>
+      serve(options, route, c.req.raw, c.req.param(), c.env),
+    )
+  hono.notFound((c) => serve(options, NO_ROUTE, c.req.raw, {}, c.env))
+  return {
+    fetch: async (request, caller) => hono.fetch(request, { source: caller?.source }),
+    sweep: () => sweepAll(options),
+  }
+}

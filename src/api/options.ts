@@ -1,0 +1,40 @@
+import type { Fetch } from '../cluster/client.ts'
+import type { Cluster } from '../cluster/cluster.ts'
+import type { AuditFields } from '../context.ts'
+
+/** One line of the audit log. It never holds a URL, a header or a body, as any of them may hold a secret. */
+export interface LogEntry extends AuditFields {
+  time: string
+  requestId: string
+  /** The route's operation id, or a decision made along the way, such as `csr.deny`. */
+  action: string
+  /** `failed` is a fault of the service or the cluster, not a decision. */
+  outcome: 'allowed' | 'refused' | 'failed'
+  /** Only on the line of the request itself, as are `code` and `ms`. */
+  status?: number
+  code?: string
+  ms?: number
+  cluster?: string
+  actor?: string
+  source?: string
+}
+
+export interface AppOptions {
+  /** The first is also called `default`. Keep the objects from call to call, as they hold caches. */
+  clusters: Cluster[] | (() => Promise<Cluster[]>)
+  /** By default, one line of JSON on the console. */
+  log?(entry: LogEntry): void
+  /** Milliseconds since the epoch. */
+  clock?(): number
+  /** For identity providers that grants name. */
+  fetch?: Fetch
+  /** How many tokens or joins one revocation or sweep may end. 1,000 by default. */
+  batchSize?: number
+  /** For the command line: no admin token is needed, as the clusters' connections carry the admin's own credentials. */
+  trustCaller?: boolean
+}
+
+/** What the runtime can vouch for about a request. */
+export interface Caller {
+  source?: string
+}

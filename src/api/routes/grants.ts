@@ -1,0 +1,175 @@
+import * as z from 'zod'
+import { nameField } from '../../cluster/resources/fields.ts'
+import { GrantSpec } from '../../cluster/resources/grant.ts'
+import { readServiceAddress } from '../../cluster/settings.ts'
+import type { Context } from '../../context.ts'
+import { readTarget } from '../../distributions/target.ts'
+import { mergePatch } from '../../grants/merge-patch.ts'
+import { findGrant, validGrant } from '../../grants/read.ts'
+import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
+import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
+import { Revocation } from '../../joins/revoke.ts'
+import { egressOf } from '../../userdata/egress.ts'
+import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
+import { LARGE_BODY_LIMIT as limit } from '../input.ts'
+import { adminRoute } from '../route.ts'
+import { GrantView, grantView, Named, Paging, pageOf, Reason } from '../schemas.ts'
+
+const tag = 'Grants'
+const resource = 'joingrants'
+const one = { tag, path: '/grants/{name}', params: Named }
+const Spec = GrantSpec.meta({ ...GrantSpec.meta(), id: 'GrantSpec' })
+const grantAnswer = { description: 'The grant. It never holds a pass.', schema: GrantView, example: GRANT_EXAMPLE }
+const revocationAnswer = {
+  description: 'What was done. Check `complete`.',
+  schema: Revocation,
+  example: REVOCATION_EXAMPLE,
+}
+const resourceVersion = z.string().max(64).optional().describe('Refuse if the grant has changed since this version.')
+
+const savedView = (ctx: Context, { grant, warnings }: Saved) => ({ ...grantView(grant, ctx.now()), warnings })
+
+export const grantRoutes = [
+  adminRoute(
+    {
+      id: 'createGrant',
+      method: 'post',
+      path: '/grants',
+      tag,
+      summary: 'Create a grant',
+      access: { verb: 'create', resource },
+      body: {
+        schema: z.strictObject({ name: nameField, spec: Spec }),
+        example: { name: 'workers', spec: SPEC_EXAMPLE },
+        limit,
+      },
+      answers: { 201: grantAnswer },
+      problems: ['already_exists'],
+    },
+    async (ctx, { body }) => {
+      ctx.note({ grant: body.name })
+      return savedView(ctx, await createGrant(ctx, body.name, body.spec))
+    },
+  ),
+
+  adminRoute(
+    {
+      id: 'listGrants',
+      method: 'get',
+      path: '/grants',
+      tag,
+      summary: 'List grants',
+      access: { verb: 'list', resource },
+      query: Paging,
+      answers: {
+        200: { description: 'A page of grants.', schema: pageOf(GrantView), example: { items: [GRANT_EXAMPLE] } },
+      },
+    },
+    async (ctx, { query }) => {
+      const { items, next } = await ctx.cluster.grants.page(query)
+      return { items: items.map((grant) => grantView(grant, ctx.now())), next }
+    },
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'getGrant',
+      method: 'get',
+      summary: 'Read a grant',
+      access: { verb: 'get', resource },
+      answers: { 200: grantAnswer },
+    },
+    async (ctx, { params }) => grantView(await findGrant(ctx.cluster, params.name), ctx.now()),
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'replaceGrant',
+      method: 'put',
+      summary: "Replace a grant's spec",
+      description: 'Its passes stay as they are, and a revoked grant stays revoked.',
+      access: { verb: 'update', resource },
+      body: { schema: z.strictObject({ spec: Spec, resourceVersion }), example: { spec: SPEC_EXAMPLE }, limit },
+      answers: { 200: grantAnswer },
+      problems: ['conflict'],
+    },
+    async (ctx, { params, body }) =>
+      savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body.resourceVersion)),
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'patchGrant',
+      method: 'patch',
+      summary: "Change part of a grant's spec",
+      description:
+        '`spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it.',
+      access: { verb: 'patch', resource },
+      body: {
+        schema: z.strictObject({ spec: z.record(z.string(), z.unknown()), resourceVersion }),
+        example: { spec: { expiresAt: '2030-06-30T00:00:00Z', maxNodes: null } },
+        limit,
+      },
+      answers: { 200: grantAnswer },
+      problems: ['conflict'],
+    },
+    async (ctx, { params, body }) =>
+      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body.resourceVersion)),
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'deleteGrant',
+      method: 'delete',
+      summary: 'Revoke a grant and delete it',
+      description: 'It is deleted only when the revocation is complete. Its joins stay as history.',
+      access: { verb: 'delete', resource },
+      query: Reason,
+      answers: { 200: revocationAnswer },
+    },
+    (ctx, { params, query }) => deleteGrant(ctx, params.name, query.reason),
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'revokeGrant',
+      method: 'post',
+      path: '/grants/{name}/revoke',
+      summary: 'Revoke a grant for good',
+      description:
+        'No token is minted and no certificate approved after this returns. Machines that have a certificate keep it.',
+      access: { verb: 'create', resource: 'joingrants/revoke' },
+      body: { schema: Reason, example: { reason: 'user-data was posted in a ticket' } },
+      answers: { 200: revocationAnswer },
+    },
+    (ctx, { params, body }) => revokeGrant(ctx, params.name, body.reason),
+  ),
+
+  adminRoute(
+    {
+      ...one,
+      id: 'getGrantEgress',
+      method: 'get',
+      path: '/grants/{name}/egress',
+      summary: "List the hosts that a grant's machines contact",
+      access: { verb: 'get', resource },
+      answers: {
+        200: {
+          description: "Hosts, with the port where it is not the scheme's own.",
+          schema: z.object({ hosts: z.array(z.string()) }),
+          example: { hosts: ['join.example.com', '192.0.2.10:6443'] },
+        },
+      },
+      problems: ['grant_invalid'],
+    },
+    async ({ cluster }, { params }) => {
+      const { spec } = validGrant(await findGrant(cluster, params.name))
+      return { hosts: egressOf(await readServiceAddress(cluster), spec, await readTarget(cluster, spec.nodeSoftware)) }
+    },
+  ),
+]

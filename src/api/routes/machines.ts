@@ -1,0 +1,230 @@
+import * as z from 'zod'
+import { nameField } from '../../cluster/resources/fields.ts'
+import { JoinState, NO_NAME } from '../../cluster/resources/join.ts'
+import type { Context } from '../../context.ts'
+import { userDataOfPass } from '../../grants/user-data.ts'
+import { type Issued, issueToken } from '../../joins/issue.ts'
+import { reportProgress } from '../../joins/progress.ts'
+import { auditFieldsOf } from '../../joins/record.ts'
+import type { ProblemCode } from '../../problems.ts'
+import { SECOND } from '../../time.ts'
+import { FORMAT_NAMES } from '../../userdata/formats.ts'
+import { json, keyValues, text, wantsText } from '../answers.ts'
+import { CredentialFields, credentialFields } from '../credentials.ts'
+import { CREDENTIAL_EXAMPLE, JOIN_EXAMPLE } from '../examples.ts'
+import { passRoute } from '../route.ts'
+
+const tag = 'Machines'
+const STANDING: ProblemCode[] = ['grant_revoked', 'grant_expired', 'grant_invalid', 'source_not_allowed']
+const MINTING: ProblemCode[] = [...STANDING, 'cluster_frozen', 'node_evicted', 'unsupported_cluster']
+
+const machineKey = z
+  .string()
+  .regex(/^[0-9a-fA-F]{64}$/, 'must be 64 hex digits')
+  .describe('Random, made once by the machine and sent with each call. It is what makes a retry free.')
+
+const JoinRequest = z.strictObject({
+  nodeName: nameField.describe("The name that the machine asks for. A grant's fixed name or a proof overrides it."),
+  machineKey,
+  proof: z.string().max(32_768).optional().describe('What the platform vouches with, where the grant requires it.'),
+  serial: z.string().max(128).optional().describe('Shown to the admin who approves the machine.'),
+  role: z
+    .literal('worker', {
+      error: 'kubejoin joins only workers, never control-plane nodes. Leave role out, or send "worker"',
+    })
+    .optional(),
+})
+
+const JoinAnswer = z.object({
+  id: z.string(),
+  state: JoinState,
+  nodeName: z.string().describe('The name that counts.'),
+  ...CredentialFields.partial().shape,
+  nodeSoftware: z.string().optional(),
+  expiresIn: z.int().optional().describe("Seconds until the token expires, as a new machine's clock may be wrong."),
+  pinned: z.boolean().optional().describe('Whether the token gets a certificate for this name only.'),
+  providerId: z.string().optional().describe('From the proof.'),
+})
+
+const WaitAnswer = z.object({
+  id: z.string(),
+  state: z.literal('waiting'),
+  nodeName: z.string(),
+  code: z.string().optional().describe('For the machine to print, so that the admin who approves it can compare.'),
+  detail: z.string(),
+})
+
+function answerOf(ctx: Context, issued: Issued): z.infer<typeof JoinAnswer> | z.infer<typeof WaitAnswer> {
+  const { join, target, machine } = issued
+  const known = { id: join.metadata.name, state: join.status.state, nodeName: join.spec.nodeName }
+  if ('pending' in issued)
+    return {
+      ...known,
+      state: 'waiting',
+      code: join.status.admitted ? undefined : join.status.code,
+      detail: issued.pending,
+    }
+  if (!('credential' in issued)) return known
+  const { expiresAt } = issued.token
+  return {
+    ...known,
+    ...credentialFields(issued.credential, expiresAt, target),
+    nodeSoftware: target.software.name,
+    expiresIn: Math.max(0, Math.floor((Date.parse(expiresAt) - ctx.now()) / SECOND)),
+    pinned: target.pinned,
+    providerId: machine.providerId,
+  }
+}
+
+function answer(
+  request: Request,
+  fields: { state: string; caCertificate?: string; detail?: string },
+  status = 200,
+): Response {
+  if (!wantsText(request)) return json(fields, status)
+  const { caCertificate, ...rest } = fields
+  return text(
+    keyValues({ ...rest, caCertificateBase64: caCertificate && Buffer.from(caCertificate).toString('base64') }),
+    'text/plain',
+    status,
+  )
+}
+
+const scriptRoute = (id: string, path: string, summary: string) =>
+  passRoute(
+    {
+      id,
+      method: 'get',
+      path,
+      tag,
+      summary,
+      description:
+        'It mints and spends nothing. Unless JSON is asked for, a refusal is a script that prints the reason and exits 1.',
+      query: z.object({
+        format: z.enum(FORMAT_NAMES).optional().describe('A user-data format, in place of the script.'),
+      }),
+      answers: { 200: { description: 'The script, or the format asked for.', text: ['text/x-shellscript', '*/*'] } },
+      problems: [...STANDING, 'unsupported_cluster'],
+    },
+    async (ctx, { pass, passText, query }) => {
+      const { userData, contentType } = await userDataOfPass(ctx, pass, passText, query.format)
+      return text(userData, contentType)
+    },
+  )
+
+const { id, nodeName } = JOIN_EXAMPLE
+const KEY_EXAMPLE = '0123456789abcdef'.repeat(4)
+const IN_TEXT = 'With `Accept: text/plain` the answer is `key=value` lines'
+
+export const machineRoutes = [
+  scriptRoute('getScript', '/v1/join', 'Get the join script'),
+  scriptRoute('getScriptByPath', '/v1/join/{pass}', 'Get the join script, for a client that cannot send a header'),
+
+  passRoute(
+    {
+      id: 'createJoin',
+      method: 'post',
+      path: '/v1/joins',
+      tag,
+      summary: 'Trade a pass for a token',
+      description: `Asking again gives the same token until it expires. ${IN_TEXT}, with the CA as \`caCertificateBase64\`.`,
+      body: { schema: JoinRequest, example: { nodeName, machineKey: KEY_EXAMPLE } },
+      answers: {
+        200: {
+          description: 'The credential; or only `id`, `state` and `nodeName` once the Node has registered.',
+          schema: JoinAnswer,
+          example: {
+            id,
+            state: 'issued',
+            nodeName,
+            ...CREDENTIAL_EXAMPLE,
+            nodeSoftware: 'kubeadm',
+            expiresIn: 900,
+            pinned: true,
+          },
+          text: ['text/plain'],
+        },
+        202: {
+          description: 'Not yet: ask again.',
+          schema: WaitAnswer,
+          example: {
+            id,
+            state: 'waiting',
+            nodeName,
+            code: 'K7QD-2MXB',
+            detail: 'Waiting for an admin to run: kubejoin join approve w1 --code K7QD-2MXB',
+          },
+          text: ['text/plain'],
+        },
+      },
+      problems: [
+        ...MINTING,
+        'invalid_proof',
+        'grant_full',
+        'join_revoked',
+        'name_taken',
+        'pinning_unavailable',
+        'issuer_unavailable',
+      ],
+    },
+    async (ctx, { pass, body, request }) => {
+      ctx.note({ node: body.nodeName })
+      const issued = await issueToken(ctx, pass, body)
+      ctx.note(auditFieldsOf(issued.join))
+      return answer(request, answerOf(ctx, issued), 'pending' in issued ? 202 : 200)
+    },
+  ),
+
+  passRoute(
+    {
+      id: 'reportProgress',
+      method: 'post',
+      path: '/v1/joins/{nodeName}/progress',
+      tag,
+      summary: 'Report a step or a failure, and move the join on',
+      description: `Poll it while the node software joins: it approves the CSR, and answers \`joined\` once the Node has registered. After \`expired\`, ask for a token again. ${IN_TEXT}.`,
+      params: z.object({
+        nodeName: z
+          .union([z.literal(NO_NAME), nameField], { error: 'must be a node name, or "-"' })
+          .describe('`-` before there is a name.'),
+      }),
+      body: {
+        schema: z.strictObject({
+          machineKey,
+          step: z
+            .string()
+            .regex(/^[a-z0-9-]{1,32}$/, 'must be at most 32 lower-case letters, digits and "-"')
+            .optional(),
+          failure: z
+            .string()
+            .max(8192)
+            .optional()
+            .describe('The cause on the first line, then the last lines of output.'),
+        }),
+        example: { machineKey: KEY_EXAMPLE, step: 'join' },
+      },
+      answers: {
+        200: {
+          description: "The join's state.",
+          schema: z.object({ state: JoinState, detail: z.string().optional() }),
+          example: { state: 'approved' },
+          text: ['text/plain'],
+        },
+      },
+      problems: MINTING,
+    },
+    async (ctx, { pass, params, body, request }) => {
+      const join = await reportProgress(ctx, pass, params.nodeName, body)
+      if (!join)
+        return answer(request, {
+          state: 'expired',
+          detail: 'There is no join with this name and machine key. Ask for a token.',
+        })
+      const { state, failure } = join.status
+      return answer(request, {
+        state,
+        detail: state === 'failed' && !body.failure ? failure?.split('\n', 1)[0] : undefined,
+      })
+    },
+  ),
+]

@@ -1,0 +1,106 @@
+import * as z from 'zod'
+import { readSettings } from '../../cluster/settings.ts'
+import { SweepReport, sweep } from '../../sweep/sweep.ts'
+import { text } from '../answers.ts'
+import { adminRoute, openRoute, type Route } from '../route.ts'
+
+const tag = 'Service'
+const page = { method: 'get', tag, quiet: true } as const
+const ok = (description: string) => ({
+  200: { description, schema: z.object({ status: z.literal('ok') }), example: { status: 'ok' } },
+})
+
+/** `routes` gives all routes, these included, for the documents that describe them. */
+export function serviceRoutes(routes: () => Route[]): Route[] {
+  let documents: { yaml: string; html: string } | undefined
+  // Made at the first request for one, so that no cold start pays for them.
+  const describe = async () => {
+    documents ??= (await import('../openapi.ts')).renderDocuments(routes())
+    return documents
+  }
+
+  return [
+    adminRoute(
+      {
+        id: 'sweep',
+        method: 'post',
+        path: '/sweep',
+        tag,
+        summary: 'Clean up now',
+        description:
+          'Finishes or expires abandoned joins, deletes expired tokens, frees names and places, and drops old records.',
+        access: { verb: 'create', resource: 'nodejoins/sweep' },
+        answers: {
+          200: {
+            description: 'What was done.',
+            schema: SweepReport,
+            example: {
+              complete: true,
+              joinsSettled: 1,
+              tokensDeleted: 0,
+              claimsFreed: 0,
+              nodesRemoved: 0,
+              csrsDenied: 0,
+              recordsDropped: 3,
+              errors: [],
+            },
+          },
+        },
+      },
+      sweep,
+    ),
+
+    openRoute(
+      {
+        ...page,
+        id: 'getHealth',
+        path: '/healthz',
+        summary: 'Check that the process answers',
+        answers: ok('It does.'),
+      },
+      async () => ({ status: 'ok' }),
+    ),
+
+    openRoute(
+      {
+        ...page,
+        id: 'getReadiness',
+        path: '/readyz',
+        summary: 'Check that a cluster can be served',
+        answers: ok('kubejoin is installed in at least one of its clusters, and read it within the last 30 seconds.'),
+        problems: ['service_misconfigured', 'cluster_unavailable'],
+      },
+      async (exchange) => {
+        await Promise.any((await exchange.clusters()).map(readSettings)).catch((error: AggregateError) => {
+          throw error.errors[0]
+        })
+        return { status: 'ok' }
+      },
+    ),
+
+    openRoute(
+      {
+        ...page,
+        id: 'getOpenApi',
+        path: '/openapi.yaml',
+        summary: 'Get this document',
+        answers: { 200: { description: 'OpenAPI 3.1.', text: ['application/yaml'] } },
+      },
+      async () => text((await describe()).yaml, 'application/yaml'),
+    ),
+
+    openRoute(
+      {
+        ...page,
+        id: 'getDocs',
+        path: '/docs',
+        summary: 'Read this document as a page',
+        answers: { 200: { description: 'A page with no scripts.', text: ['text/html'] } },
+      },
+      async () =>
+        text((await describe()).html, 'text/html', 200, {
+          'content-security-policy': "default-src 'none'; style-src 'unsafe-inline'",
+        }),
+    ),
+  ]
+}

@@ -1,0 +1,121 @@
+import * as z from 'zod'
+import { durationField, textField } from '../../cluster/resources/fields.ts'
+import { Revocation } from '../../joins/revoke.ts'
+import { parseDuration } from '../../time.ts'
+import { createClassicToken } from '../../tokens/create.ts'
+import { listTokens, TokenSummary } from '../../tokens/list.ts'
+import { revokeToken } from '../../tokens/revoke.ts'
+import { CredentialFields, credentialFields } from '../credentials.ts'
+import { CREDENTIAL_EXAMPLE, REVOCATION_EXAMPLE } from '../examples.ts'
+import { adminRoute } from '../route.ts'
+import { Paging, pageOf, Reason, warningsField } from '../schemas.ts'
+
+const tag = 'Tokens'
+const resource = 'jointokens'
+
+export const ClassicTokenView = z
+  .object({
+    id: z.string(),
+    ...CredentialFields.shape,
+    command: z.string().describe('A line to paste on a machine.'),
+    warnings: warningsField,
+  })
+  .meta({ id: 'ClassicToken' })
+export type ClassicTokenView = z.infer<typeof ClassicTokenView>
+
+const { token, caCertHashes, expiresAt } = CREDENTIAL_EXAMPLE
+
+export const tokenRoutes = [
+  adminRoute(
+    {
+      id: 'createToken',
+      method: 'post',
+      path: '/tokens',
+      tag,
+      summary: 'Mint a classic token',
+      description:
+        'For pasting by hand. It is shown once, and is not pinned: until it expires it joins any number of machines, under any name.',
+      access: { verb: 'create', resource },
+      body: {
+        schema: z.strictObject({
+          ttl: durationField('1m', '24h').default('15m'),
+          description: textField(256).optional(),
+        }),
+        example: { ttl: '30m', description: 'rack 7' },
+      },
+      answers: {
+        201: {
+          description: 'The token.',
+          schema: ClassicTokenView,
+          example: {
+            id: 'abcdef',
+            ...CREDENTIAL_EXAMPLE,
+            command: `kubeadm join 192.0.2.10:6443 --token ${token} --discovery-token-ca-cert-hash ${caCertHashes[0]}`,
+            warnings: [],
+          },
+        },
+      },
+      problems: ['cluster_frozen', 'conflict'],
+    },
+    async (ctx, { body }): Promise<ClassicTokenView> => {
+      const { id, credential, expiresAt, command, target } = await createClassicToken(
+        ctx,
+        parseDuration(body.ttl),
+        body.description,
+      )
+      const { endpoint, advertisedEndpoint, warnings } = target.facts
+      const diverted = target.distribution.classic.signing && advertisedEndpoint && advertisedEndpoint !== endpoint
+      const diversion = `After discovery, kubeadm leaves ${endpoint} for ${advertisedEndpoint}, which cluster-info names. If machines cannot reach that, use a grant.`
+      return {
+        id,
+        ...credentialFields(credential, expiresAt, target),
+        command,
+        warnings: [...warnings, ...(diverted ? [diversion] : []), ...(target.distribution.warnings ?? [])],
+      }
+    },
+  ),
+
+  adminRoute(
+    {
+      id: 'listTokens',
+      method: 'get',
+      path: '/tokens',
+      tag,
+      summary: "List kubejoin's tokens",
+      description: 'Classic tokens, and then those that joins have now. No secret is listed.',
+      access: { verb: 'list', resource },
+      query: Paging,
+      answers: {
+        200: {
+          description: 'A page of tokens.',
+          schema: pageOf(TokenSummary),
+          example: { items: [{ id: 'abcdef', kind: 'classic', state: 'live', expiresAt }] },
+        },
+      },
+    },
+    (ctx, { query }) => listTokens(ctx, query),
+  ),
+
+  adminRoute(
+    {
+      id: 'revokeToken',
+      method: 'delete',
+      path: '/tokens/{id}',
+      tag,
+      summary: 'Revoke a token',
+      description: "If it is a join's, that join ends for good.",
+      access: { verb: 'delete', resource },
+      params: z.object({
+        id: z.string().regex(/^[a-z0-9]{6}$/, "must be the token's id: the six characters before the dot"),
+      }),
+      query: Reason,
+      answers: {
+        200: { description: 'What was done. Check `complete`.', schema: Revocation, example: REVOCATION_EXAMPLE },
+      },
+    },
+    (ctx, { params, query }) => {
+      ctx.note({ tokenId: params.id })
+      return revokeToken(ctx, params.id, query.reason)
+    },
+  ),
+]

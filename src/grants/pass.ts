@@ -1,0 +1,57 @@
+import { randomBytes } from 'node:crypto'
+import type { Grant, PassRecord, StoredGrant } from '../cluster/resources/grant.ts'
+import { readState, type State } from '../cluster/state.ts'
+import type { Context } from '../context.ts'
+import { signPass } from '../identity/passes.ts'
+import { findGrant, grantNotFound, liveGrant } from './read.ts'
+
+export const newPassRecord = (state: State): PassRecord => ({
+  id: randomBytes(8).toString('hex'),
+  kid: state.keys[0].kid,
+})
+
+function currentPass(grant: StoredGrant, state: State) {
+  const record = grant.status?.passes?.[0]
+  const key = state.keys.find(({ kid }) => kid === record?.kid)
+  return record && key && { record, key }
+}
+
+/**
+ * A grant's current pass. The first call records it, as does the first after its key was retired. With `instance`, the
+ * pass is good for one machine.
+ */
+export async function issuePass(
+  ctx: Context,
+  name: string,
+  instance?: string,
+): Promise<{ text: string; id: string; grant: Grant }> {
+  const { cluster } = ctx
+  const found = await findGrant(cluster, name)
+  // Read after the grant, so that the keys include any that its passes name.
+  const state = await readState(cluster)
+  const replaced = found.status?.passes?.[0]?.id
+  const stored = await cluster.grants.update(
+    found,
+    (grant) => {
+      liveGrant(grant, ctx.now())
+      if (currentPass(grant, state) || grant.status?.passes?.[0]?.id !== replaced) return undefined
+      return { ...grant, status: { ...grant.status, passes: [newPassRecord(state)] } }
+    },
+    'status',
+  )
+  if (!stored) throw grantNotFound(name)
+  const current = currentPass(stored, state)
+  // Another instance recorded a pass under a newer key meanwhile.
+  if (!current) return issuePass(ctx, name, instance)
+  const { record, key } = current
+  ctx.note({ grant: name, passId: record.id })
+  const pass = {
+    id: record.id,
+    keyId: key.kid,
+    clusterId: state.clusterId,
+    grant: name,
+    grantUid: stored.metadata.uid,
+    instance,
+  }
+  return { text: await signPass(pass, key), id: record.id, grant: liveGrant(stored, ctx.now()) }
+}

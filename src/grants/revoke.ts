@@ -1,0 +1,34 @@
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { LABEL } from '../cluster/names.ts'
+import type { StoredGrant } from '../cluster/resources/grant.ts'
+import { actOf, type Context, describeAct } from '../context.ts'
+import { type Revocation, revokeJoins } from '../joins/revoke.ts'
+import { findGrant } from './read.ts'
+
+async function revoke(ctx: Context, grant: StoredGrant, reason?: string): Promise<Revocation> {
+  const revoked = actOf(ctx, reason)
+  // Mark first: a mint in flight reads the grant again and withdraws its own token.
+  await ctx.cluster.grants.update(
+    grant,
+    (current) => (current.status?.revoked ? undefined : { ...current, status: { ...current.status, revoked } }),
+    'status',
+  )
+  if (!grant.status?.revoked)
+    await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Revoked', describeAct('Revoked', revoked))
+  return revokeJoins(ctx, { labels: `${LABEL.grantUid}=${grant.metadata.uid}` }, { state: 'revoked', act: revoked })
+}
+
+/** Ends a grant for good and deletes its tokens. Repeat it until the answer is complete. */
+export const revokeGrant = async (ctx: Context, name: string, reason?: string) =>
+  revoke(ctx, await findGrant(ctx.cluster, name), reason)
+
+/** The grant goes only once its revocation is complete, so that a partial one can be repeated. */
+export async function deleteGrant(ctx: Context, name: string, reason?: string): Promise<Revocation> {
+  const grant = await findGrant(ctx.cluster, name)
+  const revocation = await revoke(ctx, grant, reason)
+  if (revocation.complete) {
+    await ctx.cluster.grants.delete(name, { uid: grant.metadata.uid })
+    await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Deleted', describeAct('Deleted', actOf(ctx, reason)))
+  }
+  return revocation
+}

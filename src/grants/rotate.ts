@@ -1,0 +1,51 @@
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { LABEL } from '../cluster/names.ts'
+import type { PassRecord } from '../cluster/resources/grant.ts'
+import { readState } from '../cluster/state.ts'
+import { actOf, type Context, describeAct } from '../context.ts'
+import { revokeJoins } from '../joins/revoke.ts'
+import { Problem } from '../problems.ts'
+import { hasPassed, timestamp } from '../time.ts'
+import { newPassRecord } from './pass.ts'
+import { findGrant, grantNotFound, grantRevoked, isRevoked } from './read.ts'
+
+const MAX_PASSES = 16
+
+/** Gives a grant a new pass. Earlier ones work for `overlapMs` at most; with none, they and their tokens end now. */
+export async function rotateGrant(ctx: Context, name: string, overlapMs: number, reason?: string) {
+  const [found, state] = await Promise.all([findGrant(ctx.cluster, name), readState(ctx.cluster)])
+  const rotated = actOf(ctx, reason)
+  const now = ctx.now()
+  const fresh = newPassRecord(state)
+  const deadline = timestamp(now + overlapMs)
+  const outgoing = (passes: PassRecord[] = []) =>
+    passes
+      .map((pass) => ({ ...pass, notAfter: pass.notAfter && pass.notAfter < deadline ? pass.notAfter : deadline }))
+      .filter(({ notAfter }) => !hasPassed(notAfter, now))
+
+  const grant = await ctx.cluster.grants.update(
+    found,
+    (current) => {
+      if (isRevoked(current)) throw grantRevoked(name)
+      const passes = [fresh, ...outgoing(current.status?.passes)]
+      if (passes.length > MAX_PASSES)
+        throw new Problem(
+          'conflict',
+          `Grant "${name}" has ${MAX_PASSES} passes that still work. Wait for one to end, or rotate with --overlap 0.`,
+        )
+      return { ...current, status: { ...current.status, passes, rotated } }
+    },
+    'status',
+  )
+  if (!grant) throw grantNotFound(name)
+  ctx.note({ passId: fresh.id })
+  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rotated', describeAct('Rotated', rotated))
+  if (overlapMs > 0) return { grant }
+
+  // Expired rather than revoked: a machine may carry on with the new pass.
+  const selection = {
+    labels: `${LABEL.grantUid}=${grant.metadata.uid}`,
+    where: ({ spec }: { spec: { passId: string } }) => spec.passId !== fresh.id,
+  }
+  return { grant, revocation: await revokeJoins(ctx, selection, { state: 'expired', act: rotated }) }
+}

@@ -1,0 +1,63 @@
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { OURS } from '../cluster/names.ts'
+import { GrantSpec, type StoredGrant } from '../cluster/resources/grant.ts'
+import type { Context } from '../context.ts'
+import { readTarget } from '../distributions/target.ts'
+import { describeIssues, Problem } from '../problems.ts'
+import { hasPassed } from '../time.ts'
+import { stubChanges } from '../userdata/formats.ts'
+import { findGrant, grantNotFound } from './read.ts'
+
+export interface Saved {
+  grant: StoredGrant
+  warnings: string[]
+}
+
+async function refuseUnknownSoftware(ctx: Context, spec: GrantSpec): Promise<void> {
+  if (spec.nodeSoftware) await readTarget(ctx.cluster, spec.nodeSoftware)
+}
+
+export async function createGrant(ctx: Context, name: string, spec: GrantSpec): Promise<Saved> {
+  if (hasPassed(spec.expiresAt, ctx.now()))
+    throw new Problem('invalid_request', `expiresAt: ${spec.expiresAt} has passed. Give a later time.`)
+  await refuseUnknownSoftware(ctx, spec)
+  const grant = await ctx.cluster.grants.create({ metadata: { name, labels: OURS }, spec })
+  if (!grant)
+    throw new Problem(
+      'already_exists',
+      `Grant "${name}" exists. Choose another name, or change it with: kubejoin grant edit ${name}`,
+    )
+  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Created', `Created by ${ctx.actor}`)
+  return { grant, warnings: [] }
+}
+
+/** Changes a grant's spec. With `resourceVersion`, only if nobody else has changed the grant since it was read. */
+export async function changeGrant(
+  ctx: Context,
+  name: string,
+  change: (spec: unknown) => unknown,
+  resourceVersion?: string,
+): Promise<Saved> {
+  const changed = (grant: StoredGrant) => {
+    if (resourceVersion && resourceVersion !== grant.metadata.resourceVersion)
+      throw new Problem('conflict', `Grant "${name}" changed after you read it. Read it again and repeat the change.`)
+    const parsed = GrantSpec.safeParse(change(grant.spec))
+    if (!parsed.success) throw new Problem('invalid_request', describeIssues(parsed.error.issues))
+    return { ...grant, spec: parsed.data }
+  }
+  const before = await findGrant(ctx.cluster, name)
+  const { spec } = changed(before)
+  await refuseUnknownSoftware(ctx, spec)
+  const grant = await ctx.cluster.grants.update(before, changed)
+  if (!grant) throw grantNotFound(name)
+  if (grant.metadata.generation !== before.metadata.generation)
+    await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Changed', `Changed by ${ctx.actor}`)
+
+  const earlier = GrantSpec.safeParse(before.spec).data
+  const warnings = []
+  if (grant.status?.revoked)
+    warnings.push(`Grant "${name}" stays revoked. Make a new one with: kubejoin grant create NEW --like ${name}`)
+  else if (earlier && grant.status?.passes && stubChanges(earlier, spec))
+    warnings.push(`This changes the grant's user-data. Render it again with: kubejoin user-data ${name}`)
+  return { grant, warnings }
+}

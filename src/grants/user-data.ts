@@ -1,0 +1,33 @@
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { readServiceAddress } from '../cluster/settings.ts'
+import type { Context } from '../context.ts'
+import { readTarget } from '../distributions/target.ts'
+import type { Pass } from '../identity/passes.ts'
+import { renderUserData } from '../userdata/formats.ts'
+import type { FormatOptions } from '../userdata/provisioners/index.ts'
+import { renderScript } from '../userdata/script.ts'
+import { admit } from './admit.ts'
+import { issuePass } from './pass.ts'
+
+/** The user-data for a grant, for an admin. It mints nothing, and is the same bytes each time. */
+export async function userDataOfGrant(ctx: Context, name: string, format: string, options: FormatOptions) {
+  const address = await readServiceAddress(ctx.cluster)
+  const { text, id, grant } = await issuePass(ctx, name)
+  const rendered = await renderUserData(
+    format,
+    { pass: text, ...address, grantName: name, spec: grant.spec },
+    options,
+    ctx.cluster,
+  )
+  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rendered', `Pass ${id} rendered as ${format} by ${ctx.actor}`)
+  return { ...rendered, format, passId: id, expiresAt: grant.spec.expiresAt }
+}
+
+/** The script, or another format, for whoever holds a pass. It only reads. */
+export async function userDataOfPass(ctx: Context, pass: Pass, text: string, format?: string) {
+  const [{ grant }, address] = await Promise.all([admit(ctx, pass), readServiceAddress(ctx.cluster)])
+  const stub = { pass: text, ...address, grantName: pass.grant, spec: grant.spec }
+  if (format) return renderUserData(format, stub, {}, ctx.cluster)
+  const target = await readTarget(ctx.cluster, grant.spec.nodeSoftware)
+  return { userData: await renderScript(ctx.cluster, stub, target), contentType: 'text/x-shellscript' }
+}

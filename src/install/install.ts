@@ -1,0 +1,152 @@
+import type { Cluster } from '../cluster/cluster.ts'
+import { minorOf, readFacts, readVersion } from '../cluster/facts.ts'
+import { NAMESPACE, SERVICE_USER, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
+import { ifAllowed } from '../cluster/reads.ts'
+import { parseSettings, type Settings } from '../cluster/settings.ts'
+import { readState } from '../cluster/state.ts'
+import { checkSettings } from '../distributions/settings.ts'
+import { detectDistribution, distributionNamed } from '../distributions/target.ts'
+import { isProblem, Problem } from '../problems.ts'
+import { SECOND, sleep } from '../time.ts'
+import { manifestsFor } from './manifests.ts'
+import { applyObject, deleteObject, installedObjects, pathOf, requireClusterAdmin } from './objects.ts'
+
+const FIRST_WITH_POLICIES = 30
+const DEADLINE = 60 * SECOND
+
+export interface InstallOptions {
+  /** Laid over the settings that the cluster has. An empty value unsets one; undefined leaves it. */
+  settings: Record<string, string | undefined>
+  allowUnconfined?: boolean
+}
+
+export interface Installation {
+  settings: Settings
+  distribution: string
+  kubernetesVersion: string
+  /** Absent if the cluster does not yet have an address that nodes can use; a warning then says why. */
+  nodeEndpoint?: string
+  confined: boolean
+  warnings: string[]
+}
+
+/** The settings as they are stored, unchecked. Empty before the first install. */
+export const storedSettings = async (cluster: Cluster) =>
+  (await cluster.configMaps().get(SETTINGS_CONFIG_MAP))?.data ?? {}
+
+function checked(given: InstallOptions['settings']): Settings {
+  const settings = parseSettings(given, 'invalid_request')
+  if (!settings.url)
+    throw new Problem(
+      'invalid_request',
+      'The address that machines reach the service at is not set. Give it with --url.',
+    )
+  return settings
+}
+
+/** What `install` would apply, without a cluster. A distribution's own objects are there only if the settings name it. */
+export function printableManifests({ settings: given, allowUnconfined }: InstallOptions) {
+  const settings = checked(given)
+  const distribution = distributionNamed(settings.distribution ?? 'generic')
+  checkSettings(distribution, settings)
+  return manifestsFor({ settings, distribution, unconfined: allowUnconfined })
+}
+
+async function waitUntil(what: string, check: () => Promise<unknown>): Promise<void> {
+  const deadline = Date.now() + DEADLINE
+  while (!(await check())) {
+    if (Date.now() > deadline)
+      throw new Problem(
+        'cluster_unavailable',
+        `Waited a minute for ${what}. Check the control plane, and run kubejoin install again.`,
+      )
+    await sleep(100)
+  }
+}
+
+/** Whether admission now refuses the service a Secret that is no token. */
+async function isConfined(cluster: Cluster): Promise<boolean> {
+  const { message } = await cluster.call({
+    method: 'POST',
+    path: '/api/v1/namespaces/kube-system/secrets',
+    query: { dryRun: 'All' },
+    headers: { 'impersonate-user': SERVICE_USER },
+    body: { metadata: { name: 'kubejoin-probe' } },
+    tolerate: [403],
+  })
+  return message.includes('kubejoin-tokens')
+}
+
+/** Installs or upgrades. Everything is checked before the first write, and it can be repeated. */
+export async function install(
+  cluster: Cluster,
+  { settings: given, allowUnconfined }: InstallOptions,
+): Promise<Installation> {
+  await requireClusterAdmin(cluster)
+  const [before, kubernetesVersion] = await Promise.all([storedSettings(cluster), readVersion(cluster)])
+  const settings = checked({
+    ...before,
+    ...Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined)),
+  })
+  const distribution = settings.distribution
+    ? distributionNamed(settings.distribution)
+    : await detectDistribution(cluster)
+  checkSettings(distribution, settings)
+  const confined = minorOf(kubernetesVersion) >= FIRST_WITH_POLICIES
+  const unconfined = `Kubernetes ${kubernetesVersion} has no admission policies, so the service's right to create Secrets in kube-system amounts to cluster-admin, and nodes cannot be evicted.`
+  if (!confined && !allowUnconfined)
+    throw new Problem(
+      'unsupported_cluster',
+      `${unconfined} Upgrade to 1.30 or later, or accept that with --allow-unconfined.`,
+    )
+  const { body: namespace } = await cluster.call<{ status?: { phase?: string } }>({
+    method: 'GET',
+    path: `/api/v1/namespaces/${NAMESPACE}`,
+    tolerate: [404],
+  })
+  if (namespace?.status?.phase === 'Terminating')
+    throw new Problem('conflict', `Namespace ${NAMESPACE} is still being deleted. Try again when it has gone.`)
+
+  const manifests = manifestsFor({ settings, distribution, kubernetesVersion, unconfined: !confined })
+  for (const manifest of manifests) await applyObject(cluster, manifest)
+  // Applying leaves keys that another writer set, so those that were unset are removed by name.
+  const unset = Object.keys(before).filter((key) => !(key in settings))
+  if (unset.length > 0)
+    await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: Object.fromEntries(unset.map((key) => [key, null])) })
+  const wanted = new Set(manifests.map(pathOf))
+  for (const stale of await installedObjects(cluster))
+    if (!wanted.has(pathOf(stale)) && stale.kind !== 'CustomResourceDefinition') await deleteObject(cluster, stale)
+
+  for (const kind of [cluster.grants, cluster.joins, cluster.tokens])
+    await waitUntil('the custom resources to be served', () => ifAllowed<unknown>(kind.page({ limit: 1 })))
+  await waitUntil("kube-controller-manager to publish the cluster's CA", () =>
+    cluster.configMaps().get('kube-root-ca.crt'),
+  )
+  if (confined) await waitUntil('the admission policies to take effect', () => isConfined(cluster))
+  await readState(cluster)
+  cluster.cache.clear()
+
+  const facts = await readFacts(cluster).catch((error) => {
+    if (!isProblem(error, 'service_misconfigured')) throw error
+    return { endpoint: undefined, warnings: [error.message] }
+  })
+  const moved = before.url && (before.url !== settings.url || before.urlCA !== settings.urlCA)
+  const warnings = [
+    ...(moved
+      ? [
+          "The service's address or CA changed, and all user-data with it. Render each grant's again with: kubejoin user-data GRANT",
+        ]
+      : []),
+    ...(confined ? [] : [unconfined]),
+    ...facts.warnings,
+    ...(distribution.warnings ?? []),
+  ]
+  return {
+    settings,
+    distribution: distribution.name,
+    kubernetesVersion,
+    nodeEndpoint: facts.endpoint,
+    confined,
+    warnings,
+  }
+}

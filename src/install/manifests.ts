@@ -1,0 +1,58 @@
+import { customResourceDefinitions } from '../cluster/manifests/crds.ts'
+import { evictionPolicies } from '../cluster/manifests/eviction.ts'
+import { confinementPolicies } from '../cluster/manifests/policies.ts'
+import { ACCOUNTS, adminRights, pinnedRights, serviceRights } from '../cluster/manifests/rbac.ts'
+import { LABEL, NAMESPACE, PINNED_GROUP, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
+import type { Manifest } from '../cluster/objects.ts'
+import type { Settings } from '../cluster/settings.ts'
+import { DISTRIBUTIONS } from '../distributions/table.ts'
+import type { Distribution } from '../distributions/types.ts'
+
+export interface ManifestOptions {
+  settings: Settings
+  /** Adds what this distribution needs. */
+  distribution?: Distribution
+  kubernetesVersion?: string
+  /** Leaves out the admission policies, for clusters before 1.30. */
+  unconfined?: boolean
+}
+
+export const isPolicy = ({ kind }: Manifest) => kind.startsWith('ValidatingAdmissionPolicy')
+
+/**
+ * All that `install` applies, in order: the service's rights come after the policies that confine them. Run-time state
+ * is in none of it, so applying it again undoes nothing.
+ */
+export function manifestsFor({ settings, distribution, kubernetesVersion, unconfined }: ManifestOptions): Manifest[] {
+  const own = distribution?.manifests?.(settings, kubernetesVersion) ?? []
+  const policies = [
+    ...confinementPolicies([[PINNED_GROUP], ...DISTRIBUTIONS.map(({ classic }) => classic.groups)]),
+    ...evictionPolicies(),
+    ...own.filter(isPolicy),
+  ]
+  const all: Manifest[] = [
+    { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } },
+    ...customResourceDefinitions(),
+    ...(unconfined ? [] : policies),
+    ...ACCOUNTS.map((name) => ({
+      apiVersion: 'v1',
+      kind: 'ServiceAccount',
+      metadata: { name, namespace: NAMESPACE },
+      automountServiceAccountToken: false,
+    })),
+    {
+      apiVersion: 'v1',
+      kind: 'ConfigMap',
+      metadata: { name: SETTINGS_CONFIG_MAP, namespace: NAMESPACE },
+      data: settings,
+    },
+    ...serviceRights(),
+    ...pinnedRights(),
+    ...adminRights(),
+    ...own.filter((manifest) => !isPolicy(manifest)),
+  ]
+  return all.map((manifest) => ({
+    ...manifest,
+    metadata: { ...manifest.metadata, labels: { ...manifest.metadata.labels, [LABEL.installed]: 'true' } },
+  }))
+}

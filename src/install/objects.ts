@@ -1,0 +1,75 @@
+import type { Cluster } from '../cluster/cluster.ts'
+import { LABEL } from '../cluster/names.ts'
+import type { Manifest } from '../cluster/objects.ts'
+import { Problem } from '../problems.ts'
+
+/** Every kind that `install` can make, in the order of removal: rights go before the policies that confine them. */
+const KINDS = [
+  ...['RoleBinding', 'ClusterRoleBinding', 'Role', 'ClusterRole'].map((kind) => ({
+    apiVersion: 'rbac.authorization.k8s.io/v1',
+    kind,
+  })),
+  ...['ValidatingAdmissionPolicyBinding', 'ValidatingAdmissionPolicy'].map((kind) => ({
+    apiVersion: 'admissionregistration.k8s.io/v1',
+    kind,
+  })),
+  { apiVersion: 'v1', kind: 'ConfigMap' },
+  { apiVersion: 'v1', kind: 'ServiceAccount' },
+  { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
+  { apiVersion: 'v1', kind: 'Namespace' },
+]
+
+function pathOfKind({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>, namespace?: string): string {
+  const plural = `${kind.toLowerCase().replace(/y$/, 'ie')}s`
+  return `/${apiVersion === 'v1' ? 'api' : 'apis'}/${apiVersion}${namespace ? `/namespaces/${namespace}` : ''}/${plural}`
+}
+
+export const pathOf = (manifest: Manifest) =>
+  `${pathOfKind(manifest, manifest.metadata.namespace)}/${manifest.metadata.name}`
+
+export async function applyObject(cluster: Cluster, manifest: Manifest): Promise<void> {
+  await cluster.call({
+    method: 'PATCH',
+    path: pathOf(manifest),
+    query: { fieldManager: 'kubejoin', force: 'true' },
+    headers: { 'content-type': 'application/apply-patch+yaml' },
+    body: manifest,
+  })
+}
+
+export async function deleteObject(cluster: Cluster, manifest: Manifest): Promise<void> {
+  await cluster.call({ method: 'DELETE', path: pathOf(manifest), tolerate: [404, 409] })
+}
+
+/** What earlier installs left in the cluster, in the order of removal. */
+export async function installedObjects(cluster: Cluster): Promise<Manifest[]> {
+  const lists = KINDS.map(async (kind) => {
+    const query = { labelSelector: `${LABEL.installed}=true` }
+    const { ok, body } = await cluster.call<{ items: Manifest[] }>({
+      method: 'GET',
+      path: pathOfKind(kind),
+      query,
+      tolerate: [404],
+    })
+    return ok ? body.items.map(({ metadata }) => ({ ...kind, metadata })) : []
+  })
+  return (await Promise.all(lists)).flat()
+}
+
+/** Checked first, so that too few rights leave nothing half done. */
+export async function requireClusterAdmin(cluster: Cluster): Promise<void> {
+  const { body } = await cluster.call<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: {
+      apiVersion: 'authorization.k8s.io/v1',
+      kind: 'SelfSubjectAccessReview',
+      spec: { resourceAttributes: { verb: '*', group: '*', resource: '*' } },
+    },
+  })
+  if (!body.status.allowed)
+    throw new Problem(
+      'forbidden',
+      `Context "${cluster.name}" is not cluster-admin, which this needs. Use an admin's kubeconfig, or hand an admin the output of: kubejoin install --print`,
+    )
+}

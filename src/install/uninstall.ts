@@ -1,0 +1,65 @@
+import type { Cluster } from '../cluster/cluster.ts'
+import { ifAllowed } from '../cluster/reads.ts'
+import { isTrusted } from '../cluster/resources/join.ts'
+import { readEvicted, updateState } from '../cluster/state.ts'
+import { actOf, type Context } from '../context.ts'
+import { Problem } from '../problems.ts'
+import { revokeAllTokens } from '../tokens/revoke.ts'
+import { deleteObject, installedObjects, requireClusterAdmin } from './objects.ts'
+
+/** What uninstalling means for a cluster. */
+export interface UninstallPlan {
+  installed: boolean
+  /** Their user-data stops working for good. */
+  grants: string[]
+  /** These keep their certificates, and go on as they are. */
+  trusted: string[]
+  /** These were evicted, and can register again once the policy has gone. */
+  readmitted: string[]
+}
+
+export async function planUninstall(cluster: Cluster): Promise<UninstallPlan> {
+  await requireClusterAdmin(cluster)
+  const [objects, grants = [], joins = [], evicted] = await Promise.all([
+    installedObjects(cluster),
+    ifAllowed(cluster.grants.list()),
+    ifAllowed(cluster.joins.list()),
+    readEvicted(cluster),
+  ])
+  return {
+    installed: objects.length > 0,
+    grants: grants.map(({ metadata }) => metadata.name),
+    trusted: joins
+      .filter(isTrusted)
+      .map(({ spec }) => spec.nodeName)
+      .sort(),
+    readmitted: Object.keys(evicted),
+  }
+}
+
+/** Tokens go before their records do, as nothing could find them afterwards. */
+async function deleteAllTokens(ctx: Context): Promise<void> {
+  const act = actOf(ctx, 'kubejoin is being uninstalled')
+  await updateState(ctx.cluster, (state) => ({ ...state, frozen: state.frozen ?? act }))
+  for (;;) {
+    const { complete, deleted, failed } = await revokeAllTokens(ctx, { state: 'expired', act })
+    if (complete) return
+    if (failed.length > 0 || deleted.length === 0)
+      throw new Problem(
+        'cluster_unavailable',
+        `Not every token could be deleted, so joins are frozen and nothing else was removed. Run it again. ${failed[0]?.detail ?? ''}`,
+      )
+  }
+}
+
+/** Removes all that `install` made, with every grant, token and record. Nodes are left alone. It can be repeated. */
+export async function uninstall(ctx: Context): Promise<void> {
+  const { cluster } = ctx
+  await requireClusterAdmin(cluster)
+  const kinds = await Promise.all(
+    [cluster.joins, cluster.tokens].map((kind) => ifAllowed<{ items: unknown[] }>(kind.page({ limit: 1 }))),
+  )
+  if (kinds.every(Boolean) && kinds.some((page) => page?.items.length)) await deleteAllTokens(ctx)
+  for (const object of await installedObjects(cluster)) await deleteObject(cluster, object)
+  cluster.cache.clear()
+}

@@ -1,0 +1,61 @@
+import { inRanges } from '../addresses.ts'
+import { LABEL } from '../cluster/names.ts'
+import { holdsClaims, type Join, type JoinState } from '../cluster/resources/join.ts'
+import type { Context } from '../context.ts'
+import { Problem } from '../problems.ts'
+import { lastActive } from './record.ts'
+
+export interface JoinFilter {
+  grant?: string
+  node?: string
+  state?: JoinState
+  /** Only those that failed, expired or are held up. */
+  failed?: boolean
+  /** Only those that were active at or after this time, in milliseconds since the epoch. */
+  since?: number
+  pass?: string
+  /** An address or a CIDR range. */
+  source?: string
+}
+
+/** Some joins: the part that the API server can select by, and the rest. */
+export interface JoinSelection {
+  labels?: string
+  where?(join: Join): boolean
+}
+
+export function selectionOf({ grant, node, state, failed, since, pass, source }: JoinFilter): JoinSelection {
+  const labels = { [LABEL.grant]: grant, [LABEL.node]: node, [LABEL.state]: state, [LABEL.failed]: failed && 'true' }
+  const range = source && (source.includes('/') ? source : `${source}/${source.includes(':') ? 128 : 32}`)
+  return {
+    labels: Object.entries(labels)
+      .flatMap(([key, value]) => (value ? `${key}=${value}` : []))
+      .join(','),
+    where: (join) =>
+      (since === undefined || lastActive(join) >= since) &&
+      (!pass || join.spec.passId === pass) &&
+      (!range || inRanges(join.spec.source, [range])),
+  }
+}
+
+/** A page may be short, or even empty, and still have a next. */
+export async function listJoins(ctx: Context, filter: JoinFilter, paging: { limit?: number; after?: string }) {
+  const { labels, where = () => true } = selectionOf(filter)
+  const { items, next } = await ctx.cluster.joins.page({ labels, ...paging })
+  return { items: items.filter(where), next }
+}
+
+/** By id, or else by node name: the join that holds the name, or failing that the latest to try. */
+export async function findJoin(ctx: Context, reference: string): Promise<Join> {
+  const { joins } = ctx.cluster
+  const byId = /^[0-9a-f]{32}$/.test(reference) && (await joins.get(reference))
+  if (byId) return byId
+  const named = await joins.list({ labels: `${LABEL.node}=${reference}` })
+  const [join] = named.sort((a, b) => Number(holdsClaims(b)) - Number(holdsClaims(a)) || lastActive(b) - lastActive(a))
+  if (!join)
+    throw new Problem(
+      'not_found',
+      `No join has the id or node name "${reference}". See them all with: kubejoin join list`,
+    )
+  return join
+}

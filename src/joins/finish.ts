@@ -1,0 +1,64 @@
+import { parseCertificates } from '../cluster/certificates.ts'
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import type { KubeNode } from '../cluster/objects.ts'
+import { hasToken, type Join } from '../cluster/resources/join.ts'
+import type { Context } from '../context.ts'
+import { isControlPlane } from '../nodes/control-plane.ts'
+import { ignoreProblem } from '../problems.ts'
+import { timestamp } from '../time.ts'
+import { clearToken, deletedNow, removeToken } from './end.ts'
+import { advance, auditFieldsOf, changedMeanwhile, sameToken, updateJoin } from './record.ts'
+
+async function configureNode(ctx: Context, { status }: Join, node: KubeNode): Promise<void> {
+  const { nodeLabels: labels, nodeTaints = [] } = status
+  if (status.state === 'revoked' || isControlPlane(node) || !(labels || nodeTaints.length)) return
+  const { name, uid, resourceVersion } = node.metadata
+  const others = (node.spec?.taints ?? []).filter(
+    (had) => !nodeTaints.some(({ key, effect }) => key === had.key && effect === had.effect),
+  )
+  // A patch replaces the whole list of taints, so it must not cross another writer's.
+  const patch = nodeTaints.length
+    ? { metadata: { resourceVersion, labels }, spec: { taints: [...others, ...nodeTaints] } }
+    : { metadata: { uid, labels } }
+  if (!(await ctx.cluster.nodes.patch(name, patch))) throw changedMeanwhile()
+}
+
+async function readSerial(ctx: Context, { status }: Join): Promise<string | undefined> {
+  const issued = status.csr && (await ctx.cluster.csrs.get(status.csr))?.status?.certificate
+  return issued
+    ? parseCertificates(Buffer.from(issued, 'base64').toString())[0]?.x509.serialNumber.toLowerCase()
+    : undefined
+}
+
+/** The join's Node has registered: label it, delete the token, and record that. A revoked join stays revoked. */
+export async function finishJoin(ctx: Context, join: Join, node: KubeNode): Promise<Join> {
+  const { token } = join.status
+  const [certificateSerial, , removed] = await Promise.all([
+    readSerial(ctx, join),
+    configureNode(ctx, join, node),
+    token && hasToken(join) && removeToken(ctx, token).then(() => true, ignoreProblem),
+  ])
+  let first = false
+  const saved = await updateJoin(ctx, join, (current) => {
+    first = !current.status.nodeUid
+    if (!first) return undefined
+    return advance(ctx, current, 'Node registered', {
+      state: current.status.state === 'revoked' ? 'revoked' : 'joined',
+      nodeUid: node.metadata.uid,
+      trustedAt: current.status.trustedAt ?? timestamp(ctx.now()),
+      certificateSerial,
+      failure: undefined,
+      ...(token && removed && sameToken(current, join) && { token: deletedNow(ctx, token) }),
+    })
+  })
+  if (first) {
+    ctx.audit('join.finish', 'allowed', auditFieldsOf(saved))
+    await recordEvent(
+      ctx,
+      subjectOf('NodeJoin', saved),
+      'Joined',
+      `Node ${join.spec.nodeName} registered under grant ${join.spec.grant}`,
+    )
+  }
+  return clearToken(ctx, saved)
+}

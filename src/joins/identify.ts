@@ -1,0 +1,63 @@
+import { nameField } from '../cluster/resources/fields.ts'
+import type { JoinSpec } from '../cluster/resources/join.ts'
+import type { Context } from '../context.ts'
+import { matchesGlob } from '../glob.ts'
+import type { Admission } from '../grants/admit.ts'
+import { type Identity, verifyProof } from '../identity/proofs/index.ts'
+import { Problem } from '../problems.ts'
+import { oneLine } from '../text.ts'
+import { joinId, specOf } from './record.ts'
+
+export interface JoinRequest {
+  nodeName: string
+  machineKey: string
+  proof?: string
+  serial?: string
+}
+
+/** Who a machine is, as far as its grant asks it to show. */
+export interface Machine {
+  /** The id of its join. */
+  id: string
+  spec: JoinSpec
+  /** Each of these joins one machine. */
+  identities: Identity[]
+  providerId?: string
+}
+
+export async function identify(
+  ctx: Context,
+  { pass, grant, state }: Admission,
+  request: JoinRequest,
+): Promise<Machine> {
+  const { proof, nodeName: fixed, nodeNamePattern, expiresAt } = grant.spec
+  const proved = proof && (await verifyProof(ctx, proof, request.proof, state.clusterId))
+  const nodeName = proved?.nodeName ?? fixed ?? request.nodeName
+  if (!nameField.safeParse(nodeName).success)
+    throw new Problem(
+      'invalid_proof',
+      "The platform's name for this machine cannot be a node name. Rename the machine.",
+    )
+  ctx.note({ node: nodeName })
+  const allowed = fixed ?? nodeNamePattern
+  if (allowed && !matchesGlob(allowed, nodeName))
+    throw new Problem(
+      'invalid_request',
+      `Grant "${pass.grant}" takes only machines named ${allowed}, and this one is "${nodeName}". Rename the machine, or change the grant.`,
+    )
+
+  const identities = [
+    ...(proved ? [proved] : []),
+    ...(pass.instance ? [{ subject: pass.instance, validUntil: expiresAt }] : []),
+  ]
+  return {
+    id: joinId(pass, request.machineKey, nodeName),
+    spec: {
+      ...specOf(ctx, pass, nodeName),
+      serial: request.serial && oneLine(request.serial),
+      identity: identities[0]?.subject,
+    },
+    identities,
+    providerId: proved?.providerId,
+  }
+}

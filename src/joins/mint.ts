@@ -1,0 +1,96 @@
+import type { NewToken } from '../cluster/bootstrap-tokens.ts'
+import { LABEL, PINNED_GROUP } from '../cluster/names.ts'
+import { hasToken, isOpen, type Join } from '../cluster/resources/join.ts'
+import type { TokenRecord } from '../cluster/resources/token.ts'
+import type { Context } from '../context.ts'
+import type { Credential, Target } from '../distributions/types.ts'
+import { type Admission, admitToMint } from '../grants/admit.ts'
+import { deriveTokenSecret, newTokenId } from '../identity/token-secrets.ts'
+import { isRefusal, Problem } from '../problems.ts'
+import { removeToken, stopJoin } from './end.ts'
+import { advance, changedMeanwhile, sameToken, updateJoin } from './record.ts'
+
+export type Minted = { join: Join; token: TokenRecord; credential: Credential } | { join: Join; pending: string }
+
+async function isOthersId(ctx: Context, join: Join, id: string): Promise<boolean> {
+  const [joins, classic] = await Promise.all([
+    ctx.cluster.joins.list({ labels: `${LABEL.token}=${id}` }),
+    ctx.cluster.tokens.get(id),
+  ])
+  return [...joins, ...(classic ? [classic] : [])].some(
+    ({ metadata, status }) => metadata.uid !== join.metadata.uid && !status.token?.deletedAt,
+  )
+}
+
+/** Reads everything that could have ended the join while its token was written, and withdraws the token if any did. */
+async function confirm(ctx: Context, admission: Admission, join: Join, token: TokenRecord): Promise<Join> {
+  const [again, read] = await Promise.allSettled([
+    admitToMint(ctx, admission.pass),
+    ctx.cluster.joins.get(join.metadata.name),
+  ])
+  try {
+    if (again.status === 'rejected') throw again.reason
+    again.value.refuseEvicted(join.spec.nodeName)
+    if (again.value.grant.spec.maxNodes !== admission.grant.spec.maxNodes)
+      throw new Problem('grant_full', "The grant's maxNodes has just changed. Try again.")
+  } catch (error) {
+    // When the cluster could not be asked, the token is not handed out, and its record stays for a retry or the sweep.
+    if (!isRefusal(error)) throw error
+    await removeToken(ctx, token)
+    await stopJoin(ctx, join, {
+      state: error.code === 'grant_revoked' ? 'revoked' : 'expired',
+      event: `token withdrawn: ${error.code}`,
+    })
+    throw error
+  }
+  if (read.status === 'rejected') throw read.reason
+  const current = read.value
+  if (current && isOpen(current) && hasToken(current) && sameToken(current, join)) return current
+  await removeToken(ctx, token)
+  throw current?.status.state === 'revoked' ? joinRevoked() : changedMeanwhile()
+}
+
+export const joinRevoked = () =>
+  new Problem(
+    'join_revoked',
+    "This machine's join was revoked, or its Node was removed. To join as a new machine, delete its machine key and run the script again.",
+  )
+
+/** Writes the token that an open join's record names. Repeating it gives the same token. */
+export async function mint(ctx: Context, admission: Admission, target: Target, opened: Join): Promise<Minted> {
+  const store = target.distribution.tokens
+  let join = opened
+  for (let tries = 0; tries < 3; tries++) {
+    const { token } = join.status
+    if (!token || !isOpen(join)) break
+    const value: NewToken = {
+      id: token.id,
+      secret: deriveTokenSecret(admission.key, join.metadata.uid, token.id, store.secretLength),
+      expiresAt: token.expiresAt,
+      groups: [PINNED_GROUP],
+      signing: false,
+      description: `kubejoin: node ${join.spec.nodeName}, grant ${join.spec.grant}`,
+    }
+    const put = await store.put(ctx.cluster, value)
+    if (put.outcome === 'foreign' || (put.outcome === 'exists' && (await isOthersId(ctx, join, token.id)))) {
+      const clashed = join
+      const other = { ...token, id: newTokenId() }
+      join = await updateJoin(ctx, join, (current) =>
+        isOpen(current) && sameToken(current, clashed)
+          ? advance(ctx, current, `token id in use; now ${other.id}`, { token: other })
+          : undefined,
+      )
+      continue
+    }
+    join = await confirm(ctx, admission, join, token)
+    const failure = put.outcome === 'pending' ? put.reason : undefined
+    join = await updateJoin(ctx, join, (current) =>
+      current.status.failure === failure || !isOpen(current)
+        ? undefined
+        : advance(ctx, current, failure ?? 'token written', { failure }),
+    )
+    if (put.outcome === 'pending') return { join, pending: put.reason }
+    return { join, token, credential: target.software.credential(value, target.facts, put.details ?? {}) }
+  }
+  throw changedMeanwhile()
+}

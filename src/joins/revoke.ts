@@ -1,0 +1,129 @@
+import pLimit from 'p-limit'
+import * as z from 'zod'
+import { type Act, timeField } from '../cluster/resources/fields.ts'
+import { hasToken, isOpen, isTrusted, type Join } from '../cluster/resources/join.ts'
+import type { TokenRecord } from '../cluster/resources/token.ts'
+import { type Context, describeAct } from '../context.ts'
+import { isProblem, messageOf } from '../problems.ts'
+import { HOUR, SECOND, timestamp } from '../time.ts'
+import { type Ending, stopJoin } from './end.ts'
+import type { JoinSelection } from './find.ts'
+import { settle } from './settle.ts'
+
+/** The API server remembers a successful authentication for this long, so a deleted token works that much longer. */
+const AUTHENTICATION_CACHE = 10 * SECOND
+const AT_ONCE = 8
+
+export const Revocation = z
+  .object({
+    complete: z.boolean().describe('False if any token may be left. Repeat the call until it is true.'),
+    deleted: z.array(z.string()).describe('The ids of the tokens that this call deleted.'),
+    failed: z
+      .array(z.object({ tokenId: z.string().optional(), detail: z.string() }))
+      .describe('What could not be done.'),
+    remaining: z.int().describe('How many tokens were left for the next call, to keep this one short.'),
+    tokensValidUntil: timeField.describe('The last time at which one of the tokens may still authenticate.'),
+    stillTrusted: z
+      .array(z.object({ nodeName: z.string(), join: z.string(), registered: z.boolean() }))
+      .describe('Machines that may hold a certificate. Revoking does not touch them; evicting does.'),
+    unpinned: z.int().describe('How many joins had a token that could take a certificate under any name, unseen.'),
+  })
+  .meta({ id: 'Revocation' })
+export type Revocation = z.infer<typeof Revocation>
+
+export const emptyRevocation = (ctx: Context): Revocation => ({
+  complete: true,
+  deleted: [],
+  failed: [],
+  remaining: 0,
+  tokensValidUntil: timestamp(ctx.now() + AUTHENTICATION_CACHE + SECOND),
+  stillTrusted: [],
+  unpinned: 0,
+})
+
+function workableUntil(result: Revocation, time: number): void {
+  const until = timestamp(time + AUTHENTICATION_CACHE + SECOND)
+  if (until > result.tokensValidUntil) result.tokensValidUntil = until
+}
+
+export function noteDeleted(ctx: Context, result: Revocation, token: TokenRecord): void {
+  result.deleted.push(token.id)
+  workableUntil(result, ctx.now())
+}
+
+/** Records a token that is still there: because of `error`, or without one because the call's batch is used up. */
+export function noteLeft(ctx: Context, result: Revocation, token: TokenRecord | undefined, error?: unknown): void {
+  if (error && !isProblem(error)) throw error
+  result.complete = false
+  if (error) result.failed.push({ tokenId: token?.id, detail: messageOf(error) })
+  else result.remaining++
+  // Without the record, assume the longest that a join's token can live.
+  workableUntil(result, token ? Date.parse(token.expiresAt) : ctx.now() + HOUR)
+}
+
+function noteStanding(result: Revocation, join: Join): void {
+  const { nodeUid, pinned } = join.status
+  if (isTrusted(join))
+    result.stillTrusted.push({ nodeName: join.spec.nodeName, join: join.metadata.name, registered: Boolean(nodeUid) })
+  if (pinned === false) result.unpinned++
+}
+
+/** `revoked` ends a join for good. After `expired`, its machine may ask again if its pass allows. */
+export interface Cause {
+  state: 'revoked' | 'expired'
+  act: Act
+}
+
+/** Ends one join and adds what happened to `result`. */
+export async function revokeJoin(ctx: Context, found: Join, { state, act }: Cause, result: Revocation): Promise<void> {
+  const ending: Ending = {
+    state,
+    event: describeAct('token withdrawn', act),
+    ...(state === 'revoked' && { revoked: act }),
+  }
+  let join = found
+  try {
+    // An unpinned machine may have registered unseen, and must be listed as trusted.
+    if (!join.status.pinned) join = await settle(ctx, join, await ctx.cluster.nodes.get(join.spec.nodeName))
+    join = await stopJoin(ctx, join, ending)
+    if (hasToken(join)) noteLeft(ctx, result, join.status.token)
+    else if (hasToken(found) && found.status.token) noteDeleted(ctx, result, found.status.token)
+  } catch (error) {
+    noteLeft(ctx, result, join.status.token, error)
+  }
+  noteStanding(result, join)
+}
+
+/**
+ * Deletes the tokens of some joins and lists their trusted machines. The caller has already stopped new mints. Names
+ * and places are left to be reclaimed, and a fault makes the answer partial instead of an error.
+ */
+export async function revokeJoins(
+  ctx: Context,
+  { labels, where = () => true }: JoinSelection,
+  cause: Cause,
+): Promise<Revocation> {
+  const result = emptyRevocation(ctx)
+  const batch: Join[] = []
+  try {
+    for await (const join of ctx.cluster.joins.each({ labels })) {
+      if (!where(join)) continue
+      const live = hasToken(join) || isOpen(join)
+      if (live && batch.length < ctx.batchSize) batch.push(join)
+      else {
+        if (live) noteLeft(ctx, result, join.status.token)
+        noteStanding(result, join)
+      }
+    }
+  } catch (error) {
+    noteLeft(ctx, result, undefined, error)
+  }
+  await pLimit(AT_ONCE).map(batch, (join) => {
+    // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each token.
+    if (result.failed.length < AT_ONCE) return revokeJoin(ctx, join, cause, result)
+    noteLeft(ctx, result, join.status.token)
+    return noteStanding(result, join)
+  })
+  result.stillTrusted.sort((a, b) => a.nodeName.localeCompare(b.nodeName))
+  return result
+}

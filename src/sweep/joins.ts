@@ -1,0 +1,136 @@
+import type { Grant, StoredGrant } from '../cluster/resources/grant.ts'
+import { hasToken, holdsClaims, isOpen, isTrusted, type Join, standingOf } from '../cluster/resources/join.ts'
+import type { State } from '../cluster/state.ts'
+import { readState } from '../cluster/state.ts'
+import type { Context } from '../context.ts'
+import { judgePass, refuseIfFrozen } from '../grants/admit.ts'
+import { stateOf, validGrant } from '../grants/read.ts'
+import { holderOf } from '../joins/claims.ts'
+import { decide, isFrom, undecidedCsrs, verdictOf } from '../joins/decisions.ts'
+import { endJoin, removeToken } from '../joins/end.ts'
+import { lastActive } from '../joins/record.ts'
+import { isUnsettled, settle } from '../joins/settle.ts'
+import { MAX_UNPLACED, pruneUnplaced } from '../joins/unplaced.ts'
+import { isDead, notReadySince, removeIfDead } from '../nodes/dead.ts'
+import { isProblem, type Problem } from '../problems.ts'
+import { DAY, HOUR, MINUTE } from '../time.ts'
+import type { Run } from './run.ts'
+
+export const RETENTION = 30 * DAY
+const WAITING_LIMIT = HOUR
+const RECHECK_WINDOW = 10 * MINUTE
+
+/** Why an open join's pass no longer works, if it does not. */
+function lapseOf({ spec }: Join, grant: StoredGrant | undefined, state: State, now: number): Problem | undefined {
+  const pass = {
+    id: spec.passId,
+    keyId: spec.keyId,
+    clusterId: state.clusterId,
+    grant: spec.grant,
+    grantUid: spec.grantUid,
+  }
+  try {
+    refuseIfFrozen(judgePass(pass, grant, state, now).state)
+    return undefined
+  } catch (error) {
+    if (isProblem(error)) return error
+    throw error
+  }
+}
+
+/** Finishes what a revocation left undone, or what deleting a grant with kubectl never started. */
+async function endIfLapsed(ctx: Context, found: Join): Promise<boolean> {
+  const { cluster } = ctx
+  // The sweep's listings are older than the join may be, so the verdict comes from fresh reads.
+  const [grant, state, node] = await Promise.all([
+    cluster.grants.get(found.spec.grant),
+    readState(cluster),
+    cluster.nodes.get(found.spec.nodeName),
+  ])
+  const lapse = lapseOf(found, grant, state, ctx.now())
+  if (!lapse) return false
+  const join = await settle(ctx, found, node)
+  await endJoin(ctx, join, {
+    state: lapse.code === 'grant_revoked' ? 'revoked' : 'expired',
+    event: `token withdrawn: ${lapse.code}`,
+  })
+  return true
+}
+
+async function readSurroundings({ cluster, now }: Context) {
+  const [state, stored, csrs] = await Promise.all([readState(cluster), cluster.grants.list(), undecidedCsrs(cluster)])
+  // Nodes are large and many; only when each stopped being ready is kept.
+  const nodes = new Map<string, number | undefined>()
+  for await (const node of cluster.nodes.each()) nodes.set(node.metadata.name, notReadySince(node))
+  const grants = new Map(stored.map((grant) => [grant.metadata.uid, grant]))
+  const removing = new Map<string, Grant>()
+  for (const grant of stored
+    .filter((one) => !stateOf(one, now()).problem && stateOf(one, now()).state !== 'revoked')
+    .map(validGrant))
+    if (grant.spec.deadNodes?.action === 'remove') removing.set(grant.metadata.uid, grant)
+  return { state, grants, removing, nodes, pending: csrs.filter((csr) => !verdictOf(csr)) }
+}
+
+async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnType<typeof readSurroundings>>) {
+  const { cluster } = ctx
+  const { nodeName, grantUid } = join.spec
+  const now = ctx.now()
+  const idle = now - lastActive(join)
+  const remover = around.removing.get(grantUid)
+  if (isUnsettled(join, around.nodes.has(nodeName), now))
+    await act('joinsSettled', async () => (await settle(ctx, join, await cluster.nodes.get(nodeName))) !== join)
+  else if (isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now))
+    await act('joinsSettled', () => endIfLapsed(ctx, join))
+  else if (join.status.state === 'waiting' && idle > WAITING_LIMIT)
+    await act('joinsSettled', () => endJoin(ctx, join, { state: 'expired', event: 'nothing happened for an hour' }))
+  else if (remover && isTrusted(join) && isDead(remover, around.nodes.get(nodeName), now))
+    await act('nodesRemoved', async () => {
+      const node = await cluster.nodes.get(nodeName)
+      return node !== undefined && removeIfDead(ctx, remover, node)
+    })
+  else if (!holdsClaims(join) && idle > RETENTION)
+    await act('recordsDropped', () =>
+      cluster.joins.delete(join.metadata.name, { resourceVersion: join.metadata.resourceVersion }),
+    )
+
+  if (!isOpen(join))
+    for (const csr of around.pending.filter((one) => isFrom(one, join)))
+      await act('csrsDenied', () => decide(ctx, csr, join, 'its join has ended'))
+}
+
+/** Brings every join up to date. Gives who held claims when listed, and the ids of all joins. */
+export async function sweepJoins(
+  run: Run,
+): Promise<{ holders: Set<string>; ids: Set<string>; recheck(): Promise<void> }> {
+  const { ctx, act } = run
+  const around = await readSurroundings(ctx)
+  const holders = new Set<string>()
+  const ids = new Set<string>()
+  const unplaced = new Map<string, number>()
+  const withdrawn: NonNullable<Join['status']['token']>[] = []
+  for await (const join of ctx.cluster.joins.each()) {
+    const { token, state } = join.status
+    ids.add(join.metadata.name)
+    if (holdsClaims(join)) holders.add(holderOf(join))
+    if (standingOf(join) === 'unplaced') unplaced.set(join.spec.grantUid, (unplaced.get(join.spec.grantUid) ?? 0) + 1)
+    if (
+      token &&
+      !hasToken(join) &&
+      state !== 'joined' &&
+      ctx.now() - Date.parse(token.deletedAt ?? '') < RECHECK_WINDOW
+    )
+      withdrawn.push(token)
+    await sweepJoin(run, join, around)
+  }
+  for (const [grantUid, count] of unplaced)
+    if (count > MAX_UNPLACED)
+      await act(undefined, async () => {
+        run.report.recordsDropped += (await pruneUnplaced(ctx, grantUid)).length
+      })
+
+  // A mint that crashed just after a revocation may have written its token again. Deleting once more is cheap.
+  const recheck = async () => {
+    for (const token of withdrawn.slice(0, ctx.batchSize)) await removeToken(ctx, token)
+  }
+  return { holders, ids, recheck }
+}

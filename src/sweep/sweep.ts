@@ -1,0 +1,50 @@
+import { LABEL } from '../cluster/names.ts'
+import type { Lease } from '../cluster/objects.ts'
+import type { Context } from '../context.ts'
+import { deleteClaim, joinIdOf } from '../joins/claims.ts'
+import { VALID_UNTIL } from '../joins/once.ts'
+import { hasPassed } from '../time.ts'
+import { clearClassicToken } from '../tokens/revoke.ts'
+import { RETENTION, sweepJoins } from './joins.ts'
+import { type Run, type SweepReport, startRun } from './run.ts'
+
+export { SweepReport } from './run.ts'
+
+async function sweepJoinsAndClaims(run: Run): Promise<void> {
+  const { ctx, act } = run
+  // Claims are listed first. Each was made after its join, so one whose holder the later listing lacks is stale.
+  const claims: Lease[] = []
+  for await (const {
+    metadata: { name, uid, labels, annotations },
+    spec,
+  } of ctx.cluster.claims.each({ labels: LABEL.claim }))
+    claims.push({ metadata: { name, uid, labels, annotations }, spec } as Lease)
+  const { holders, ids, recheck } = await sweepJoins(run)
+  for (const claim of claims) {
+    const stale =
+      claim.metadata.labels?.[LABEL.claim] === 'proof'
+        ? !ids.has(joinIdOf(claim)) && hasPassed(claim.metadata.annotations?.[VALID_UNTIL] ?? '', ctx.now())
+        : !holders.has(claim.spec.holderIdentity)
+    if (stale) await act('claimsFreed', () => deleteClaim(ctx, claim))
+  }
+  await recheck()
+}
+
+async function sweepClassicTokens({ ctx, act }: Run): Promise<void> {
+  for await (const record of ctx.cluster.tokens.each()) {
+    const { token, revoked } = record.status
+    if (token.deletedAt) {
+      if (hasPassed(token.deletedAt, ctx.now() - RETENTION))
+        await act('recordsDropped', () => ctx.cluster.tokens.delete(record.metadata.name))
+    } else if (revoked || hasPassed(token.expiresAt, ctx.now()))
+      await act('tokensDeleted', () => clearClassicToken(ctx, record))
+  }
+}
+
+/** All clean-up. It can be repeated, and run by several instances at once. Safety never depends on it. */
+export async function sweep(ctx: Context): Promise<SweepReport> {
+  const run = startRun(ctx)
+  await run.part(() => sweepClassicTokens(run))
+  await run.part(() => sweepJoinsAndClaims(run))
+  return run.report
+}

@@ -1,0 +1,92 @@
+import type { NewToken } from '../cluster/bootstrap-tokens.ts'
+import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { OURS } from '../cluster/names.ts'
+import type { ClassicToken } from '../cluster/resources/token.ts'
+import { readState } from '../cluster/state.ts'
+import { actOf, type Context } from '../context.ts'
+import { readTarget } from '../distributions/target.ts'
+import type { Distribution } from '../distributions/types.ts'
+import { refuseIfFrozen } from '../grants/admit.ts'
+import { newTokenId, randomText } from '../identity/token-secrets.ts'
+import { ignoreProblem, Problem } from '../problems.ts'
+import { SECOND, sleep, timestamp } from '../time.ts'
+import { clearClassicToken } from './revoke.ts'
+
+const SIGNING_DEADLINE = 10 * SECOND
+const STORING_DEADLINE = 45 * SECOND
+
+/** Token discovery fails until the controller manager has signed `cluster-info` with the token. */
+async function awaitSignature(ctx: Context, id: string): Promise<void> {
+  const deadline = Date.now() + SIGNING_DEADLINE
+  for (let pause = 20; Date.now() < deadline; pause = Math.min(pause * 2, SECOND)) {
+    await sleep(pause)
+    if ((await ctx.cluster.configMaps('kube-public').get('cluster-info'))?.data?.[`jws-kubeconfig-${id}`]) return
+  }
+  throw new Problem(
+    'unsupported_cluster',
+    "The bootstrap signer did not sign cluster-info, so token discovery would fail; the token was removed. Add bootstrapsigner to kube-controller-manager's --controllers, or use a grant, which needs no signer.",
+  )
+}
+
+/** Gives the store's details, or undefined if the id is in use. */
+async function store(ctx: Context, distribution: Distribution, token: NewToken) {
+  const deadline = Date.now() + STORING_DEADLINE
+  let put = await distribution.tokens.put(ctx.cluster, token)
+  if (put.outcome === 'foreign' || put.outcome === 'exists') return undefined
+  while (put.outcome === 'pending') {
+    if (Date.now() > deadline) throw new Problem('cluster_unavailable', put.reason)
+    await sleep(SECOND)
+    put = await distribution.tokens.put(ctx.cluster, token)
+  }
+  return put.outcome === 'foreign' ? undefined : (put.details ?? {})
+}
+
+async function confirm(ctx: Context, { metadata }: ClassicToken): Promise<void> {
+  const [state, record] = await Promise.all([readState(ctx.cluster), ctx.cluster.tokens.get(metadata.name)])
+  refuseIfFrozen(state)
+  if (!record || record.status.revoked)
+    throw new Problem('conflict', 'The token was revoked as it was made. Try again.')
+}
+
+/** Mints a token for pasting by hand. It is not pinned: until it expires it joins any number of machines, by any name. */
+export async function createClassicToken(ctx: Context, ttlMs: number, description?: string) {
+  const [state, target] = await Promise.all([readState(ctx.cluster), readTarget(ctx.cluster)])
+  refuseIfFrozen(state)
+  const { distribution, software, facts } = target
+  const { groups, signing, command } = distribution.classic
+  for (let tries = 0; tries < 3; tries++) {
+    const id = newTokenId()
+    const expiresAt = timestamp(ctx.now() + ttlMs)
+    const record = await ctx.cluster.tokens.create({
+      metadata: { name: id, labels: OURS },
+      spec: { created: actOf(ctx), description },
+      status: { token: { id, distribution: distribution.name, expiresAt } },
+    })
+    if (!record) continue
+    ctx.note({ tokenId: id })
+    const secret = randomText(distribution.tokens.secretLength)
+    const token = { id, secret, expiresAt, groups, signing, description: `kubejoin: made by ${ctx.actor}` }
+    try {
+      const details = await store(ctx, distribution, token)
+      if (!details) {
+        await ctx.cluster.tokens.delete(id)
+        continue
+      }
+      if (signing) await awaitSignature(ctx, id)
+      await confirm(ctx, record)
+      await recordEvent(
+        ctx,
+        subjectOf('JoinToken', record),
+        'Created',
+        `Classic token created by ${ctx.actor}, until ${expiresAt}`,
+      )
+      const credential = software.credential(token, facts, details)
+      return { id, expiresAt, credential, command: command(credential, facts), target }
+    } catch (error) {
+      // Nobody has seen the token, and if this fails too, its record lets the sweep find it.
+      await clearClassicToken(ctx, record, actOf(ctx, 'it could not be handed out')).catch(ignoreProblem)
+      throw error
+    }
+  }
+  throw new Problem('cluster_unavailable', 'No free token id was found. Try again.')
+}

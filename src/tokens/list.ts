@@ -1,0 +1,72 @@
+import * as z from 'zod'
+import { PAGE_SIZE, type Page } from '../cluster/collection.ts'
+import { LABEL } from '../cluster/names.ts'
+import { timeField } from '../cluster/resources/fields.ts'
+import type { Join } from '../cluster/resources/join.ts'
+import type { ClassicToken } from '../cluster/resources/token.ts'
+import type { Context } from '../context.ts'
+import { hasPassed } from '../time.ts'
+
+export const TokenSummary = z
+  .object({
+    id: z.string(),
+    kind: z.enum(['classic', 'join']),
+    state: z.enum(['live', 'expired', 'revoked']),
+    expiresAt: timeField,
+    createdBy: z.string().optional(),
+    description: z.string().optional(),
+    grant: z.string().optional(),
+    nodeName: z.string().optional(),
+  })
+  .meta({ id: 'Token' })
+export type TokenSummary = z.infer<typeof TokenSummary>
+
+// A revocation that could not delete the token has not revoked it.
+function ofClassic({ spec, status: { token, revoked } }: ClassicToken, now: number): TokenSummary {
+  const state = revoked && token.deletedAt ? 'revoked' : hasPassed(token.expiresAt, now) ? 'expired' : 'live'
+  return {
+    id: token.id,
+    kind: 'classic',
+    state,
+    expiresAt: token.expiresAt,
+    createdBy: spec.created.by,
+    description: spec.description,
+  }
+}
+
+function ofJoin({ spec: { grant, nodeName }, status: { token } }: Join, now: number): TokenSummary[] {
+  if (!token) return []
+  return [
+    {
+      id: token.id,
+      kind: 'join',
+      state: hasPassed(token.expiresAt, now) ? 'expired' : 'live',
+      expiresAt: token.expiresAt,
+      grant,
+      nodeName,
+    },
+  ]
+}
+
+// The marker of a page is the API server's own, after this prefix once the listing has moved on to joins.
+const JOINS = 'joins.'
+
+/** Classic tokens, and then the tokens that joins have now. */
+export async function listTokens(
+  ctx: Context,
+  { limit = PAGE_SIZE, after }: { limit?: number; after?: string },
+): Promise<Page<TokenSummary>> {
+  const inJoins = after?.startsWith(JOINS)
+  const classic: Page<ClassicToken> = inJoins ? { items: [] } : await ctx.cluster.tokens.page({ limit, after })
+  const items = classic.items.map((record) => ofClassic(record, ctx.now()))
+  if (classic.next || items.length >= limit) return { items, next: classic.next ?? JOINS }
+  const joins = await ctx.cluster.joins.page({
+    labels: `${LABEL.standing}=token`,
+    limit: limit - items.length,
+    after: inJoins ? after?.slice(JOINS.length) : undefined,
+  })
+  return {
+    items: [...items, ...joins.items.flatMap((join) => ofJoin(join, ctx.now()))],
+    next: joins.next && JOINS + joins.next,
+  }
+}
