@@ -1,0 +1,4839 @@
+openapi: 3.1.0
+info:
+  title: kubejoin
+  version: "1"
+  description: Trades signed passes for short-lived Kubernetes bootstrap tokens. Errors are RFC 9457 problem documents with a stable `code`.
+  license:
+    name: Apache-2.0
+    url: https://www.apache.org/licenses/LICENSE-2.0
+servers:
+  - url: /
+components:
+  securitySchemes:
+    pass:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: "A grant's pass: `kubejoin user-data GRANT --format pass`."
+    admin:
+      type: http
+      scheme: bearer
+      bearerFormat: JWT
+      description: "A Kubernetes token: `kubectl -n kubejoin create token kubejoin-admin --audience kubejoin`."
+    platform:
+      type: apiKey
+      in: header
+      name: X-Auth-Token
+      description: The Keystone token of the Nova user that the grant names.
+  schemas:
+    Problem:
+      type: object
+      properties:
+        type:
+          type: string
+        title:
+          type: string
+        status:
+          type: integer
+        code:
+          type: string
+          enum:
+            - invalid_request
+            - invalid_pass
+            - invalid_proof
+            - unauthenticated
+            - forbidden
+            - grant_revoked
+            - grant_expired
+            - grant_full
+            - join_revoked
+            - node_evicted
+            - source_not_allowed
+            - cluster_frozen
+            - not_found
+            - request_timeout
+            - already_exists
+            - conflict
+            - name_taken
+            - grant_invalid
+            - pinning_unavailable
+            - unsupported_cluster
+            - too_large
+            - too_many_requests
+            - service_misconfigured
+            - internal_error
+            - cluster_unavailable
+            - issuer_unavailable
+            - overloaded
+          description: Stable. Decide by this.
+        detail:
+          type: string
+          description: The cause and the fix, for people.
+        final:
+          type: boolean
+          description: Waiting will not help, although machines usually retry this code.
+        requestId:
+          type: string
+          description: Finds the request in the service's log.
+      required:
+        - type
+        - title
+        - status
+        - code
+        - detail
+      description: An RFC 9457 problem document.
+    Grant:
+      type: object
+      properties:
+        name:
+          type: string
+        uid:
+          type: string
+        resourceVersion:
+          type: string
+        createdAt:
+          type: string
+          format: date-time
+        state:
+          type: string
+          enum:
+            - active
+            - spent
+            - expired
+            - revoked
+            - invalid
+        problem:
+          type: string
+          description: Why the state is `invalid`.
+        spec:
+          type: object
+          additionalProperties: {}
+          description: A GrantSpec as it is stored, which kubectl may have left invalid.
+        status:
+          type: object
+          properties:
+            passes:
+              type: array
+              items:
+                type: object
+                properties:
+                  id:
+                    type: string
+                  kid:
+                    type: string
+                    description: The key that signs it.
+                  notAfter:
+                    type: string
+                    format: date-time
+                    description: When the overlap after a rotation ends. The current pass has none.
+                required:
+                  - id
+                  - kid
+              description: The passes that work, the current one first.
+            revoked:
+              type: object
+              properties:
+                at:
+                  type: string
+                  format: date-time
+                by:
+                  type: string
+                reason:
+                  type: string
+              required:
+                - at
+                - by
+            rotated:
+              type: object
+              properties:
+                at:
+                  type: string
+                  format: date-time
+                by:
+                  type: string
+                reason:
+                  type: string
+              required:
+                - at
+                - by
+            spent:
+              type: object
+              properties:
+                at:
+                  type: string
+                  format: date-time
+                join:
+                  type: string
+                nodeName:
+                  type: string
+              required:
+                - at
+                - join
+                - nodeName
+            placesGeneration:
+              type: integer
+              description: The generation of the spec whose maxNodes the places agree with.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What the admin should know.
+      required:
+        - name
+        - uid
+        - resourceVersion
+        - createdAt
+        - state
+        - spec
+        - status
+    GrantSpec:
+      type: object
+      properties:
+        expiresAt:
+          type: string
+          format: date-time
+          description: When the grant and its passes stop working. It can be moved without changing user-data.
+        description:
+          type: string
+          maxLength: 1024
+        maxNodes:
+          type: integer
+          minimum: 1
+          maximum: 100000
+          description: How many machines may hold a place at once.
+        singleUse:
+          type: boolean
+          description: The first machine spends the grant for good.
+        nodeName:
+          type: string
+          maxLength: 63
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          description: The one name that a machine joins under, whatever its host's name.
+        nodeNamePattern:
+          type: string
+          maxLength: 128
+          pattern: ^[-a-z0-9.*?]+$
+          description: The names that machines may take. * stands for any characters and ? for one.
+        tokenTtl:
+          type: string
+          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+          default: 15m
+          description: How long each token lives.
+        requirePinned:
+          type: boolean
+          description: Refuse to mint a token that could join under another name.
+        allowedSources:
+          type: array
+          items:
+            type: string
+            maxLength: 64
+          minItems: 1
+          maxItems: 64
+          description: The CIDR ranges that machines may call from.
+        approval:
+          type: string
+          enum:
+            - automatic
+            - manual
+          description: With manual, each machine waits for an admin.
+        proof:
+          type: object
+          properties: {}
+          additionalProperties: false
+        deadNodes:
+          type: object
+          properties:
+            after:
+              type: string
+              pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+              description: How long a Node must have been not ready.
+            action:
+              type: string
+              enum:
+                - replace
+                - remove
+              description: "replace: a namesake takes over. remove: the sweep also deletes it."
+          required:
+            - after
+            - action
+          additionalProperties: false
+          description: What becomes of this grant's own dead Nodes. By default, nothing.
+        labels:
+          type: object
+          additionalProperties:
+            type: string
+            maxLength: 63
+          description: Labels for each Node. They are set-up, not a boundary.
+        taints:
+          type: array
+          items:
+            type: object
+            properties:
+              key:
+                type: string
+                maxLength: 317
+              value:
+                type: string
+                maxLength: 63
+              effect:
+                type: string
+                enum:
+                  - NoSchedule
+                  - PreferNoSchedule
+                  - NoExecute
+            required:
+              - key
+              - effect
+            additionalProperties: false
+          maxItems: 32
+          description: Taints that each Node registers with.
+        nodeSoftware:
+          type: string
+          maxLength: 32
+          description: What the machine runs. By default, the distribution's own.
+        waitFor:
+          type: string
+          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+          default: 10m
+          description: How long a machine retries passing faults, a full grant, a taken name or a freeze.
+        skipPrepare:
+          type: boolean
+          description: "For baked images: install nothing, and leave swap, the kernel and the runtime's settings alone."
+        nodeNameFrom:
+          type: string
+          enum:
+            - short
+            - fqdn
+            - suffixed
+          description: The short host name (the default), the FQDN, or the short name with a suffix stable for each machine.
+        nodeIP:
+          type: object
+          properties:
+            interface:
+              type: string
+              pattern: ^\w[\w.-]{0,14}$
+              description: Take the address from this interface.
+            cidrs:
+              type: array
+              items:
+                type: string
+                maxLength: 64
+              minItems: 1
+              maxItems: 16
+              description: Take an address in one of these ranges.
+            families:
+              type: array
+              items:
+                type: string
+                enum:
+                  - IPv4
+                  - IPv6
+              minItems: 1
+              maxItems: 2
+              description: One address of each, in this order. By default, the families of the cluster's Services.
+          additionalProperties: false
+          description: How the node chooses its address. By default, the one that it reaches the API server from.
+        providerId:
+          type: object
+          properties:
+            preset:
+              type: string
+              enum:
+                - aws
+                - digitalocean
+                - hetzner
+                - openstack
+              description: A cloud's usual form, filled from cloud-init's instance data.
+            template:
+              type: string
+              maxLength: 256
+              pattern: ^([\w:/.@=+-]|\{\w[\w.-]*\})+$
+              description: An id in which each {KEY} is replaced by the output of `cloud-init query KEY`.
+            command:
+              type: string
+              minLength: 1
+              maxLength: 16384
+              description: A shell command that prints the id.
+          additionalProperties: false
+          description: Where the provider id comes from. One that a platform proof gives wins.
+        externalCloudProvider:
+          type: boolean
+          description: Leave the Node for a cloud controller to initialise.
+        kubeletArgs:
+          type: object
+          additionalProperties:
+            type: string
+            maxLength: 1024
+            pattern: ^[\w!#%&()*+,./:;<=>?@^|~[\]{}-]*$
+          description: More kubelet flags, by name without "--".
+        keepSwap:
+          type: boolean
+          description: Leave swap on, and tell the kubelet to accept it.
+        runtime:
+          type: string
+          enum:
+            - containerd
+            - crio
+            - existing
+          description: "The container runtime for kubeadm and plain kubelet: containerd by default. existing is left as it is."
+        criSocket:
+          type: string
+          maxLength: 1024
+          description: The path of the runtime's socket, where it is not the usual one.
+        clusterDomain:
+          type: string
+          maxLength: 253
+          pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          description: The cluster's DNS domain, where the cluster does not say. By default, cluster.local.
+        proxy:
+          type: object
+          properties:
+            url:
+              type: string
+              maxLength: 1024
+              pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+              description: Such as http://user:password@proxy.example.com:3128.
+            noProxy:
+              type: array
+              items:
+                type: string
+                pattern: ^[\w.:/*-]{1,253}$
+              maxItems: 64
+              description: What to reach directly, besides the cluster's and the machine's own addresses.
+          required:
+            - url
+          additionalProperties: false
+          description: An HTTP proxy for the first fetch, packages and the container runtime. Changing it changes user-data.
+        caCertificates:
+          type: array
+          items:
+            type: string
+            maxLength: 32768
+          maxItems: 16
+          description: Certificates, in PEM, to add to the machine's trust store.
+        registryMirrors:
+          type: object
+          additionalProperties:
+            type: array
+            items:
+              type: string
+              maxLength: 1024
+              pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+            minItems: 1
+            maxItems: 8
+          description: For each image registry, the URLs of its mirrors, in the order to try them.
+        repositories:
+          type: object
+          properties:
+            kubernetes:
+              type: object
+              properties:
+                url:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The base URL of the mirror.
+                key:
+                  type: string
+                  maxLength: 32768
+                  description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+              required:
+                - url
+              additionalProperties: false
+              description: For kubeadm and the kubelet. It holds v1.NN/deb/ and v1.NN/rpm/.
+            crio:
+              type: object
+              properties:
+                url:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The base URL of the mirror.
+                key:
+                  type: string
+                  maxLength: 32768
+                  description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+              required:
+                - url
+              additionalProperties: false
+              description: For CRI-O. It holds v1.NN/deb/ and v1.NN/rpm/.
+            docker:
+              type: object
+              properties:
+                url:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The base URL of the mirror.
+                key:
+                  type: string
+                  maxLength: 32768
+                  description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+              required:
+                - url
+              additionalProperties: false
+              description: For containerd on systems with dnf that lack it. It holds centos/.
+          additionalProperties: false
+          description: Mirrors of the package repositories that the script adds. Signatures are always checked.
+        packages:
+          type: array
+          items:
+            type: string
+            pattern: ^[A-Za-z0-9][\w.+-]{0,127}$
+          maxItems: 64
+          description: More packages to install with apt or dnf.
+        files:
+          type: array
+          items:
+            type: object
+            properties:
+              path:
+                type: string
+                maxLength: 1024
+                description: An absolute path. Missing directories are made.
+              content:
+                type: string
+                maxLength: 65536
+                description: The text of the file.
+              mode:
+                type: string
+                pattern: ^0?[0-7]{3}$
+                description: By default, 0644.
+            required:
+              - path
+              - content
+            additionalProperties: false
+          maxItems: 32
+          description: Files to write before anything is installed.
+        preJoin:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 16384
+          maxItems: 32
+          description: Shell commands to run once the host is prepared, before any token.
+        postJoin:
+          type: array
+          items:
+            type: string
+            minLength: 1
+            maxLength: 16384
+          maxItems: 32
+          description: Shell commands to run once the Node has registered.
+        onFailure:
+          type: object
+          properties:
+            command:
+              type: string
+              minLength: 1
+              maxLength: 16384
+              description: A shell command. KUBEJOIN_FAILURE holds the cause.
+            powerOff:
+              type: boolean
+              description: Power the machine off, after the command.
+          additionalProperties: false
+          description: What a machine does when its join has failed for good.
+        softwareVersion:
+          type: string
+          pattern: ^v1\.\d{1,3}\.\d{1,3}(-[a-z0-9.]{1,16})?\+[a-z0-9.]{1,16}$
+          description: The release of k3s, RKE2 or k0s to install. By default, the cluster's.
+        releaseMirror:
+          type: string
+          maxLength: 1024
+          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+          description: Stands in for https://github.com when downloading k3s, RKE2, k0s and CNI plugins.
+        snap:
+          type: object
+          properties:
+            channel:
+              type: string
+              pattern: ^1\.\d{1,3}(-strict)?\/(stable|candidate|beta|edge)$
+              description: By default, the stable channel of the cluster's version.
+            storeProxy:
+              type: object
+              properties:
+                url:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: Its address, http or https.
+                id:
+                  type: string
+                  pattern: ^[\w-]{1,64}$
+                  description: Its store id.
+              required:
+                - url
+                - id
+              additionalProperties: false
+              description: A Snap Store Proxy to install from.
+          additionalProperties: false
+          description: Where the MicroK8s snap comes from.
+      required:
+        - expiresAt
+      additionalProperties: false
+      description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.
+    Revocation:
+      type: object
+      properties:
+        complete:
+          type: boolean
+          description: False if any token may be left. Repeat the call until it is true.
+        deleted:
+          type: array
+          items:
+            type: string
+          description: The ids of the tokens that this call deleted.
+        failed:
+          type: array
+          items:
+            type: object
+            properties:
+              tokenId:
+                type: string
+              detail:
+                type: string
+            required:
+              - detail
+          description: What could not be done.
+        remaining:
+          type: integer
+          description: How many tokens were left for the next call, to keep this one short.
+        tokensValidUntil:
+          type: string
+          format: date-time
+          description: The last time at which one of the tokens may still authenticate.
+        stillTrusted:
+          type: array
+          items:
+            type: object
+            properties:
+              nodeName:
+                type: string
+              join:
+                type: string
+              registered:
+                type: boolean
+            required:
+              - nodeName
+              - join
+              - registered
+          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
+        unpinned:
+          type: integer
+          description: How many joins had a token that could take a certificate under any name, unseen.
+      required:
+        - complete
+        - deleted
+        - failed
+        - remaining
+        - tokensValidUntil
+        - stillTrusted
+        - unpinned
+    UserData:
+      type: object
+      properties:
+        format:
+          type: string
+        userData:
+          type: string
+          description: It holds the pass, which is a secret.
+        contentType:
+          type: string
+        passId:
+          type: string
+        expiresAt:
+          type: string
+          format: date-time
+          description: The grant's expiry.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What the admin should know.
+      required:
+        - format
+        - userData
+        - contentType
+        - passId
+        - expiresAt
+        - warnings
+    Join:
+      type: object
+      properties:
+        id:
+          type: string
+        createdAt:
+          type: string
+          format: date-time
+        trusted:
+          type: boolean
+          description: The machine may hold a certificate, and keeps its name and place.
+        grant:
+          type: string
+        grantUid:
+          type: string
+        nodeName:
+          type: string
+        passId:
+          type: string
+        keyId:
+          type: string
+          description: The key that signed the pass.
+        source:
+          type: string
+          description: The address that the machine called from.
+        serial:
+          type: string
+          description: The serial number that the machine gave. It is not verified.
+        identity:
+          type: string
+          description: Whom the platform vouched for.
+        state:
+          type: string
+          enum:
+            - waiting
+            - issued
+            - approved
+            - joined
+            - failed
+            - expired
+            - revoked
+        attempt:
+          type: integer
+          description: Rises each time that the join has to take its name and place afresh.
+        grantGeneration:
+          type: integer
+          description: The generation of the grant when the attempt began.
+        step:
+          type: string
+          description: What the machine last said it was doing.
+        failure:
+          type: string
+          description: Why the join failed or is held up, with the last lines of output.
+        token:
+          type: object
+          properties:
+            id:
+              type: string
+              description: The public part of the token.
+            distribution:
+              type: string
+              description: Decides where the token is stored.
+            expiresAt:
+              type: string
+              format: date-time
+            deletedAt:
+              type: string
+              format: date-time
+          required:
+            - id
+            - distribution
+            - expiresAt
+        pinned:
+          type: boolean
+        code:
+          type: string
+          description: The short code that a machine prints while it waits for manual approval.
+        admitted:
+          type: object
+          properties:
+            at:
+              type: string
+              format: date-time
+            by:
+              type: string
+            reason:
+              type: string
+          required:
+            - at
+            - by
+          description: The manual approval.
+        trustedAt:
+          type: string
+          format: date-time
+          description: From this time the machine may hold a certificate, which renews itself.
+        csr:
+          type: string
+        certificateSerial:
+          type: string
+        nodeUid:
+          type: string
+          description: Set once the Node has registered.
+        nodeLabels:
+          type: object
+          additionalProperties:
+            type: string
+          description: Labels for the service to apply to the Node.
+        nodeTaints:
+          type: array
+          items:
+            type: object
+            properties:
+              key:
+                type: string
+              value:
+                type: string
+              effect:
+                type: string
+            required:
+              - key
+              - effect
+          description: Taints for the service to apply, where the node software cannot register with them.
+        revoked:
+          type: object
+          properties:
+            at:
+              type: string
+              format: date-time
+            by:
+              type: string
+            reason:
+              type: string
+          required:
+            - at
+            - by
+        released:
+          type: object
+          properties:
+            at:
+              type: string
+              format: date-time
+            by:
+              type: string
+            reason:
+              type: string
+          required:
+            - at
+            - by
+          description: When a trusted machine gave up its name and place.
+        timeline:
+          type: array
+          items:
+            type: object
+            properties:
+              at:
+                type: string
+                format: date-time
+              event:
+                type: string
+            required:
+              - at
+              - event
+      required:
+        - id
+        - createdAt
+        - trusted
+        - grant
+        - grantUid
+        - nodeName
+        - passId
+        - keyId
+        - state
+        - attempt
+        - timeline
+    ClassicToken:
+      type: object
+      properties:
+        id:
+          type: string
+        distribution:
+          type: string
+        endpoint:
+          type: string
+          description: "`https://host:port`, as nodes reach the cluster."
+        token:
+          type: string
+          description: In the form that the node software takes.
+        expiresAt:
+          type: string
+          format: date-time
+        caCertificate:
+          type: string
+          description: The cluster's CA bundle, in PEM.
+        caCertHashes:
+          type: array
+          items:
+            type: string
+          description: The SHA-256 of each CA certificate's public key, as kubeadm takes it.
+        kubernetesVersion:
+          type: string
+        command:
+          type: string
+          description: A line to paste on a machine.
+        warnings:
+          type: array
+          items:
+            type: string
+          description: What the admin should know.
+      required:
+        - id
+        - distribution
+        - endpoint
+        - token
+        - expiresAt
+        - caCertificate
+        - caCertHashes
+        - kubernetesVersion
+        - command
+        - warnings
+    Token:
+      type: object
+      properties:
+        id:
+          type: string
+        kind:
+          type: string
+          enum:
+            - classic
+            - join
+        state:
+          type: string
+          enum:
+            - live
+            - expired
+            - revoked
+        expiresAt:
+          type: string
+          format: date-time
+        createdBy:
+          type: string
+        description:
+          type: string
+        grant:
+          type: string
+        nodeName:
+          type: string
+      required:
+        - id
+        - kind
+        - state
+        - expiresAt
+    SweepReport:
+      type: object
+      properties:
+        complete:
+          type: boolean
+          description: False if work is left for the next sweep.
+        joinsSettled:
+          type: integer
+          description: Joins that were finished, expired, revoked or released.
+        tokensDeleted:
+          type: integer
+          description: Classic tokens that had expired or were revoked.
+        claimsFreed:
+          type: integer
+          description: Names and places that their joins had left.
+        nodesRemoved:
+          type: integer
+          description: Dead Nodes of grants that ask for it.
+        csrsDenied:
+          type: integer
+          description: Requests that ended joins had left pending.
+        recordsDropped:
+          type: integer
+        errors:
+          type: array
+          items:
+            type: string
+      required:
+        - complete
+        - joinsSettled
+        - tokensDeleted
+        - claimsFreed
+        - nodesRemoved
+        - csrsDenied
+        - recordsDropped
+        - errors
+  parameters: {}
+paths:
+  /v1/join:
+    get:
+      operationId: getScript
+      tags:
+        - Machines
+      summary: Get the join script
+      description: It mints and spends nothing. Unless JSON is asked for, a refusal is a script that prints the reason and exits 1.
+      security:
+        - pass: []
+      parameters:
+        - schema:
+            type: string
+            enum:
+              - pass
+              - curl
+              - sh
+              - cloud-config
+            description: A user-data format, in place of the script.
+          required: false
+          description: A user-data format, in place of the script.
+          name: format
+          in: query
+      responses:
+        "200":
+          description: The script, or the format asked for.
+          content:
+            text/x-shellscript:
+              schema:
+                type: string
+            "*/*":
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid."
+          x-codes:
+            - invalid_pass
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "403":
+          description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `source_not_allowed`: The source address is not allowed."
+          x-codes:
+            - grant_revoked
+            - grant_expired
+            - source_not_allowed
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+  /v1/join/{pass}:
+    get:
+      operationId: getScriptByPath
+      tags:
+        - Machines
+      summary: Get the join script, for a client that cannot send a header
+      description: It mints and spends nothing. Unless JSON is asked for, a refusal is a script that prints the reason and exits 1.
+      security: []
+      parameters:
+        - schema:
+            type: string
+            description: The pass.
+          required: true
+          description: The pass.
+          name: pass
+          in: path
+        - schema:
+            type: string
+            enum:
+              - pass
+              - curl
+              - sh
+              - cloud-config
+            description: A user-data format, in place of the script.
+          required: false
+          description: A user-data format, in place of the script.
+          name: format
+          in: query
+      responses:
+        "200":
+          description: The script, or the format asked for.
+          content:
+            text/x-shellscript:
+              schema:
+                type: string
+            "*/*":
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid."
+          x-codes:
+            - invalid_pass
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "403":
+          description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `source_not_allowed`: The source address is not allowed."
+          x-codes:
+            - grant_revoked
+            - grant_expired
+            - source_not_allowed
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+  /v1/joins:
+    post:
+      operationId: createJoin
+      tags:
+        - Machines
+      summary: Trade a pass for a token
+      description: "Asking again gives the same token until it expires. With `Accept: text/plain` the answer is `key=value` lines, with the CA as `caCertificateBase64`."
+      security:
+        - pass: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              nodeName: w1
+              machineKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+            schema:
+              type: object
+              properties:
+                nodeName:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: The name that the machine asks for. A grant's fixed name or a proof overrides it.
+                machineKey:
+                  type: string
+                  pattern: ^[0-9a-fA-F]{64}$
+                  description: Random, made once by the machine and sent with each call. It is what makes a retry free.
+                proof:
+                  type: string
+                  maxLength: 32768
+                  description: What the platform vouches with, where the grant requires it.
+                serial:
+                  type: string
+                  maxLength: 128
+                  description: Shown to the admin who approves the machine.
+                role:
+                  type: string
+                  enum:
+                    - worker
+              required:
+                - nodeName
+                - machineKey
+              additionalProperties: false
+      responses:
+        "200":
+          description: The credential; or only `id`, `state` and `nodeName` once the Node has registered.
+          content:
+            application/json:
+              example:
+                id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                state: issued
+                nodeName: w1
+                distribution: kubeadm
+                endpoint: https://192.0.2.10:6443
+                token: abcdef.0123456789abcdef
+                expiresAt: "2030-01-01T09:15:00Z"
+                caCertificate: |
+                  -----BEGIN CERTIFICATE-----
+                  MIIB...
+                  -----END CERTIFICATE-----
+                caCertHashes:
+                  - sha256:28ceb63c55efa6e3f663705d7ba5e9fe5b8ae50d1c48cf8117133ed230844402
+                kubernetesVersion: v1.34.3
+                nodeSoftware: kubeadm
+                expiresIn: 900
+                pinned: true
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: string
+                  state:
+                    type: string
+                    enum:
+                      - waiting
+                      - issued
+                      - approved
+                      - joined
+                      - failed
+                      - expired
+                      - revoked
+                  nodeName:
+                    type: string
+                    description: The name that counts.
+                  distribution:
+                    type: string
+                  endpoint:
+                    type: string
+                    description: "`https://host:port`, as nodes reach the cluster."
+                  token:
+                    type: string
+                    description: In the form that the node software takes.
+                  expiresAt:
+                    type: string
+                    format: date-time
+                  caCertificate:
+                    type: string
+                    description: The cluster's CA bundle, in PEM.
+                  caCertHashes:
+                    type: array
+                    items:
+                      type: string
+                    description: The SHA-256 of each CA certificate's public key, as kubeadm takes it.
+                  kubernetesVersion:
+                    type: string
+                  nodeSoftware:
+                    type: string
+                  expiresIn:
+                    type: integer
+                    description: Seconds until the token expires, as a new machine's clock may be wrong.
+                  pinned:
+                    type: boolean
+                    description: Whether the token gets a certificate for this name only.
+                  providerId:
+                    type: string
+                    description: From the proof.
+                required:
+                  - id
+                  - state
+                  - nodeName
+            text/plain:
+              schema:
+                type: string
+        "202":
+          description: "Not yet: ask again."
+          content:
+            application/json:
+              example:
+                id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                state: waiting
+                nodeName: w1
+                code: K7QD-2MXB
+                detail: "Waiting for an admin to run: kubejoin join approve w1 --code K7QD-2MXB"
+              schema:
+                type: object
+                properties:
+                  id:
+                    type: string
+                  state:
+                    type: string
+                    enum:
+                      - waiting
+                  nodeName:
+                    type: string
+                  code:
+                    type: string
+                    description: For the machine to print, so that the admin who approves it can compare.
+                  detail:
+                    type: string
+                required:
+                  - id
+                  - state
+                  - nodeName
+                  - detail
+            text/plain:
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid. `invalid_proof`: The platform proof is not valid."
+          x-codes:
+            - invalid_pass
+            - invalid_proof
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_full`: The grant has no place left. `join_revoked`: The join is revoked. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+          x-codes:
+            - grant_revoked
+            - grant_expired
+            - grant_full
+            - join_revoked
+            - node_evicted
+            - source_not_allowed
+            - cluster_frozen
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`name_taken`: The node name is taken. `grant_invalid`: The stored grant is not valid. `pinning_unavailable`: The token cannot be pinned to one node name. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - name_taken
+            - grant_invalid
+            - pinning_unavailable
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `issuer_unavailable`: The identity provider is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - issuer_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/joins/{nodeName}/progress:
+    post:
+      operationId: reportProgress
+      tags:
+        - Machines
+      summary: Report a step or a failure, and move the join on
+      description: "Poll it while the node software joins: it approves the CSR, and answers `joined` once the Node has registered. After `expired`, ask for a token again. With `Accept: text/plain` the answer is `key=value` lines."
+      security:
+        - pass: []
+      parameters:
+        - schema:
+            anyOf:
+              - type: string
+                enum:
+                  - "-"
+              - type: string
+                maxLength: 63
+                pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            description: "`-` before there is a name."
+          required: true
+          description: "`-` before there is a name."
+          name: nodeName
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              machineKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef
+              step: join
+            schema:
+              type: object
+              properties:
+                machineKey:
+                  type: string
+                  pattern: ^[0-9a-fA-F]{64}$
+                  description: Random, made once by the machine and sent with each call. It is what makes a retry free.
+                step:
+                  type: string
+                  pattern: ^[a-z0-9-]{1,32}$
+                failure:
+                  type: string
+                  maxLength: 8192
+                  description: The cause on the first line, then the last lines of output.
+              required:
+                - machineKey
+              additionalProperties: false
+      responses:
+        "200":
+          description: The join's state.
+          content:
+            application/json:
+              example:
+                state: approved
+              schema:
+                type: object
+                properties:
+                  state:
+                    type: string
+                    enum:
+                      - waiting
+                      - issued
+                      - approved
+                      - joined
+                      - failed
+                      - expired
+                      - revoked
+                  detail:
+                    type: string
+                required:
+                  - state
+            text/plain:
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid."
+          x-codes:
+            - invalid_pass
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+          x-codes:
+            - grant_revoked
+            - grant_expired
+            - node_evicted
+            - source_not_allowed
+            - cluster_frozen
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants:
+    post:
+      operationId: createGrant
+      tags:
+        - Grants
+      summary: Create a grant
+      description: Needs `create` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              name: workers
+              spec:
+                expiresAt: "2030-01-31T00:00:00Z"
+                maxNodes: 10
+                labels:
+                  example.com/pool: batch
+            schema:
+              type: object
+              properties:
+                name:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                spec:
+                  $ref: "#/components/schemas/GrantSpec"
+              required:
+                - name
+                - spec
+              additionalProperties: false
+      responses:
+        "201":
+          description: The grant. It never holds a pass.
+          content:
+            application/json:
+              example:
+                name: workers
+                uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                resourceVersion: "4711"
+                createdAt: "2030-01-01T08:00:00Z"
+                state: active
+                spec:
+                  expiresAt: "2030-01-31T00:00:00Z"
+                  maxNodes: 10
+                  labels:
+                    example.com/pool: batch
+                status:
+                  passes:
+                    - id: 9c41f2a07be3d865
+                      kid: 27d0b6e1f49a53c8
+              schema:
+                $ref: "#/components/schemas/Grant"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`already_exists`: It exists already. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - already_exists
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    get:
+      operationId: listGrants
+      tags:
+        - Grants
+      summary: List grants
+      description: Needs `list` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: list
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+          required: false
+          name: limit
+          in: query
+        - schema:
+            type: string
+            maxLength: 2048
+            description: The `next` of the page before.
+          required: false
+          description: The `next` of the page before.
+          name: after
+          in: query
+      responses:
+        "200":
+          description: A page of grants.
+          content:
+            application/json:
+              example:
+                items:
+                  - name: workers
+                    uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                    resourceVersion: "4711"
+                    createdAt: "2030-01-01T08:00:00Z"
+                    state: active
+                    spec:
+                      expiresAt: "2030-01-31T00:00:00Z"
+                      maxNodes: 10
+                      labels:
+                        example.com/pool: batch
+                    status:
+                      passes:
+                        - id: 9c41f2a07be3d865
+                          kid: 27d0b6e1f49a53c8
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Grant"
+                  next:
+                    type: string
+                    description: Present while there may be more, even after a short page.
+                required:
+                  - items
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}:
+    get:
+      operationId: getGrant
+      tags:
+        - Grants
+      summary: Read a grant
+      description: Needs `get` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: get
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      responses:
+        "200":
+          description: The grant. It never holds a pass.
+          content:
+            application/json:
+              example:
+                name: workers
+                uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                resourceVersion: "4711"
+                createdAt: "2030-01-01T08:00:00Z"
+                state: active
+                spec:
+                  expiresAt: "2030-01-31T00:00:00Z"
+                  maxNodes: 10
+                  labels:
+                    example.com/pool: batch
+                status:
+                  passes:
+                    - id: 9c41f2a07be3d865
+                      kid: 27d0b6e1f49a53c8
+              schema:
+                $ref: "#/components/schemas/Grant"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    put:
+      operationId: replaceGrant
+      tags:
+        - Grants
+      summary: Replace a grant's spec
+      description: |-
+        Its passes stay as they are, and a revoked grant stays revoked.
+
+        Needs `update` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: update
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              spec:
+                expiresAt: "2030-01-31T00:00:00Z"
+                maxNodes: 10
+                labels:
+                  example.com/pool: batch
+            schema:
+              type: object
+              properties:
+                spec:
+                  $ref: "#/components/schemas/GrantSpec"
+                resourceVersion:
+                  type: string
+                  maxLength: 64
+                  description: Refuse if the grant has changed since this version.
+              required:
+                - spec
+              additionalProperties: false
+      responses:
+        "200":
+          description: The grant. It never holds a pass.
+          content:
+            application/json:
+              example:
+                name: workers
+                uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                resourceVersion: "4711"
+                createdAt: "2030-01-01T08:00:00Z"
+                state: active
+                spec:
+                  expiresAt: "2030-01-31T00:00:00Z"
+                  maxNodes: 10
+                  labels:
+                    example.com/pool: batch
+                status:
+                  passes:
+                    - id: 9c41f2a07be3d865
+                      kid: 27d0b6e1f49a53c8
+              schema:
+                $ref: "#/components/schemas/Grant"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    patch:
+      operationId: patchGrant
+      tags:
+        - Grants
+      summary: Change part of a grant's spec
+      description: |-
+        `spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it.
+
+        Needs `patch` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: patch
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              spec:
+                expiresAt: "2030-06-30T00:00:00Z"
+                maxNodes: null
+            schema:
+              type: object
+              properties:
+                spec:
+                  type: object
+                  additionalProperties: {}
+                resourceVersion:
+                  type: string
+                  maxLength: 64
+                  description: Refuse if the grant has changed since this version.
+              required:
+                - spec
+              additionalProperties: false
+      responses:
+        "200":
+          description: The grant. It never holds a pass.
+          content:
+            application/json:
+              example:
+                name: workers
+                uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                resourceVersion: "4711"
+                createdAt: "2030-01-01T08:00:00Z"
+                state: active
+                spec:
+                  expiresAt: "2030-01-31T00:00:00Z"
+                  maxNodes: 10
+                  labels:
+                    example.com/pool: batch
+                status:
+                  passes:
+                    - id: 9c41f2a07be3d865
+                      kid: 27d0b6e1f49a53c8
+              schema:
+                $ref: "#/components/schemas/Grant"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    delete:
+      operationId: deleteGrant
+      tags:
+        - Grants
+      summary: Revoke a grant and delete it
+      description: |-
+        It is deleted only when the revocation is complete. Its joins stay as history.
+
+        Needs `delete` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: delete
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+        - schema:
+            type: string
+            maxLength: 512
+            description: Kept on the object and in the audit log.
+          required: false
+          description: Kept on the object and in the audit log.
+          name: reason
+          in: query
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                complete: true
+                deleted:
+                  - abcdef
+                failed: []
+                remaining: 0
+                tokensValidUntil: "2030-01-01T09:05:11Z"
+                stillTrusted:
+                  - nodeName: w1
+                    join: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                    registered: true
+                unpinned: 0
+              schema:
+                $ref: "#/components/schemas/Revocation"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}/revoke:
+    post:
+      operationId: revokeGrant
+      tags:
+        - Grants
+      summary: Revoke a grant for good
+      description: |-
+        No token is minted and no certificate approved after this returns. Machines that have a certificate keep it.
+
+        Needs `create` on `joingrants/revoke` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants/revoke
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: user-data was posted in a ticket
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                complete: true
+                deleted:
+                  - abcdef
+                failed: []
+                remaining: 0
+                tokensValidUntil: "2030-01-01T09:05:11Z"
+                stillTrusted:
+                  - nodeName: w1
+                    join: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                    registered: true
+                unpinned: 0
+              schema:
+                $ref: "#/components/schemas/Revocation"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}/egress:
+    get:
+      operationId: getGrantEgress
+      tags:
+        - Grants
+      summary: List the hosts that a grant's machines contact
+      description: Needs `get` on `joingrants` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: get
+        resource: joingrants
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      responses:
+        "200":
+          description: Hosts, with the port where it is not the scheme's own.
+          content:
+            application/json:
+              example:
+                hosts:
+                  - join.example.com
+                  - 192.0.2.10:6443
+              schema:
+                type: object
+                properties:
+                  hosts:
+                    type: array
+                    items:
+                      type: string
+                required:
+                  - hosts
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}/user-data:
+    get:
+      operationId: getUserData
+      tags:
+        - Grants
+      summary: Render a grant's user-data
+      description: |-
+        It mints nothing, and is the same bytes each time. With `Accept: text/plain` the answer is the user-data alone.
+
+        Needs `create` on `joingrants/pass` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants/pass
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+        - schema:
+            type: string
+            enum:
+              - pass
+              - curl
+              - sh
+              - cloud-config
+            default: cloud-config
+          required: false
+          name: format
+          in: query
+      responses:
+        "200":
+          description: The user-data.
+          content:
+            application/json:
+              example:
+                format: pass
+                userData: |
+                  eyJ...
+                contentType: text/plain
+                passId: 9c41f2a07be3d865
+                expiresAt: "2030-01-31T00:00:00Z"
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/UserData"
+            text/plain:
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired."
+          x-codes:
+            - forbidden
+            - grant_revoked
+            - grant_expired
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    post:
+      operationId: renderUserData
+      tags:
+        - Grants
+      summary: Render a grant's user-data, with a format's options
+      description: |-
+        It mints nothing, and is the same bytes each time. With `Accept: text/plain` the answer is the user-data alone.
+
+        Needs `create` on `joingrants/pass` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants/pass
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              format: sh
+            schema:
+              type: object
+              properties:
+                format:
+                  type: string
+                  enum:
+                    - pass
+                    - curl
+                    - sh
+                    - cloud-config
+                  default: cloud-config
+              additionalProperties: false
+      responses:
+        "200":
+          description: The user-data.
+          content:
+            application/json:
+              example:
+                format: pass
+                userData: |
+                  eyJ...
+                contentType: text/plain
+                passId: 9c41f2a07be3d865
+                expiresAt: "2030-01-31T00:00:00Z"
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/UserData"
+            text/plain:
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired."
+          x-codes:
+            - forbidden
+            - grant_revoked
+            - grant_expired
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - grant_invalid
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}/rotate:
+    post:
+      operationId: rotateGrant
+      tags:
+        - Grants
+      summary: Give a grant a new pass
+      description: Needs `create` on `joingrants/rotate` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants/rotate
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              overlap: 7d
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                overlap:
+                  type: string
+                  pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                  default: "0"
+                  description: How long earlier passes keep working. 0 ends them and their tokens now.
+              additionalProperties: false
+      responses:
+        "200":
+          description: The grant, and what was revoked.
+          content:
+            application/json:
+              example:
+                grant:
+                  name: workers
+                  uid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                  resourceVersion: "4711"
+                  createdAt: "2030-01-01T08:00:00Z"
+                  state: active
+                  spec:
+                    expiresAt: "2030-01-31T00:00:00Z"
+                    maxNodes: 10
+                    labels:
+                      example.com/pool: batch
+                  status:
+                    passes:
+                      - id: 9c41f2a07be3d865
+                        kid: 27d0b6e1f49a53c8
+                warnings: []
+              schema:
+                type: object
+                properties:
+                  grant:
+                    $ref: "#/components/schemas/Grant"
+                  revocation:
+                    type: object
+                    properties:
+                      complete:
+                        type: boolean
+                        description: False if any token may be left. Repeat the call until it is true.
+                      deleted:
+                        type: array
+                        items:
+                          type: string
+                        description: The ids of the tokens that this call deleted.
+                      failed:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            tokenId:
+                              type: string
+                            detail:
+                              type: string
+                          required:
+                            - detail
+                        description: What could not be done.
+                      remaining:
+                        type: integer
+                        description: How many tokens were left for the next call, to keep this one short.
+                      tokensValidUntil:
+                        type: string
+                        format: date-time
+                        description: The last time at which one of the tokens may still authenticate.
+                      stillTrusted:
+                        type: array
+                        items:
+                          type: object
+                          properties:
+                            nodeName:
+                              type: string
+                            join:
+                              type: string
+                            registered:
+                              type: boolean
+                          required:
+                            - nodeName
+                            - join
+                            - registered
+                        description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
+                      unpinned:
+                        type: integer
+                        description: How many joins had a token that could take a certificate under any name, unseen.
+                    required:
+                      - complete
+                      - deleted
+                      - failed
+                      - remaining
+                      - tokensValidUntil
+                      - stillTrusted
+                      - unpinned
+                    description: With no overlap.
+                  warnings:
+                    type: array
+                    items:
+                      type: string
+                    description: What the admin should know.
+                required:
+                  - grant
+                  - warnings
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked."
+          x-codes:
+            - forbidden
+            - grant_revoked
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/joins:
+    get:
+      operationId: listJoins
+      tags:
+        - Joins
+      summary: List joins
+      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: list
+        resource: nodejoins
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: false
+          name: grant
+          in: query
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: false
+          name: node
+          in: query
+        - schema:
+            type: string
+            enum:
+              - waiting
+              - issued
+              - approved
+              - joined
+              - failed
+              - expired
+              - revoked
+          required: false
+          name: state
+          in: query
+        - schema:
+            type: string
+            enum:
+              - "true"
+              - "false"
+            description: Only joins that failed, expired or are held up.
+          required: false
+          description: Only joins that failed, expired or are held up.
+          name: failed
+          in: query
+        - schema:
+            anyOf:
+              - type: string
+                format: date-time
+              - type: string
+                pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+            description: Only joins that were active since this time, or within this duration.
+          required: false
+          description: Only joins that were active since this time, or within this duration.
+          name: since
+          in: query
+        - schema:
+            type: string
+            pattern: ^[0-9a-f]{16}$
+            description: A pass's id.
+          required: false
+          description: A pass's id.
+          name: pass
+          in: query
+        - schema:
+            type: string
+            maxLength: 64
+            description: An address or a CIDR range.
+          required: false
+          description: An address or a CIDR range.
+          name: source
+          in: query
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+          required: false
+          name: limit
+          in: query
+        - schema:
+            type: string
+            maxLength: 2048
+            description: The `next` of the page before.
+          required: false
+          description: The `next` of the page before.
+          name: after
+          in: query
+      responses:
+        "200":
+          description: A page of joins.
+          content:
+            application/json:
+              example:
+                items:
+                  - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                    createdAt: "2030-01-01T09:00:00Z"
+                    trusted: false
+                    grant: workers
+                    grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                    nodeName: w1
+                    passId: 9c41f2a07be3d865
+                    keyId: 27d0b6e1f49a53c8
+                    source: 192.0.2.21
+                    state: issued
+                    attempt: 1
+                    pinned: true
+                    token:
+                      id: abcdef
+                      distribution: kubeadm
+                      expiresAt: "2030-01-01T09:15:00Z"
+                    timeline:
+                      - at: "2030-01-01T09:00:00Z"
+                        event: token abcdef
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Join"
+                  next:
+                    type: string
+                    description: Present while there may be more, even after a short page.
+                required:
+                  - items
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/joins/{join}:
+    get:
+      operationId: getJoin
+      tags:
+        - Joins
+      summary: Read a join
+      description: Needs `get` on `nodejoins` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: get
+        resource: nodejoins
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            description: "A join's id, or a node name: the join that holds it, or else the latest."
+          required: true
+          description: "A join's id, or a node name: the join that holds it, or else the latest."
+          name: join
+          in: path
+      responses:
+        "200":
+          description: The join.
+          content:
+            application/json:
+              example:
+                id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                createdAt: "2030-01-01T09:00:00Z"
+                trusted: false
+                grant: workers
+                grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                nodeName: w1
+                passId: 9c41f2a07be3d865
+                keyId: 27d0b6e1f49a53c8
+                source: 192.0.2.21
+                state: issued
+                attempt: 1
+                pinned: true
+                token:
+                  id: abcdef
+                  distribution: kubeadm
+                  expiresAt: "2030-01-01T09:15:00Z"
+                timeline:
+                  - at: "2030-01-01T09:00:00Z"
+                    event: token abcdef
+              schema:
+                $ref: "#/components/schemas/Join"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/joins/{join}/approve:
+    post:
+      operationId: approveJoin
+      tags:
+        - Joins
+      summary: Let in a machine that waits for manual approval
+      description: Needs `create` on `nodejoins/approve` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodejoins/approve
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+            description: "A join's id, or a node name: the join that holds it, or else the latest."
+          required: true
+          description: "A join's id, or a node name: the join that holds it, or else the latest."
+          name: join
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              code: K7QD-2MXB
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                code:
+                  type: string
+                  maxLength: 16
+                  description: Approve only the machine that prints this code.
+              additionalProperties: false
+      responses:
+        "200":
+          description: The join.
+          content:
+            application/json:
+              example:
+                id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                createdAt: "2030-01-01T09:00:00Z"
+                trusted: false
+                grant: workers
+                grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10
+                nodeName: w1
+                passId: 9c41f2a07be3d865
+                keyId: 27d0b6e1f49a53c8
+                source: 192.0.2.21
+                state: issued
+                attempt: 1
+                pinned: true
+                token:
+                  id: abcdef
+                  distribution: kubeadm
+                  expiresAt: "2030-01-01T09:15:00Z"
+                timeline:
+                  - at: "2030-01-01T09:00:00Z"
+                    event: token abcdef
+              schema:
+                $ref: "#/components/schemas/Join"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/tokens:
+    post:
+      operationId: createToken
+      tags:
+        - Tokens
+      summary: Mint a classic token
+      description: |-
+        For pasting by hand. It is shown once, and is not pinned: until it expires it joins any number of machines, under any name.
+
+        Needs `create` on `jointokens` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: jointokens
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              ttl: 30m
+              description: rack 7
+            schema:
+              type: object
+              properties:
+                ttl:
+                  type: string
+                  pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                  default: 15m
+                description:
+                  type: string
+                  maxLength: 256
+              additionalProperties: false
+      responses:
+        "201":
+          description: The token.
+          content:
+            application/json:
+              example:
+                id: abcdef
+                distribution: kubeadm
+                endpoint: https://192.0.2.10:6443
+                token: abcdef.0123456789abcdef
+                expiresAt: "2030-01-01T09:15:00Z"
+                caCertificate: |
+                  -----BEGIN CERTIFICATE-----
+                  MIIB...
+                  -----END CERTIFICATE-----
+                caCertHashes:
+                  - sha256:28ceb63c55efa6e3f663705d7ba5e9fe5b8ae50d1c48cf8117133ed230844402
+                kubernetesVersion: v1.34.3
+                command: kubeadm join 192.0.2.10:6443 --token abcdef.0123456789abcdef --discovery-token-ca-cert-hash sha256:28ceb63c55efa6e3f663705d7ba5e9fe5b8ae50d1c48cf8117133ed230844402
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/ClassicToken"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this. `cluster_frozen`: Joins are frozen."
+          x-codes:
+            - forbidden
+            - cluster_frozen
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+    get:
+      operationId: listTokens
+      tags:
+        - Tokens
+      summary: List kubejoin's tokens
+      description: |-
+        Classic tokens, and then those that joins have now. No secret is listed.
+
+        Needs `list` on `jointokens` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: list
+        resource: jointokens
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: integer
+            minimum: 1
+            maximum: 500
+          required: false
+          name: limit
+          in: query
+        - schema:
+            type: string
+            maxLength: 2048
+            description: The `next` of the page before.
+          required: false
+          description: The `next` of the page before.
+          name: after
+          in: query
+      responses:
+        "200":
+          description: A page of tokens.
+          content:
+            application/json:
+              example:
+                items:
+                  - id: abcdef
+                    kind: classic
+                    state: live
+                    expiresAt: "2030-01-01T09:15:00Z"
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      $ref: "#/components/schemas/Token"
+                  next:
+                    type: string
+                    description: Present while there may be more, even after a short page.
+                required:
+                  - items
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/tokens/{id}:
+    delete:
+      operationId: revokeToken
+      tags:
+        - Tokens
+      summary: Revoke a token
+      description: |-
+        If it is a join's, that join ends for good.
+
+        Needs `delete` on `jointokens` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: delete
+        resource: jointokens
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            pattern: ^[a-z0-9]{6}$
+          required: true
+          name: id
+          in: path
+        - schema:
+            type: string
+            maxLength: 512
+            description: Kept on the object and in the audit log.
+          required: false
+          description: Kept on the object and in the audit log.
+          name: reason
+          in: query
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                complete: true
+                deleted:
+                  - abcdef
+                failed: []
+                remaining: 0
+                tokensValidUntil: "2030-01-01T09:05:11Z"
+                stillTrusted:
+                  - nodeName: w1
+                    join: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                    registered: true
+                unpinned: 0
+              schema:
+                $ref: "#/components/schemas/Revocation"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/sweep:
+    post:
+      operationId: sweep
+      tags:
+        - Service
+      summary: Clean up now
+      description: |-
+        Finishes or expires abandoned joins, deletes expired tokens, frees names and places, and drops old records.
+
+        Needs `create` on `nodejoins/sweep` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodejoins/sweep
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              example:
+                complete: true
+                joinsSettled: 1
+                tokensDeleted: 0
+                claimsFreed: 0
+                nodesRemoved: 0
+                csrsDenied: 0
+                recordsDropped: 3
+                errors: []
+              schema:
+                $ref: "#/components/schemas/SweepReport"
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /healthz:
+    get:
+      operationId: getHealth
+      tags:
+        - Service
+      summary: Check that the process answers
+      security: []
+      responses:
+        "200":
+          description: It does.
+          content:
+            application/json:
+              example:
+                status: ok
+              schema:
+                type: object
+                properties:
+                  status:
+                    type: string
+                    enum:
+                      - ok
+                required:
+                  - status
+        "503":
+          description: "`overloaded`: The service is overloaded."
+          x-codes:
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /readyz:
+    get:
+      operationId: getReadiness
+      tags:
+        - Service
+      summary: Check that a cluster can be served
+      security: []
+      responses:
+        "200":
+          description: kubejoin is installed in at least one of its clusters, and read it within the last 30 seconds.
+          content:
+            application/json:
+              example:
+                status: ok
+              schema:
+                type: object
+                properties:
+                  status:
+                    type: string
+                    enum:
+                      - ok
+                required:
+                  - status
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /openapi.yaml:
+    get:
+      operationId: getOpenApi
+      tags:
+        - Service
+      summary: Get this document
+      security: []
+      responses:
+        "200":
+          description: OpenAPI 3.1.
+          content:
+            application/yaml:
+              schema:
+                type: string
+        "503":
+          description: "`overloaded`: The service is overloaded."
+          x-codes:
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /docs:
+    get:
+      operationId: getDocs
+      tags:
+        - Service
+      summary: Read this document as a page
+      security: []
+      responses:
+        "200":
+          description: A page with no scripts.
+          content:
+            text/html:
+              schema:
+                type: string
+        "503":
+          description: "`overloaded`: The service is overloaded."
+          x-codes:
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+webhooks: {}
