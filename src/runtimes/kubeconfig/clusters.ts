@@ -112,8 +112,8 @@ export function clusterSet(options: ClusterSetOptions): () => Promise<Cluster[]>
 
   async function rereadAfter401(): Promise<void> {
     if (Date.now() - forcedAt < REREAD_AFTER_401) return
-    forcedAt = Date.now()
     await reread()
+    forcedAt = Date.now()
   }
 
   return async () => {

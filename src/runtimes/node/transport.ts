@@ -39,13 +39,19 @@ export function createTransport(access: Access): Fetch {
     if (limit.pendingCount >= QUEUE_SIZE)
       throw new Problem('overloaded', 'Too many calls are waiting for the API server. Try again shortly.')
     try {
-      return await limit(send, url, init)
+      return await limit(() =>
+        send(url, init).catch((error) => (isStale(error, init.method) ? send(url, init) : Promise.reject(error))),
+      )
     } catch (error) {
       const advice = TLS_ADVICE.find(([code]) => code.test(String((error as { code?: string }).code)))?.[1]
       throw advice ? contextProblem(access.context, advice) : error
     }
   }
 }
+
+// A kept connection may have died unseen, as while Lambda had the process frozen. Only a read is safe to repeat.
+const isStale = ({ code = '' }: NodeJS.ErrnoException, method: string) =>
+  method === 'GET' && ['UND_ERR_SOCKET', 'ECONNRESET', 'EPIPE'].includes(code)
 
 function createDispatcher(access: Access): Dispatcher {
   // Explicit, so that NODE_TLS_REJECT_UNAUTHORIZED=0 cannot turn verification off.

@@ -13,3 +13,5 @@ export function openStore(address: string, aws?: AwsOptions): Store {
   if (!secretId) throw misconfigured("The store must be aws-secrets-manager:NAME, with the secret's name or ARN.")
   return secretsManager(secretId, aws)
 }
+
+export const isStore = (source: Source): source is Store => 'update' in source

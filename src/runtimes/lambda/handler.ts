@@ -1,0 +1,47 @@
+import { Hono } from 'hono'
+import { type APIGatewayProxyResult, handle, type LambdaEvent } from 'hono/aws-lambda'
+import { clientAddress, parseRanges } from '../client-address.ts'
+import { functionOptions, refuseUnconfigured, runSchedule } from '../function.ts'
+import { misconfigured } from '../kubeconfig/parse.ts'
+import { connect } from '../node/connect.ts'
+import { createService, type Service } from '../service.ts'
+
+/** Payload format 2.0, as function URLs and HTTP APIs send it. */
+type HttpEvent = Extract<LambdaEvent, { rawPath: string }>
+
+let instance: { service: Service; trustedProxies: string[] } | undefined
+
+function start() {
+  const trustedProxies = parseRanges(process.env.KUBEJOIN_TRUSTED_PROXIES ?? '')
+  if (!trustedProxies)
+    throw misconfigured('KUBEJOIN_TRUSTED_PROXIES must be addresses or CIDR ranges, separated by commas.')
+  return { service: createService({ ...functionOptions(process.env), connect }), trustedProxies }
+}
+
+const serveHttp = handle(
+  new Hono<{ Bindings: { event: HttpEvent } }>()
+    .all('*', ({ req: { raw }, env }) => {
+      instance ??= start()
+      const peer = env.event.requestContext.http.sourceIp
+      return instance.service.fetch(raw, {
+        source: clientAddress(peer, raw.headers.get('x-forwarded-for'), instance.trustedProxies),
+      })
+    })
+    .onError((error, { req }) => refuseUnconfigured(error, req.raw)),
+)
+
+/** An HTTP API's own address has the stage's name in front of the path. */
+function withoutStage(event: HttpEvent): HttpEvent {
+  const { stage, domainName } = event.requestContext
+  const staged = domainName?.includes('.execute-api.') && event.rawPath.startsWith(`/${stage}/`)
+  return staged ? { ...event, rawPath: event.rawPath.slice(stage.length + 1) } : event
+}
+
+/** Answers an HTTP event. Any other event, such as a schedule's, renews the stored token and sweeps. */
+export async function handler(event: Partial<HttpEvent> | null): Promise<APIGatewayProxyResult | undefined> {
+  if (event?.requestContext?.http) return serveHttp(withoutStage(event as HttpEvent))
+  if (event?.requestContext)
+    throw new Error('kubejoin takes payload format 2.0 only. Put a function URL or an HTTP API in front of it.')
+  instance ??= start()
+  await runSchedule(instance.service)
+}

@@ -1,0 +1,164 @@
+import { EnvHttpProxyAgent, fetch } from 'undici'
+import { isLoopback } from '../../addresses.ts'
+import { problemResponse } from '../../api/answers.ts'
+import type { LogEntry } from '../../api/app.ts'
+import type { Fetch } from '../../cluster/client.ts'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { readSettings } from '../../cluster/settings.ts'
+import { messageOf, Problem } from '../../problems.ts'
+import { MINUTE, SECOND } from '../../time.ts'
+import { clientAddress } from '../client-address.ts'
+import type { Source } from '../kubeconfig/clusters.ts'
+import { createService, type Service } from '../service.ts'
+import { type CertificateFiles, certificatesInFiles, expiryOf } from './certificates.ts'
+import { connect } from './connect.ts'
+import type { Vitals } from './metrics.ts'
+import { repeat } from './repeat.ts'
+import { type Handler, type ListenAddress, listen } from './server.ts'
+
+export interface ServeOptions {
+  /** `fileSource(path)`, a store, or variables. */
+  source: Source
+  /** Serve this context alone. */
+  context?: string
+  /** By default the port in the `url` setting, or 127.0.0.1:8080 behind a proxy. */
+  listen?: ListenAddress
+  tlsFiles?: CertificateFiles
+  /** More names for the service's own certificates. */
+  tlsNames?: string[]
+  behindProxy?: boolean
+  trustedProxies?: string[]
+  metricsListen?: ListenAddress
+  maxRequests?: number
+  /** 0 for never. */
+  sweepEveryMs?: number
+  log(entry: LogEntry): void
+}
+
+export interface RunningService {
+  protocol: 'http' | 'https'
+  address: ListenAddress
+  metricsPort?: number
+  /** Drains: requests that have begun get up to 25 s, inside the 30 that Kubernetes allows by default. */
+  stop(): Promise<void>
+}
+
+const MAX_REQUESTS = 768
+const DRAIN = 25 * SECOND
+const CHECK_CERTIFICATES = 15 * SECOND
+
+export async function startService(options: ServeOptions): Promise<RunningService> {
+  const { source, context, sweepEveryMs = 5 * MINUTE } = options
+  const vitals: Vitals = { inFlight: 0, shed: 0, sweptAt: new Map() }
+  const metrics = options.metricsListen && (await import('./metrics.ts')).createMetrics(vitals)
+  const log = (entry: LogEntry) => {
+    metrics?.observe(entry)
+    options.log(entry)
+  }
+  const service = createService({ source, context, connect, log, fetch: fetchThroughProxy() })
+  const { address, isPlain } = await chooseListening(options, await service.clusters())
+  const certificateSource = isPlain ? undefined : await openCertificates(options, service)
+  const certificates = await certificateSource?.()
+  vitals.certificateExpiresAt = certificates && expiryOf(certificates)
+
+  const metricsListener = options.metricsListen && metrics && (await listen(options.metricsListen, metrics.handler))
+  const listener = await listen(address, admit(service, options, vitals), certificates).catch(async (error) => {
+    await metricsListener?.close(0)
+    throw error
+  })
+
+  async function renewCertificates() {
+    const next = await certificateSource?.()
+    if (!next) return
+    listener.setCertificates(next)
+    vitals.certificateExpiresAt = expiryOf(next)
+  }
+  const stopRenewing = repeat(async () => {
+    await renewCertificates().catch((error) =>
+      service.warn('tls', `Keeping the last good certificate. ${messageOf(error)}`),
+    )
+    return CHECK_CERTIFICATES
+  }, CHECK_CERTIFICATES)
+  const stopSweeping = sweepEveryMs
+    ? repeat(async () => {
+        const { swept, more } = await service.upkeep()
+        for (const cluster of swept) vitals.sweptAt.set(cluster, Date.now())
+        return more ? SECOND : sweepEveryMs
+      }, 0)
+    : undefined
+
+  return {
+    protocol: isPlain ? 'http' : 'https',
+    address: { host: address.host, port: listener.port },
+    metricsPort: metricsListener?.port,
+    async stop() {
+      stopRenewing()
+      stopSweeping?.()
+      await listener.close(DRAIN)
+      await metricsListener?.close(0)
+    },
+  }
+}
+
+/** Follows the `url` setting, so that `install` and then a bare `serve` agree. */
+async function chooseListening({ listen, behindProxy, tlsFiles }: ServeOptions, clusters: Cluster[]) {
+  if (behindProxy) return { address: listen ?? { host: '127.0.0.1', port: 8080 }, isPlain: true }
+  if (listen && (tlsFiles || !isLoopback(listen.host ?? ''))) return { address: listen, isPlain: false }
+  const { protocol, hostname, port } = await firstUrl(clusters)
+  const host = isLoopback(hostname)
+    ? hostname.replace(/^\[|\]$/g, '').replace(/.*localhost\.?$/, '127.0.0.1')
+    : undefined
+  // The setting can be http only on loopback, so either way a plain listener is a loopback one.
+  const isPlain = protocol === 'http:' && !tlsFiles
+  return { address: listen ?? { host, port: Number(port || (protocol === 'http:' ? 80 : 443)) }, isPlain }
+}
+
+async function firstUrl(clusters: Cluster[]): Promise<URL> {
+  const failures: unknown[] = []
+  for (const cluster of clusters) {
+    const settings = await readSettings(cluster).catch((error) => void failures.push(error))
+    if (settings?.url) return new URL(settings.url)
+  }
+  throw (
+    failures[0] ??
+    new Problem('service_misconfigured', "The service's address is not set. Run: kubejoin install --url URL")
+  )
+}
+
+async function openCertificates({ tlsFiles, tlsNames }: ServeOptions, service: Service) {
+  if (tlsFiles) return certificatesInFiles(tlsFiles)
+  const { ownCertificates } = await import('./own-certificates.ts')
+  return ownCertificates({ clusters: service.clusters, names: tlsNames, warn: (detail) => service.warn('tls', detail) })
+}
+
+/** Sheds what is over the limit, and says where the rest came from. */
+function admit(service: Service, options: ServeOptions, vitals: Vitals): Handler {
+  const { behindProxy, trustedProxies = [], maxRequests = MAX_REQUESTS } = options
+  const knowsClients = !behindProxy || trustedProxies.length > 0
+  return async (request, peer) => {
+    // A failed probe would take a busy instance away just when it is needed.
+    if (vitals.inFlight >= maxRequests && !/^\/(healthz|readyz)$/.test(new URL(request.url).pathname)) {
+      vitals.shed++
+      return problemResponse(new Problem('overloaded', 'Too many requests are running. Try again shortly.'), request)
+    }
+    const source = knowsClients
+      ? clientAddress(peer, request.headers.get('x-forwarded-for'), trustedProxies)
+      : undefined
+    vitals.inFlight++
+    try {
+      return await service.fetch(request, { source })
+    } finally {
+      vitals.inFlight--
+    }
+  }
+}
+
+/** For identity providers. Node's own fetch ignores HTTPS_PROXY. */
+function fetchThroughProxy(): Fetch {
+  let dispatcher: EnvHttpProxyAgent | undefined
+  return (url, init) => {
+    const verified = { rejectUnauthorized: true }
+    dispatcher ??= new EnvHttpProxyAgent({ connect: verified, requestTls: verified })
+    return fetch(url, { ...init, dispatcher }) as ReturnType<Fetch>
+  }
+}

@@ -1,0 +1,62 @@
+import { clientAddress } from '../client-address.ts'
+import { functionOptions, refuseUnconfigured, runSchedule } from '../function.ts'
+import { misconfigured } from '../kubeconfig/parse.ts'
+import { createService, type Service } from '../service.ts'
+import type { AwsOptions } from '../store/secrets-manager.ts'
+import { textOf, type Variables } from '../variables.ts'
+import { createBrake, type RateLimit } from './brake.ts'
+import { connect } from './connect.ts'
+
+interface Instance {
+  service: Service
+  brake?: ReturnType<typeof createBrake>
+}
+
+// Keyed by `env`, which is a new object when a secret changes under a running isolate.
+const instances = new WeakMap<Variables, Instance>()
+
+function instanceFor(env: Variables): Instance {
+  const limiter = env.KUBEJOIN_BRAKE as RateLimit | undefined
+  const instance = instances.get(env) ?? {
+    service: createService({
+      ...functionOptions(env, () => awsOptions(env)),
+      connect: (access, isDefault) => connect(access, env, isDefault),
+      shareReads: false,
+    }),
+    brake: limiter && createBrake(limiter),
+  }
+  instances.set(env, instance)
+  return instance
+}
+
+// A Worker has no role or profile for the SDK to find.
+function awsOptions(env: Variables): AwsOptions {
+  const text = (name: string) => textOf(env, `AWS_${name}`)
+  const [accessKeyId, secretAccessKey] = [text('ACCESS_KEY_ID'), text('SECRET_ACCESS_KEY')]
+  if (!accessKeyId || !secretAccessKey)
+    throw misconfigured('KUBEJOIN_STORE needs the secrets AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY. Set both.')
+  return {
+    region: text('REGION'),
+    endpoint: text('ENDPOINT_URL_SECRETS_MANAGER') ?? text('ENDPOINT_URL'),
+    credentials: { accessKeyId, secretAccessKey, sessionToken: text('SESSION_TOKEN') },
+  }
+}
+
+async function answer(request: Request, env: Variables): Promise<Response> {
+  const { service, brake } = instanceFor(env)
+  // Cloudflare sets this header itself, over any that the client sent.
+  const source = clientAddress(request.headers.get('cf-connecting-ip') ?? undefined, null, [])
+  const serve = () => service.fetch(request, { source })
+  return brake ? brake(request, source ?? '', serve) : serve()
+}
+
+export default {
+  fetch(request: Request, env: Variables, context: { waitUntil(work: Promise<unknown>): void }): Promise<Response> {
+    const response = answer(request, env).catch((error) => refuseUnconfigured(error, request))
+    // Otherwise a client that hangs up would cut a mint or a revoke short.
+    context.waitUntil(response)
+    return response
+  },
+
+  scheduled: async (_event: unknown, env: Variables) => runSchedule(instanceFor(env).service),
+}
