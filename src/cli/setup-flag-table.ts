@@ -12,6 +12,8 @@ export interface SetupFlag {
   repeated?: boolean
   /** Set where the field's neighbours are alternatives to it, so that an edit drops them. */
   excludesSiblings?: boolean
+  /** Set where the field's neighbours mean nothing without it, so that removing it removes them. */
+  essential?: boolean
   /** Turns all the values given into the field's. */
   parse?(texts: string[]): unknown
 }
@@ -30,6 +32,8 @@ const many = (flags: string, field: string, help: string, parse?: SetupFlag['par
   repeated: true,
   parse,
 })
+
+const essential = (flag: SetupFlag): SetupFlag => ({ ...flag, essential: true })
 
 const MAX_FILE_BYTES = 256 * 1024
 
@@ -74,7 +78,7 @@ async function hostFile(text: string) {
 const each = (parse: (text: string) => Promise<unknown>) => (texts: string[]) => Promise.all(texts.map(parse))
 
 const repository = (name: string, what: string) => [
-  one(`--${name}-repository <url>`, `repositories.${name}.url`, `a mirror of the packages of ${what}`),
+  essential(one(`--${name}-repository <url>`, `repositories.${name}.url`, `a mirror of the packages of ${what}`)),
   one(`--${name}-repository-key <file>`, `repositories.${name}.key`, 'the OpenPGP key that signs it', readText),
 ]
 
@@ -97,7 +101,7 @@ export const SETUP_FLAGS: SetupFlag[] = [
   one('--runtime <name>', 'runtime', 'containerd (default), crio or existing'),
   one('--cri-socket <path>', 'criSocket', "the runtime's socket, if not the usual one"),
   one('--cluster-domain <domain>', 'clusterDomain', "the cluster's DNS domain, if not cluster.local"),
-  one('--proxy <url>', 'proxy.url', 'an HTTP proxy for machines; changes user-data'),
+  essential(one('--proxy <url>', 'proxy.url', 'an HTTP proxy for machines; changes user-data')),
   many('--proxy-bypass <host>', 'proxy.noProxy', 'a host, .domain or range to add to NO_PROXY', commaLists),
   many('--ca-certificate <file>', 'caCertificates', 'a CA for machines to trust, in PEM', each(readText)),
   many('--registry-mirror <registry=url>', 'registryMirrors', 'a mirror of an image registry', registryMirrors),
@@ -107,7 +111,7 @@ export const SETUP_FLAGS: SetupFlag[] = [
   one('--software-version <release>', 'softwareVersion', "the release of k3s, RKE2 or k0s, if not the cluster's"),
   one('--release-mirror <url>', 'releaseMirror', 'a mirror of the releases of k3s, RKE2, k0s and CNI plugins'),
   one('--snap-channel <channel>', 'snap.channel', "MicroK8s's channel, such as 1.34/stable"),
-  one('--snap-store-proxy <url>', 'snap.storeProxy.url', 'a Snap Store Proxy'),
+  essential(one('--snap-store-proxy <url>', 'snap.storeProxy.url', 'a Snap Store Proxy')),
   one('--snap-store-id <id>', 'snap.storeProxy.id', "that proxy's store id"),
   many('--package <name>', 'packages', 'another package to install', commaLists),
   many('--write-file <path[:mode]=file>', 'files', 'copy a local text file to machines', each(hostFile)),

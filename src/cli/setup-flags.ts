@@ -42,7 +42,8 @@ export async function setupFromFlags(options: Fields, current: Partial<GrantSpec
     if (given === undefined) continue
     const [field = '', ...path] = flag.field.split('.')
     const before = field in changes ? changes[field] : flag.excludesSiblings ? undefined : (current as Fields)[field]
-    changes[field] = withValue(before, path, await parseFlag(flag, given))
+    const value = await parseFlag(flag, given)
+    changes[field] = withValue(before, value === undefined && flag.essential ? path.slice(0, -1) : path, value)
   }
   return changes
 }

@@ -32,6 +32,11 @@ choose_name() {
   NODE_NAME=$name
 }
 
+# Reports from the early steps go under the likely name. A bad host name is no failure yet, as preJoin may change it.
+guess_name() {
+  NODE_NAME=$(choose_name && echo "$NODE_NAME") || rm -f "$KJ_RUN/cause"
+}
+
 family_of() {
   case $1 in *:*) echo 6 ;; *) echo 4 ;; esac
 }

@@ -79,6 +79,7 @@ begin() {
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
   load_machine_key
   arm_resume
+  guess_name
   choose_no_proxy
   report_slow_steps >/dev/null 2>&1 3>&- 9>&- &
   BACKGROUND=$!

@@ -1,0 +1,91 @@
+import { json } from 'node:stream/consumers'
+import { getRequestListener } from '@hono/node-server'
+import { problemResponse } from '../../../src/api/answers.ts'
+import { createApp } from '../../../src/api/app.ts'
+import { install } from '../../../src/install/install.ts'
+import { Problem } from '../../../src/problems.ts'
+import { loadClusters } from '../../../src/runtimes/node/load-clusters.ts'
+import { type Machine, startControlPlane, succeeded } from '../../lab/index.ts'
+import { serveHttps } from './servers.ts'
+
+export const TOKEN = /^[a-z0-9]{6}\.[a-z0-9]{16}$/
+
+/** Makes a machine new again, much faster than another boot. */
+export const leaveCluster = (machine: Machine) =>
+  machine.run('systemctl stop kubelet; rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/kubejoin')
+
+/** A control plane, and the real service behind a listener that lets a test see requests and answer some itself. */
+export async function startSite({ address = '192.0.2.1', plane: planeOptions = {} } = {}) {
+  const plane = await startControlPlane(planeOptions)
+  let interceptor, listener
+  const server = await serveHttps(address, (request, response) => {
+    const answer = interceptor?.(request.url)
+    return answer ? answer(response, request) : listener(request, response)
+  })
+  const settings = { url: server.url, urlCA: server.ca, nodeEndpoint: '192.0.2.1:6443' }
+  const clusters = (identity) => loadClusters({ kubeconfig: plane.kubeconfig, identity })
+  const asAdmin = await clusters('caller')
+  await install(asAdmin[0], { settings })
+  const service = createApp({ clusters: await clusters('service'), log() {} })
+  listener = getRequestListener((request) => service.fetch(request), { overrideGlobalObjects: false })
+  const adminApp = createApp({ clusters: asAdmin, trustCaller: true, log() {} })
+
+  async function admin(path: string, body: object) {
+    const init = { method: 'POST', body: JSON.stringify(body), headers: { 'content-type': 'application/json' } }
+    const response = await adminApp.fetch(new Request(`${server.url}/v1/clusters/default${path}`, init))
+    if (!response.ok) throw new Error(await response.text())
+    return response.json()
+  }
+  const joins = async ({ name }) => asAdmin[0].joins.list({ labels: `kubejoin.internal/grant=${name}` })
+  let grants = 0
+
+  return {
+    plane,
+    url: server.url,
+    ca: server.ca,
+    asked: server.asked,
+    joins,
+    tokens: async (grant) => (await joins(grant)).flatMap(({ status }) => status.token ?? []),
+    node: (name: string) => succeeded(plane.api('GET', `/api/v1/nodes/${name}`)),
+    revoke: ({ name }) => admin(`/grants/${name}/revoke`, {}),
+
+    /** A grant whose one node has the grant's name, with its stubs. */
+    async grant(fields = {}) {
+      const name = `n${++grants}`
+      const spec = { expiresAt: new Date(Date.now() + 86_400_000).toISOString(), nodeName: name, ...fields }
+      await admin('/grants', { name, spec })
+      const stubs = []
+      for (const format of ['pass', 'sh', 'curl', 'cloud-config'])
+        stubs.push((await admin(`/grants/${name}/user-data`, { format })).userData)
+      const [pass, sh, curl, cloudConfig] = stubs
+      return { name, spec, pass: pass.trim(), sh, curl, cloudConfig }
+    },
+
+    script: async ({ pass }) => (await service.fetch(new Request(`${server.url}/v1/join/${pass}`))).text(),
+
+    /** Given a request's path, `choose` may return a function that answers it in the service's place. */
+    intercept(choose?) {
+      interceptor = choose
+    },
+
+    /** Runs a grant's stub and refuses it a token. Gives the request for one, if the script got that far. */
+    async runUntilToken(machine: Machine, grant, prefix = '') {
+      let request
+      const refuse = async (response, incoming) => {
+        request = await json(incoming)
+        const asked = new Request(server.url, { headers: incoming.headers })
+        const refusal = problemResponse(new Problem('grant_revoked', 'The test ends here.'), asked)
+        response.writeHead(refusal.status).end(await refusal.text())
+      }
+      interceptor = (path) => path === '/v1/joins' && refuse
+      const { stdout } = await machine.exec(`${prefix} sh 2>&1`, { input: grant.sh })
+      interceptor = undefined
+      return { request, stdout }
+    },
+
+    async stop() {
+      server.stop()
+      await plane.stop()
+    },
+  }
+}
