@@ -1,5 +1,4 @@
-import 'reflect-metadata'
-import { AuthorityKeyIdentifierExtension, SubjectKeyIdentifierExtension, X509Certificate } from '@peculiar/x509'
+import { Buffer } from 'node:buffer'
 import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
 import { type Certificate, parseCertificates, sha256Hex } from '../../cluster/certificates.ts'
 
@@ -32,9 +31,9 @@ function rootOf(child: Certificate, pool: Certificate[]): Certificate | undefine
   return undefined
 }
 
-/** k3s goes by key identifiers, not by who signed a certificate. */
-function countsAsRoot({ pem }: Certificate): boolean {
-  const parsed = new X509Certificate(pem)
-  const authority = parsed.getExtension(AuthorityKeyIdentifierExtension)?.keyId
-  return !authority || authority === parsed.getExtension(SubjectKeyIdentifierExtension)?.keyId
-}
+// The object identifier 2.5.29.35 in DER. Finding it needs no ASN.1 library, which would slow a Worker's start.
+const AUTHORITY_KEY_ID = Uint8Array.of(0x06, 0x03, 0x55, 0x1d, 0x23)
+
+/** To k3s, a root is a certificate that names no authority's key but its own. */
+const countsAsRoot = ({ x509 }: Certificate) =>
+  !Buffer.from(x509.raw).includes(AUTHORITY_KEY_ID) || x509.checkIssued(x509)
