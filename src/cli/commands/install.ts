@@ -1,0 +1,100 @@
+import type { Command } from 'commander'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { OWN_CA } from '../../cluster/settings.ts'
+import { DISTRIBUTIONS } from '../../distributions/table.ts'
+import { type Installation, install, printableManifests, storedSettings } from '../../install/install.ts'
+import { requireClusterAdmin } from '../../install/objects.ts'
+import { openCluster } from '../api.ts'
+import { UsageError } from '../exit.ts'
+import { fields } from '../layout.ts'
+import {
+  collect,
+  examples,
+  type KubeconfigOptions,
+  type OutputOptions,
+  withKubeconfig,
+  withOutput,
+} from '../options.ts'
+import { printExactly, remark, show, toJson, toYaml, warn } from '../output.ts'
+import { defaultUrlCa, describeTrust, urlCaOf } from '../service-trust.ts'
+
+export interface InstallFlags {
+  url?: string
+  /** A file, `service` or `public`. */
+  urlCa?: string
+  nodeEndpoint?: string
+  distribution?: string
+  /** Each is `KEY=VALUE`. */
+  set?: string[]
+  allowUnconfined?: boolean
+}
+
+type Settings = Record<string, string | undefined>
+
+function setting(text: string): [string, string] {
+  const [, key, value = ''] = /^([A-Za-z][-\w.]*)=(.*)$/s.exec(text) ?? []
+  if (!key) throw new UsageError(`--set ${text}: write it as --set KEY=VALUE, or --set KEY= to unset it.`)
+  return [key, value]
+}
+
+async function settingsOf({ url, urlCa, nodeEndpoint, distribution, set = [] }: InstallFlags): Promise<Settings> {
+  const named = { url, urlCA: urlCa === undefined ? undefined : await urlCaOf(urlCa), nodeEndpoint, distribution }
+  return Object.fromEntries([...set.map(setting), ...Object.entries(named).filter(([, value]) => value !== undefined)])
+}
+
+/** Installs as the flags say, with the service's own CA where machines are to trust that. It prints nothing. */
+export async function installWithFlags(cluster: Cluster, flags: InstallFlags): Promise<Installation> {
+  const settings = await settingsOf(flags)
+  await requireClusterAdmin(cluster)
+  settings.urlCA ??= defaultUrlCa(settings.url, await storedSettings(cluster))
+  const installation = await install(cluster, { settings, allowUnconfined: flags.allowUnconfined })
+  if (settings.urlCA === OWN_CA) await (await import('../../runtimes/node/service-ca.ts')).ensureServiceCa(cluster)
+  return installation
+}
+
+async function printManifests(options: InstallFlags & OutputOptions): Promise<void> {
+  const settings = await settingsOf(options)
+  settings.urlCA ??= defaultUrlCa(settings.url, {})
+  const items = printableManifests({ settings, allowUnconfined: options.allowUnconfined })
+  if (options.output === 'json') printExactly(toJson({ apiVersion: 'v1', kind: 'List', items }))
+  else printExactly((await Promise.all(items.map(toYaml))).join('---\n'))
+  remark(describeTrust(settings))
+  if (options.allowUnconfined) warn(['These have no admission policies, so the service amounts to cluster-admin.'])
+}
+
+async function run(options: InstallFlags & KubeconfigOptions & OutputOptions & { print?: boolean }): Promise<void> {
+  if (options.print) return printManifests(options)
+  const cluster = await openCluster(options)
+  const installation = await installWithFlags(cluster, options)
+  const { settings, distribution, kubernetesVersion, nodeEndpoint, warnings } = installation
+  const summary = fields({
+    Cluster: `${distribution}, Kubernetes ${kubernetesVersion}`,
+    'Service URL': settings.url,
+    'Node endpoint': nodeEndpoint,
+  })
+  await show(options, installation, () => `Installed kubejoin in context "${cluster.name}".\n${summary}`)
+  remark(describeTrust(settings))
+  warn(warnings)
+}
+
+/** The flags that `installWithFlags` reads, apart from `--url`. */
+export const addInstallFlags = (command: Command) =>
+  command
+    .option('--url-ca <file>', 'the CA that machines trust there: a file, "service" for its own, or "public"')
+    .option('--node-endpoint <host:port>', 'where nodes reach the API server (default: as the cluster says)')
+    .option('--distribution <name>', `${DISTRIBUTIONS.map(({ name }) => name).join(', ')} (default: detected)`)
+    .option('--set <key=value>', "a distribution's own setting; an empty value unsets (repeatable)", collect)
+    .option('--allow-unconfined', 'accept a cluster before 1.30, where the service amounts to cluster-admin')
+
+export function define(command: Command): void {
+  command.option('--url <url>', 'where machines reach the service; needed the first time')
+  addInstallFlags(command).option('--print', 'print the manifests instead, without a cluster')
+  withKubeconfig(withOutput(command)).action(run)
+  examples(
+    command,
+    'kubejoin install --url https://192.0.2.5:8443',
+    'kubejoin install --url https://join.example.com --url-ca public',
+    'kubejoin install --node-endpoint api.example.com:6443    # other settings are kept',
+    'kubejoin install --url https://join.example.com --url-ca public --print > kubejoin.yaml',
+  )
+}

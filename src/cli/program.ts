@@ -1,0 +1,53 @@
+import { Command } from 'commander'
+import manifest from '../../package.json' with { type: 'json' }
+import { COMMANDS } from './commands/index.ts'
+import { UsageError } from './exit.ts'
+import { examples } from './options.ts'
+
+const pathOf = (command: Command): string =>
+  command.parent ? `${pathOf(command.parent)} ${command.name()}` : command.name()
+
+/** A command that throws its complaints, so that they are reported like any other error. */
+class Subcommand extends Command {
+  override createCommand(name?: string) {
+    return new Subcommand(name)
+  }
+
+  override error(message: string): never {
+    const complaint = message.replace(/^error: /, '').replace(/(?<![.)?])$/, '.')
+    throw new UsageError(`${complaint} See: ${pathOf(this)} --help`)
+  }
+}
+
+const LEADING = /^--(kubeconfig|context|server|server-ca|cluster)(=|$)/
+
+/** As with kubectl, the flags that choose a cluster may come before the command, and `help X` is `X --help`. */
+function normalize(args: string[]): string[] {
+  if (args[0] === 'help') return [...args.slice(1), '--help']
+  let command = 0
+  while (LEADING.test(args[command] ?? '')) command += args[command]?.includes('=') ? 1 : 2
+  return [...args.slice(command), ...args.slice(0, command)]
+}
+
+export async function run(args: string[]): Promise<void> {
+  const program = new Subcommand('kubejoin')
+    .description('Joins machines to Kubernetes with signed passes and short-lived, name-pinned bootstrap tokens.')
+    .version(manifest.version)
+    .enablePositionalOptions()
+    .helpCommand(false)
+  examples(
+    program,
+    'kubejoin demo',
+    'kubejoin install --url https://192.0.2.5:8443',
+    'kubejoin grant create workers --max-nodes 10',
+    'kubejoin user-data workers > user-data.yaml',
+    'kubejoin grant create --help',
+  )
+  for (const { name, summary, group } of COMMANDS) program.command(name).description(summary).helpGroup(group)
+  // Only the command that was asked for is loaded, which keeps --help and --version quick.
+  program.hook('preSubcommand', async (_, command) => {
+    const loaded = await COMMANDS.find(({ name }) => name === command.name())?.load()
+    loaded?.define(command)
+  })
+  await program.parseAsync(normalize(args), { from: 'user' })
+}

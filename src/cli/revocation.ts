@@ -1,0 +1,61 @@
+import type { Revocation } from '../joins/revoke.ts'
+import { isProblem } from '../problems.ts'
+import { EXIT } from './exit.ts'
+import { count, section, table } from './layout.ts'
+import type { ApiOptions } from './options.ts'
+import { remark, show } from './output.ts'
+
+export interface RevokeOptions extends ApiOptions {
+  reason?: string
+}
+
+/** Makes a call again for as long as it leaves tokens for the next one and gets through some, and adds up the answers. */
+export async function revokeFully(call: () => Promise<Revocation>): Promise<Revocation> {
+  let total = await call()
+  let before = Number.POSITIVE_INFINITY
+  while (total.remaining > 0 && total.remaining < before) {
+    before = total.remaining
+    try {
+      const next = await call()
+      total = { ...next, deleted: [...total.deleted, ...next.deleted] }
+    } catch (error) {
+      // What the earlier calls did still has to be reported.
+      if (!isProblem(error)) throw error
+      return { ...total, failed: [...total.failed, { detail: error.message }] }
+    }
+  }
+  return total
+}
+
+export function describeRevocation(revocation: Revocation): string {
+  const { complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned } = revocation
+  const lines = [
+    `Deleted ${count(deleted.length, 'token')}.`,
+    remaining > 0 && `${count(remaining, 'token')} left.`,
+    complete ? `No token works after ${tokensValidUntil}.` : `A token may work until ${tokensValidUntil}.`,
+    unpinned > 0 && `${count(unpinned, 'join')} had an unpinned token: look for Nodes that you do not know.`,
+  ]
+  const trusted = table(stillTrusted, {
+    NODE: ({ nodeName }) => nodeName,
+    REGISTERED: ({ registered }) => (registered ? 'yes' : 'no'),
+    JOIN: ({ join }) => join,
+  })
+  return (
+    lines.filter(Boolean).join(' ') +
+    section('Failed', failed.map(({ tokenId, detail }) => (tokenId ? `${tokenId}: ${detail}` : detail)).join('\n')) +
+    section('Still trusted, until evicted with kubejoin node evict NAME', stillTrusted.length ? trusted : '')
+  )
+}
+
+/** Makes the command fail if a token may be left. */
+export function requireComplete({ complete }: Revocation, fix = 'Run the same command again.'): void {
+  if (complete) return
+  remark(`kubejoin: The revocation is partial. ${fix}`)
+  process.exitCode = EXIT.finding
+}
+
+/** `done` is what to say if it is complete, such as `Revoked grant "workers".` */
+export async function showRevocation(options: ApiOptions, revocation: Revocation, done: string): Promise<void> {
+  await show(options, revocation, () => `${revocation.complete ? done : 'PARTIAL.'} ${describeRevocation(revocation)}`)
+  requireComplete(revocation)
+}
