@@ -32,7 +32,7 @@ function rootOf(child: Certificate, pool: Certificate[]): Certificate | undefine
 }
 
 // The object identifier 2.5.29.35 in DER. Finding it needs no ASN.1 library, which would slow a Worker's start.
-const AUTHORITY_KEY_ID = Uint8Array.of(0x06, 0x03, 0x55, 0x1d, 0x23)
+const AUTHORITY_KEY_ID = Buffer.from([0x06, 0x03, 0x55, 0x1d, 0x23])
 
 /** To k3s, a root is a certificate that names no authority's key but its own. */
 const countsAsRoot = ({ x509 }: Certificate) =>
