@@ -8,30 +8,15 @@ import { findProgram, MissingProgram, type Program, programAtHand } from './prog
 import { DEFAULT_KUBERNETES, etcdProgram } from './programs/kubernetes.ts'
 import { detail, heading } from './story.ts'
 
-const ELSEWHERE = `To try kubejoin anyway, start a cluster and run it against that.
-
-With Lima:
-    limactl start template://k8s
-    export KUBECONFIG="$(limactl list k8s --format '{{.Dir}}/copied-from-guest/kubeconfig.yaml')"
-    kubejoin up
-
-With kind:
-    kind create cluster
-    kubejoin up`
-
 /** Says what it will download, and gets it. Gives the reason why no machine can boot, if there is one. */
 export async function prepare(): Promise<string | undefined> {
   const obstacle = await whyNoMachines()
   const missing = await notAtHand([...controlPlanePrograms(), ...(obstacle ? [] : nodePrograms())])
   if (missing.length > 0 && process.platform !== 'linux') {
-    throw new Error(`The demo needs kube-apiserver, which Kubernetes releases only for Linux.\n\n${ELSEWHERE}`)
+    throw new MissingProgram('The demo needs kube-apiserver, which Kubernetes releases only for Linux.')
   }
   announce(missing, !obstacle && !hasImage())
-  try {
-    for (const program of controlPlanePrograms()) await findProgram(program)
-  } catch (error) {
-    throw error instanceof MissingProgram ? new Error(`${error.message}\n\n${ELSEWHERE}`) : error
-  }
+  for (const program of controlPlanePrograms()) await findProgram(program)
   return obstacle ?? prepareMachines().then(() => undefined, unprepared)
 }
 

@@ -1,5 +1,6 @@
 import { mkdtempSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
+import { NAMESPACE, SERVICE_CA_SECRET } from '../cluster/names.ts'
 import { jsonApi, succeeded } from './control-plane/api.ts'
 import { freePort } from './control-plane/ports.ts'
 import type { ControlPlane } from './control-plane/start.ts'
@@ -7,10 +8,17 @@ import { LAB_ADDRESS, labId } from './machines/isolate.ts'
 import { attempt, type Daemon, type RunOptions, run, startDaemon } from './processes.ts'
 import { waitFor } from './wait.ts'
 
-export type ServiceOptions = { host?: string; port?: number; installFlags?: string[]; serveFlags?: string[] }
+export type ServiceOptions = {
+  host?: string
+  port?: number
+  installFlags?: string[]
+  serveFlags?: string[]
+  /** The CA to trust, when the flags give the service a certificate that is not its own. */
+  ca?: string
+}
 export type Service = Awaited<ReturnType<typeof installService>>
 
-const SETTINGS = '/api/v1/namespaces/kubejoin/configmaps/kubejoin'
+const CA_SECRET = `/api/v1/namespaces/${NAMESPACE}/secrets/${SERVICE_CA_SECRET}`
 
 /** Installs kubejoin in a throwaway cluster by running the command at `entry`, as a user would. */
 export async function installService(entry: string, plane: ControlPlane, options: ServiceOptions = {}) {
@@ -26,7 +34,7 @@ export async function installService(entry: string, plane: ControlPlane, options
   const cli = through(run)
 
   await cli(['install', '--url', url, ...(options.installFlags ?? [])])
-  const ca: string = (await succeeded(plane.api('GET', SETTINGS))).data.urlCA
+  const ca = options.ca ?? atob((await succeeded(plane.api('GET', CA_SECRET))).data['tls.crt'])
   const api = jsonApi(url, ca)
   const log = join(mkdtempSync(join(plane.dir, 'service-')), 'serve.log')
   let daemon: Daemon | undefined

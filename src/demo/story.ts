@@ -53,7 +53,7 @@ async function joinRealMachine(plane: ControlPlane, service: Service) {
   }
   const { errors } = await machine.waitForCloudInit({ guard: relay })
   await relay()
-  if (errors.length > 0) throw new Error(`The machine did not join. It said:\n${lastLines(await machine.output())}`)
+  if (errors.length > 0) throw new Error(`The machine did not join: ${lastLines(await machine.output(), 6)}`)
   await waitForReady(plane, machine)
 }
 

@@ -3,6 +3,12 @@ import { OPERATIONS } from './operations/index.ts'
 
 export const COMMANDS: Entry[] = [
   {
+    name: 'demo',
+    summary: 'Watch a machine join a throwaway cluster on this computer',
+    group: GROUP.setUp,
+    load: () => import('./demo.ts'),
+  },
+  {
     name: 'install',
     summary: 'Install or upgrade kubejoin in a cluster, or change its settings',
     group: GROUP.setUp,

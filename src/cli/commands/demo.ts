@@ -1,0 +1,36 @@
+import { realpathSync } from 'node:fs'
+import type { Command } from 'commander'
+import { runDemo } from '../../demo/demo.ts'
+import { MissingProgram } from '../../demo/programs/find.ts'
+import { EXIT, fail } from '../exit.ts'
+import { examples } from '../options.ts'
+import { remark } from '../output.ts'
+
+const ELSEWHERE = `
+To try kubejoin anyway, start a cluster and run it against that.
+
+With Lima:
+    limactl start template://k8s
+    export KUBECONFIG="$(limactl list k8s --format '{{.Dir}}/copied-from-guest/kubeconfig.yaml')"
+    kubejoin up
+
+With kind:
+    kind create cluster
+    kubejoin up`
+
+function report(error: unknown): number {
+  fail(error)
+  if (error instanceof MissingProgram) remark(ELSEWHERE)
+  return EXIT.error
+}
+
+async function run({ keep = false }: { keep?: boolean }): Promise<void> {
+  const entry = realpathSync(process.argv[1] ?? '')
+  // Exiting is what stops the control plane and the service.
+  process.exit(await runDemo({ entry, keep }).catch(report))
+}
+
+export function define(command: Command): void {
+  command.option('--keep', 'keep it running until Ctrl-C, and print commands to try').action(run)
+  examples(command, 'kubejoin demo', 'sudo kubejoin demo --keep    # as root on Linux, it boots a real machine')
+}
