@@ -100,17 +100,24 @@ export async function startService(options: ServeOptions): Promise<RunningServic
   }
 }
 
-/** Follows the `url` setting, so that `install` and then a bare `serve` agree. */
+const BEHIND_PROXY = { host: '127.0.0.1', port: 8080 }
+
+/** Follows the `url` setting unless told otherwise, so that `install` and then a bare `serve` agree. */
+export function listenAddressFor(url: URL, options: Pick<ServeOptions, 'listen' | 'behindProxy'>): ListenAddress {
+  if (options.listen || options.behindProxy) return options.listen ?? BEHIND_PROXY
+  const loopback = url.hostname.replace(/^\[|\]$/g, '').replace(/.*localhost\.?$/, '127.0.0.1')
+  return {
+    host: isLoopback(url.hostname) ? loopback : undefined,
+    port: Number(url.port || (url.protocol === 'http:' ? 80 : 443)),
+  }
+}
+
 async function chooseListening({ listen, behindProxy, tlsFiles }: ServeOptions, clusters: Cluster[]) {
-  if (behindProxy) return { address: listen ?? { host: '127.0.0.1', port: 8080 }, isPlain: true }
+  if (behindProxy) return { address: listen ?? BEHIND_PROXY, isPlain: true }
   if (listen && (tlsFiles || !isLoopback(listen.host ?? ''))) return { address: listen, isPlain: false }
-  const { protocol, hostname, port } = await firstUrl(clusters)
-  const host = isLoopback(hostname)
-    ? hostname.replace(/^\[|\]$/g, '').replace(/.*localhost\.?$/, '127.0.0.1')
-    : undefined
+  const url = await firstUrl(clusters)
   // The setting can be http only on loopback, so either way a plain listener is a loopback one.
-  const isPlain = protocol === 'http:' && !tlsFiles
-  return { address: listen ?? { host, port: Number(port || (protocol === 'http:' ? 80 : 443)) }, isPlain }
+  return { address: listenAddressFor(url, { listen }), isPlain: url.protocol === 'http:' && !tlsFiles }
 }
 
 async function firstUrl(clusters: Cluster[]): Promise<URL> {
