@@ -9,10 +9,28 @@ export const COMMANDS: Entry[] = [
     load: () => import('./demo.ts'),
   },
   {
+    name: 'up',
+    summary: 'Install, serve from this machine, and print a first user-data',
+    group: GROUP.setUp,
+    load: () => import('./up.ts'),
+  },
+  {
     name: 'install',
     summary: 'Install or upgrade kubejoin in a cluster, or change its settings',
     group: GROUP.setUp,
     load: () => import('./install.ts'),
+  },
+  {
+    name: 'serve',
+    summary: 'Run the service',
+    group: GROUP.setUp,
+    load: () => import('./serve.ts'),
+  },
+  {
+    name: 'kubeconfig',
+    summary: "Issue the service's own kubeconfig",
+    group: GROUP.setUp,
+    load: () => import('./kubeconfig.ts'),
   },
   {
     name: 'grant',
