@@ -1,4 +1,4 @@
-import { isProblem, messageOf } from '../problems.ts'
+import { messageOf } from '../problems.ts'
 import { oneLine, printable, redact } from '../text.ts'
 
 /** `finding`: the command ran, and its answer is one that a script must act on, such as a partial revocation. */
@@ -7,8 +7,11 @@ export const EXIT = { error: 1, usage: 2, finding: 3, brokenPipe: 141 } as const
 /** The command line itself is wrong. */
 export class UsageError extends Error {}
 
+/** The command ran, and the answer is no. */
+export class Finding extends Error {}
+
 const isBug = (error: unknown) =>
-  [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind) && !isProblem(error)
+  [TypeError, RangeError, ReferenceError, SyntaxError].some((kind) => error instanceof kind)
 
 /** Reports an error in one line, and sets the exit status. */
 export function fail(error: unknown): void {
@@ -16,5 +19,5 @@ export function fail(error: unknown): void {
   process.stderr.write(`kubejoin: ${redact(oneLine(messageOf(error).slice(0, 4096)))}${advice}\n`)
   if (process.env.KUBEJOIN_DEBUG && error instanceof Error)
     process.stderr.write(`${redact(printable(error.stack ?? ''))}\n`)
-  process.exitCode = error instanceof UsageError ? EXIT.usage : EXIT.error
+  process.exitCode = error instanceof UsageError ? EXIT.usage : error instanceof Finding ? EXIT.finding : EXIT.error
 }

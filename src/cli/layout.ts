@@ -1,13 +1,19 @@
 import { oneLine, printable } from '../text.ts'
 import { DAY, HOUR, MINUTE, SECOND } from '../time.ts'
+import type { OutputOptions } from './options.ts'
+import { isForPeople, remark, show } from './output.ts'
 
 export type Cell = string | number | boolean | undefined
 
 /** A table's columns, by heading. */
 export type Columns<T> = Record<string, (item: T) => Cell>
 
+const WIDEST_CELL = 200
+
+const shorten = (text: string) => (text.length > WIDEST_CELL ? `${text.slice(0, WIDEST_CELL - 3)}...` : text)
+
 export const cellsOf = <T>(item: T, columns: Columns<T>) =>
-  Object.values(columns).map((cell) => oneLine(String(cell(item) ?? '')) || '-')
+  Object.values(columns).map((cell) => shorten(oneLine(String(cell(item) ?? ''))) || '-')
 
 /** Lines up rows. `widths` grows to fit them, and can be kept for rows that come later. */
 export function align(rows: string[][], widths: number[] = []): string {
@@ -19,6 +25,12 @@ export function align(rows: string[][], widths: number[] = []): string {
 
 export const table = <T>(items: T[], columns: Columns<T>) =>
   align([Object.keys(columns), ...items.map((item) => cellsOf(item, columns))])
+
+/** Prints a table, or `{items}` for programs. `none` is the remark that stands in for an empty table. */
+export async function showList<T>(options: OutputOptions, items: T[], columns: Columns<T>, none: string) {
+  if (items.length === 0 && isForPeople(options)) remark(none)
+  else await show(options, { items }, () => table(items, columns))
+}
 
 /** `Name:   value` lines. Those with no value are left out. */
 export const fields = (values: Record<string, Cell>) =>

@@ -2,18 +2,20 @@
 import { EXIT, fail } from './exit.ts'
 import { run } from './program.ts'
 
-function crash(error: unknown): never {
+function stop(error: unknown): void {
   fail(error)
-  process.exit()
+  // A call that is still in flight must not keep the process alive, and what was printed must not be cut short.
+  process.stdout.write('', () => process.stderr.write('', () => process.exit()))
 }
 
 process.stdout.on('error', (error: NodeJS.ErrnoException) => {
   // A reader such as `head` has had enough, which is nothing to complain of.
   if (error.code === 'EPIPE') process.exit(EXIT.brokenPipe)
-  crash(new Error(`Cannot write the output (${error.message}). Check where it is sent.`))
+  fail(`Cannot write the output (${error.message}). Check where it is sent.`)
+  process.exit()
 })
 // Losing a remark must not stop a revocation half way.
 process.stderr.on('error', () => {})
-process.on('uncaughtException', crash)
+process.on('uncaughtException', stop)
 
-await run(process.argv.slice(2)).catch(fail)
+await run(process.argv.slice(2)).catch(stop)

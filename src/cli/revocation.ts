@@ -10,8 +10,8 @@ export interface RevokeOptions extends ApiOptions {
 }
 
 /** Makes a call again for as long as it leaves tokens for the next one and gets through some, and adds up the answers. */
-export async function revokeFully(call: () => Promise<Revocation>): Promise<Revocation> {
-  let total = await call()
+export async function revokeFully(call: () => Promise<Revocation>, first?: Revocation): Promise<Revocation> {
+  let total = first ?? (await call())
   let before = Number.POSITIVE_INFINITY
   while (total.remaining > 0 && total.remaining < before) {
     before = total.remaining

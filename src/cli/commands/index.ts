@@ -1,48 +1,26 @@
 import { type Entry, GROUP } from './entry.ts'
 import { OPERATIONS } from './operations/index.ts'
 
+const entry = (group: Entry['group'], name: string, summary: string, load: Entry['load']): Entry => ({
+  group,
+  name,
+  summary,
+  load,
+})
+
+const { setUp, join, operate } = GROUP
+
 export const COMMANDS: Entry[] = [
-  {
-    name: 'demo',
-    summary: 'Watch a machine join a throwaway cluster on this computer',
-    group: GROUP.setUp,
-    load: () => import('./demo.ts'),
-  },
-  {
-    name: 'up',
-    summary: 'Install, serve from this machine, and print a first user-data',
-    group: GROUP.setUp,
-    load: () => import('./up.ts'),
-  },
-  {
-    name: 'install',
-    summary: 'Install or upgrade kubejoin in a cluster, or change its settings',
-    group: GROUP.setUp,
-    load: () => import('./install.ts'),
-  },
-  {
-    name: 'serve',
-    summary: 'Run the service',
-    group: GROUP.setUp,
-    load: () => import('./serve.ts'),
-  },
-  {
-    name: 'kubeconfig',
-    summary: "Issue the service's own kubeconfig",
-    group: GROUP.setUp,
-    load: () => import('./kubeconfig.ts'),
-  },
-  {
-    name: 'grant',
-    summary: 'Say who may join and how their nodes are set up',
-    group: GROUP.join,
-    load: () => import('./grant.ts'),
-  },
-  {
-    name: 'user-data',
-    summary: 'Print what a machine needs in order to join under a grant',
-    group: GROUP.join,
-    load: () => import('./user-data.ts'),
-  },
+  entry(setUp, 'demo', 'Watch a machine join a throwaway cluster on this computer', () => import('./demo.ts')),
+  entry(setUp, 'up', 'Install, serve from this machine, and print a first user-data', () => import('./up.ts')),
+  entry(setUp, 'install', 'Install or upgrade kubejoin, or change its settings', () => import('./install.ts')),
+  entry(setUp, 'serve', 'Run the service', () => import('./serve.ts')),
+  entry(setUp, 'kubeconfig', "Issue the service's own kubeconfig", () => import('./kubeconfig.ts')),
+  entry(setUp, 'uninstall', 'Remove kubejoin, with all grants, tokens and history', () => import('./uninstall.ts')),
+  entry(join, 'grant', 'Say who may join and how their nodes are set up', () => import('./grant.ts')),
+  entry(join, 'user-data', 'Print what a machine needs in order to join under a grant', () => import('./user-data.ts')),
+  entry(join, 'join', "See, approve and wait for machines' joins", () => import('./join.ts')),
+  entry(join, 'token', 'Mint a token to paste by hand; list and revoke tokens', () => import('./token.ts')),
   ...OPERATIONS,
+  entry(operate, 'sweep', 'Clean up now, as the service does on a timer', () => import('./sweep.ts')),
 ]

@@ -1,0 +1,39 @@
+import type { Command } from 'commander'
+import type { SweepReport } from '../../sweep/run.ts'
+import { openApi } from '../api.ts'
+import { Finding } from '../exit.ts'
+import { fields } from '../layout.ts'
+import { type ApiOptions, examples, withApi } from '../options.ts'
+import { show } from '../output.ts'
+
+const LABELS = {
+  joinsSettled: 'Joins settled',
+  tokensDeleted: 'Tokens deleted',
+  claimsFreed: 'Names and places freed',
+  nodesRemoved: 'Dead Nodes removed',
+  csrsDenied: 'CSRs denied',
+  recordsDropped: 'Records dropped',
+}
+const COUNTERS = Object.keys(LABELS) as (keyof typeof LABELS)[]
+
+const isWorthRepeating = (report: SweepReport) =>
+  !report.complete && report.errors.length === 0 && COUNTERS.some((counter) => report[counter] > 0)
+
+async function run(options: ApiOptions): Promise<void> {
+  const api = await openApi(options)
+  let report = await api.post<SweepReport>(['sweep'])
+  const total = { ...report }
+  while (isWorthRepeating(report)) {
+    report = await api.post<SweepReport>(['sweep'])
+    for (const counter of COUNTERS) total[counter] += report[counter]
+  }
+  const { complete, errors } = report
+  await show(options, { ...total, complete, errors }, () =>
+    fields(Object.fromEntries(COUNTERS.map((counter) => [LABELS[counter], total[counter]]))),
+  )
+  if (!complete) throw new Finding(`The sweep did not finish. ${errors[0] ?? 'Run it again.'}`)
+}
+
+export function define(command: Command): void {
+  examples(withApi(command).action(run), 'kubejoin sweep', 'kubejoin sweep -o json')
+}

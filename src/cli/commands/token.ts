@@ -1,0 +1,61 @@
+import type { Command } from 'commander'
+import type { ClassicTokenView } from '../../api/routes/tokens.ts'
+import type { TokenSummary } from '../../tokens/list.ts'
+import { openApi } from '../api.ts'
+import { type Columns, relative, showList, when } from '../layout.ts'
+import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
+import { remark, show, warn } from '../output.ts'
+import { addTokenFlags, tokenFromFlags } from '../provisioner-flags.ts'
+import { type RevokeOptions, revokeFully, showRevocation } from '../revocation.ts'
+
+const COLUMNS: Columns<TokenSummary> = {
+  ID: ({ id }) => id,
+  KIND: ({ kind }) => kind,
+  STATE: ({ state }) => state,
+  EXPIRES: ({ expiresAt }) => relative(expiresAt),
+  GRANT: ({ grant }) => grant,
+  NODE: ({ nodeName }) => nodeName,
+  'CREATED BY': ({ createdBy }) => createdBy,
+  DESCRIPTION: ({ description }) => description,
+}
+
+async function create(options: ApiOptions & { ttl?: string; description?: string }): Promise<void> {
+  const body = { ttl: options.ttl, description: options.description, ...(await tokenFromFlags({ ...options })) }
+  const token = await (await openApi(options)).post<ClassicTokenView>(['tokens'], body)
+  await show(options, token, () => token.command)
+  remark(`Token ${token.id} is shown only once. It joins machines under any name until ${when(token.expiresAt)}.`)
+  warn(token.warnings)
+}
+
+async function list(options: ApiOptions): Promise<void> {
+  await showList(options, await (await openApi(options)).list<TokenSummary>(['tokens']), COLUMNS, 'No tokens.')
+}
+
+async function revoke(given: string, options: RevokeOptions): Promise<void> {
+  // Whoever has found a leaked token will paste all of it. Its secret goes no further.
+  const id = /(?:^|::)([a-z0-9]{6})\.[a-z0-9]{16}$/.exec(given)?.[1] ?? given
+  const api = await openApi(options)
+  const revocation = await revokeFully(() => api.delete(['tokens', id], { reason: options.reason }))
+  await showRevocation(options, revocation, `Revoked token ${id}.`)
+}
+
+export function define(command: Command): void {
+  const creating = command
+    .command('create')
+    .description('Mint a classic token, and print the line to paste on a machine')
+    .option('--ttl <duration>', 'how long it lives, 1m to 24h (default: 15m)', duration)
+    .option('--description <text>', 'what it is for')
+  addTokenFlags(creating)
+  examples(withApi(creating).action(create), 'kubejoin token create --ttl 30m --description "rack 7"')
+
+  const listing = command.command('list').description('List classic tokens, and those that joins have now')
+  examples(withApi(listing).action(list), 'kubejoin token list')
+
+  const revoking = command
+    .command('revoke')
+    .description("Delete a token; if it is a join's, that join ends for good")
+    .argument('<id>', 'the six characters before the dot')
+  examples(withApi(withReason(revoking)).action(revoke), 'kubejoin token revoke abcdef --reason "pasted in chat"')
+
+  examples(command, 'kubejoin token create', 'kubejoin token list', 'kubejoin token revoke abcdef')
+}
