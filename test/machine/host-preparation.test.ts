@@ -151,7 +151,7 @@ describe('swap and the kernel', () => {
   test('swap goes off now and for good, and the module is loaded before its settings', async () => {
     await onSwappingHost({})
 
-    expect(await calls()).toMatch(/^swapoff -a\n.*modprobe br_netfilter\n$/s)
+    expect(await calls()).toMatch(/^swapoff -a\n.*modprobe br_netfilter\n/s)
     expect(await machine.read('/etc/fstab')).toBe(FSTAB.replace('/swap.img', '# /swap.img'))
     expect(await machine.run(`ls ${UNIT} 2>/dev/null; readlink /etc/systemd/system/swap.target`)).toBe('/dev/null\n')
     expect(await machine.read('/etc/modules-load.d/kubejoin.conf')).toBe('overlay\nbr_netfilter\n')

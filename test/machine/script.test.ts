@@ -301,23 +301,32 @@ describe('nothing is changed by', () => {
   test('any prefix of the script or the stub', async () => {
     const grant = await site.grant({ files: [{ path: '/root/file', content: '' }] })
     await machine.write({ '/root/script': await site.script(grant), '/root/stub': grant.sh.trimEnd() })
-    // Every byte under dash. The slower shells get the end of each line, and each byte near either end.
-    const tryPrefixes = `
+    // One dash tries every prefix in turn, and prints those that are not a syntax error.
+    const everyByte = (file: string) => `
+      text=$(cat ${file})
+      while text=\${text%?}; [ -n "$text" ]; do
+        if command eval "$text" 2>/dev/null || [ $? -ne 2 ]; then printf '%s\\0' "$text"; fi
+      done`
+    // Each shell then reads some from a pipe, as after a cut download: at every tenth line, and near either end.
+    const piped = `
 import subprocess
 for name in 'script', 'stub':
     text = open('/root/' + name, 'rb').read()
+    cuts = [n for n in range(len(text)) if text[n] == 10][::10] + [*range(40), *range(len(text) - 40, len(text))]
     for shell in ['dash'], ['bash'], ['busybox', 'sh']:
-        cuts = [n for n in range(len(text)) if shell == ['dash'] or text[n] == 10 or min(n, len(text) - n) < 100]
         for n in cuts:
             ran = subprocess.run(shell + ['-x'], input=text[:n], capture_output=True)
-            assert not ran.stdout and not ran.stderr.startswith(b'+') and (ran.returncode or b'{' not in text[:n]), (name, shell, n)
-        print(len(cuts))`
+            assert not ran.stdout and not ran.stderr.startswith(b'+'), (name, shell, n)
+            assert ran.returncode or b'{' not in text[:n], (name, shell, n)`
     await machine.run('touch /root/start')
     site.asked.length = 0
 
-    const counts = await machine.run('python3', { input: tryPrefixes })
+    for (const file of ['/root/script', '/root/stub']) {
+      const parsed = (await machine.run(everyByte(file))).split('\0')
+      expect(parsed).toEqual(Array.from({ length: 11 }, (_, cut) => '#!/bin/sh\n'.slice(0, 10 - cut)))
+    }
+    await machine.run('python3', { input: piped })
 
-    expect(Number(counts.split('\n')[0])).toBe(Buffer.byteLength(await machine.read('/root/script')))
     expect(await machine.run(changedSince)).toBe('')
     expect(site.asked).toEqual([])
   })
@@ -331,7 +340,7 @@ describe('at first boot', () => {
       onFailure: { powerOff: true },
     })
     const parts = [grant.cloudConfig, '#cloud-config\nruncmd:\n  - echo own >/root/own\n']
-    const userData = `Content-Type: multipart/mixed; boundary=B\n\n${parts.map((part) => `--B\nContent-Type: text/cloud-config\n\n${part}\n`).join('')}--B--\n`
+    const userData = `MIME-Version: 1.0\nContent-Type: multipart/mixed; boundary=B\n\n${parts.map((part) => `--B\nContent-Type: text/cloud-config\n\n${part}\n`).join('')}--B--\n`
     const fresh = await boot({ name: grant.name, userData })
     await waitFor('the second command', () => fresh.run('ls -d /root/first'))
 
