@@ -1,18 +1,37 @@
-// Bundles the command into dist/. Dependencies stay external, and commands load lazily, so that `--help` is quick.
+// Builds dist/: the command, the library and the Lambda bundle.
 import { chmod, rm } from 'node:fs/promises'
 import { build } from 'esbuild'
 
-await rm('dist', { recursive: true, force: true })
-await build({
-  entryPoints: { cli: 'src/cli/main.ts' },
-  outdir: 'dist',
+const common = {
   bundle: true,
-  splitting: true,
   format: 'esm',
   platform: 'node',
   target: 'node20.19',
-  packages: 'external',
   loader: { '.sh': 'text' },
   logLevel: 'warning',
+}
+
+await rm('dist', { recursive: true, force: true })
+
+// One file with no imports but Node's own, so that the SDK in it is the one that was tested.
+await build({
+  ...common,
+  entryPoints: ['src/runtimes/lambda/handler.ts'],
+  outfile: 'dist/lambda/index.mjs',
+  minify: true,
+  mainFields: ['module', 'main'],
+  // The CommonJS packages in it call require, which a module does not have.
+  banner: {
+    js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
+  },
+})
+
+// Dependencies stay external, and each command is a chunk of its own, so that `--help` loads almost nothing.
+await build({
+  ...common,
+  entryPoints: { cli: 'src/cli/main.ts', index: 'src/index.ts' },
+  outdir: 'dist',
+  splitting: true,
+  packages: 'external',
 })
 await chmod('dist/cli.js', 0o755)
