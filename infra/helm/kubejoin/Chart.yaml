@@ -1,0 +1,6 @@
+# Written by "npm run generate". Do not edit.
+apiVersion: v2
+name: kubejoin
+description: Joins machines to Kubernetes with signed passes and short-lived, name-pinned bootstrap tokens
+version: 0.1.0
+appVersion: 0.1.0

@@ -1,0 +1,711 @@
+{{/* Written by "npm run generate". Do not edit. */}}
+{{- if include "kubejoin.confined" . }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-tokens
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+          - UPDATE
+          - DELETE
+        resources:
+          - secrets
+  matchConditions:
+    - name: service
+      expression: request.userInfo.username == "system:serviceaccount:kubejoin:kubejoin"
+    - name: scope
+      expression: request.namespace != "kubejoin"
+  validations:
+    - expression: request.operation == "CREATE" || (request.operation == "DELETE" && oldObject.type == "bootstrap.kubernetes.io/token" && has(oldObject.metadata.labels) && "app.kubernetes.io/managed-by" in oldObject.metadata.labels && oldObject.metadata.labels["app.kubernetes.io/managed-by"] == "kubejoin")
+      message: kubejoin may delete only its own bootstrap tokens
+      reason: Forbidden
+    - expression: request.operation != "CREATE" || (object.type == "bootstrap.kubernetes.io/token" && has(object.metadata.labels) && "app.kubernetes.io/managed-by" in object.metadata.labels && object.metadata.labels["app.kubernetes.io/managed-by"] == "kubejoin" && object.metadata.name.matches("^bootstrap-token-[a-z0-9]{6}$"))
+      message: kubejoin may create only bootstrap tokens with its own label
+      reason: Forbidden
+    - expression: request.operation != "CREATE" || (has(object.data) && object.data.all(key, key in ["token-id","token-secret","expiration","description","usage-bootstrap-authentication","usage-bootstrap-signing","auth-extra-groups"]) && "expiration" in object.data && size(object.data["expiration"]) > 0)
+      message: kubejoin's tokens must expire, and may only authenticate and sign
+      reason: Forbidden
+    - expression: request.operation != "CREATE" || (!has(object.data) || !("auth-extra-groups" in object.data) || object.data["auth-extra-groups"] in ["c3lzdGVtOmJvb3RzdHJhcHBlcnM6a3ViZWpvaW46cGlubmVk","c3lzdGVtOmJvb3RzdHJhcHBlcnM6azNzOmRlZmF1bHQtbm9kZS10b2tlbg==","c3lzdGVtOmJvb3RzdHJhcHBlcnM6cmtlMjpkZWZhdWx0LW5vZGUtdG9rZW4=","c3lzdGVtOmJvb3RzdHJhcHBlcnM6bm9kZXM=","c3lzdGVtOmJvb3RzdHJhcHBlcnM6a3ViZWFkbTpkZWZhdWx0LW5vZGUtdG9rZW4=","c3lzdGVtOmJvb3RzdHJhcHBlcnM6a3ViZWpvaW46Y2xhc3NpYw=="])
+      message: kubejoin's tokens may be only in the groups that join nodes
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-tokens
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-tokens
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-nodes
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        operations:
+          - UPDATE
+          - DELETE
+        resources:
+          - nodes
+  matchConditions:
+    - name: service
+      expression: request.userInfo.username == "system:serviceaccount:kubejoin:kubejoin"
+  validations:
+    - expression: '!has(oldObject.metadata.labels) || !["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/controlplane","node-role.kubernetes.io/etcd","node.kubernetes.io/microk8s-controlplane"].exists(label, label in oldObject.metadata.labels)'
+      message: kubejoin may not touch a control-plane Node
+      reason: Forbidden
+    - expression: request.operation == "DELETE" || !has(object.metadata.labels) || !["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/controlplane","node-role.kubernetes.io/etcd","node.kubernetes.io/microk8s-controlplane"].exists(label, label in object.metadata.labels)
+      message: kubejoin may not mark a Node as control plane
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-nodes
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-nodes
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-credentials
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - secrets
+          - serviceaccounts/token
+  matchConditions:
+    - name: service
+      expression: request.userInfo.username == "system:serviceaccount:kubejoin:kubejoin"
+    - name: scope
+      expression: request.namespace == "kubejoin"
+  validations:
+    - expression: request.resource.resource != "secrets" || object.type != "kubernetes.io/service-account-token"
+      message: kubejoin may not create ServiceAccount token Secrets
+      reason: Forbidden
+    - expression: request.resource.resource != "secrets" || !object.metadata.name.startsWith("kubejoin-credential-")
+      message: kubejoin may not create the Secrets that its credentials are bound to
+      reason: Forbidden
+    - expression: request.resource.resource == "secrets" || (has(object.spec.boundObjectRef) && object.spec.boundObjectRef.kind == "Secret" && object.spec.boundObjectRef.name.startsWith("kubejoin-credential-"))
+      message: kubejoin may renew its credential only bound to a kubejoin-credential Secret
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-credentials
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-credentials
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-evicted
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  paramKind:
+    apiVersion: v1
+    kind: ConfigMap
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - nodes
+      - apiGroups:
+          - certificates.k8s.io
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - certificatesigningrequests
+      - apiGroups:
+          - coordination.k8s.io
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - leases
+        resourceNames:
+          - kubejoin-eviction-probe
+  matchConditions:
+    - name: node
+      expression: request.resource.resource == "leases" || request.userInfo.username.startsWith("system:node:")
+  variables:
+    - name: names
+      expression: 'request.resource.resource == "leases" ? dyn(object).spec.holderIdentity.split(",") : [request.userInfo.username.substring(12)]'
+  validations:
+    - expression: "!has(params.data) || !variables.names.all(name, name in params.data)"
+      message: "this node was evicted. Let it in again with: kubejoin node readmit NAME"
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-evicted
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-evicted
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-evicted
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+{{- end }}
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kubejoin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kubejoin-admin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+automountServiceAccountToken: false
+---
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: kubejoin-viewer
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+automountServiceAccountToken: false
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants
+      - nodejoins
+      - jointokens
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants/status
+    verbs:
+      - update
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
+      - list
+      - create
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+      - configmaps
+      - events
+    verbs:
+      - create
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+    resourceNames:
+      - kubejoin-state
+      - kubejoin-ca
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - update
+    resourceNames:
+      - kubejoin-state
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+    resourceNames:
+      - kubejoin
+      - kubejoin-evicted
+      - kube-root-ca.crt
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - update
+      - patch
+    resourceNames:
+      - kubejoin-evicted
+  - apiGroups:
+      - ""
+    resources:
+      - serviceaccounts/token
+    verbs:
+      - create
+    resourceNames:
+      - kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - create
+      - delete
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+    resourceNames:
+      - kubeadm-config
+      - kubelet-config
+      - kubeconfig-in-cluster
+  - apiGroups:
+      - ""
+    resources:
+      - services
+    verbs:
+      - get
+    resourceNames:
+      - kube-dns
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin
+  namespace: kube-public
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+    resourceNames:
+      - cluster-info
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin
+  namespace: kube-public
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin
+  namespace: default
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - services
+    verbs:
+      - get
+    resourceNames:
+      - kubernetes
+  - apiGroups:
+      - discovery.k8s.io
+    resources:
+      - endpointslices
+    verbs:
+      - get
+    resourceNames:
+      - kubernetes
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin
+  namespace: default
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - get
+      - list
+      - patch
+      - delete
+  - apiGroups:
+      - certificates.k8s.io
+    resources:
+      - certificatesigningrequests
+    verbs:
+      - get
+      - list
+  - apiGroups:
+      - certificates.k8s.io
+    resources:
+      - certificatesigningrequests/approval
+    verbs:
+      - update
+  - apiGroups:
+      - certificates.k8s.io
+    resources:
+      - signers
+    verbs:
+      - approve
+    resourceNames:
+      - kubernetes.io/kube-apiserver-client-kubelet
+  - apiGroups:
+      - authentication.k8s.io
+    resources:
+      - tokenreviews
+    verbs:
+      - create
+  - apiGroups:
+      - authorization.k8s.io
+    resources:
+      - subjectaccessreviews
+    verbs:
+      - create
+  - apiGroups:
+      - networking.k8s.io
+    resources:
+      - servicecidrs
+    verbs:
+      - get
+    resourceNames:
+      - kubernetes
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubejoin:pinned
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - certificates.k8s.io
+    resources:
+      - certificatesigningrequests
+    verbs:
+      - create
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - ""
+    resources:
+      - nodes
+    verbs:
+      - get
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: kubejoin:pinned
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: ClusterRole
+  name: kubejoin:pinned
+subjects:
+  - kind: Group
+    name: system:bootstrappers:kubejoin:pinned
+    apiGroup: rbac.authorization.k8s.io
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin:pinned
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - ""
+    resources:
+      - configmaps
+    verbs:
+      - get
+    resourceNames:
+      - kubeadm-config
+      - kubelet-config
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin:pinned
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin:pinned
+subjects:
+  - kind: Group
+    name: system:bootstrappers:kubejoin:pinned
+    apiGroup: rbac.authorization.k8s.io
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin-admin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants
+      - nodejoins
+      - jointokens
+      - diagnoses
+    verbs:
+      - get
+      - list
+      - watch
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants
+    verbs:
+      - create
+      - update
+      - patch
+      - delete
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - jointokens
+    verbs:
+      - create
+      - delete
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants/pass
+      - joingrants/rotate
+      - joingrants/revoke
+      - joingrants/inspect
+      - nodejoins/approve
+      - nodejoins/sweep
+      - nodes/evict
+      - nodes/readmit
+      - nodes/replace
+      - nodes/remove
+      - clusters/freeze
+      - clusters/thaw
+      - keys/rotate
+    verbs:
+      - create
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin-admin
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin-admin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin-admin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin-viewer
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants
+      - nodejoins
+      - jointokens
+      - diagnoses
+    verbs:
+      - get
+      - list
+      - watch
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin-viewer
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin-viewer
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin-viewer
+    namespace: kubejoin

@@ -1,0 +1,799 @@
+{{/* Written by "npm run generate". Do not edit. */}}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: joingrants.kubejoin.internal
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: kubejoin.internal
+  scope: Namespaced
+  names:
+    kind: JoinGrant
+    singular: joingrant
+    plural: joingrants
+    categories:
+      - kubejoin
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              required:
+                - expiresAt
+              description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.
+              properties:
+                expiresAt:
+                  type: string
+                  description: When the grant and its passes stop working. It can be moved without changing user-data.
+                  format: date-time
+                description:
+                  type: string
+                  maxLength: 1024
+                maxNodes:
+                  description: How many machines may hold a place at once.
+                  type: integer
+                  minimum: 1
+                  maximum: 100000
+                singleUse:
+                  description: The first machine spends the grant for good.
+                  type: boolean
+                nodeName:
+                  description: The one name that a machine joins under, whatever its host's name.
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                nodeNamePattern:
+                  description: The names that machines may take. * stands for any characters and ? for one.
+                  type: string
+                  maxLength: 128
+                  pattern: ^[-a-z0-9.*?]+$
+                tokenTtl:
+                  description: How long each token lives.
+                  type: string
+                  pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                requirePinned:
+                  description: Refuse to mint a token that could join under another name.
+                  type: boolean
+                allowedSources:
+                  description: The CIDR ranges that machines may call from.
+                  minItems: 1
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 64
+                approval:
+                  description: With manual, each machine waits for an admin.
+                  type: string
+                  enum:
+                    - automatic
+                    - manual
+                proof:
+                  type: object
+                  properties: {}
+                deadNodes:
+                  description: What becomes of this grant's own dead Nodes. By default, nothing.
+                  type: object
+                  required:
+                    - after
+                    - action
+                  properties:
+                    after:
+                      type: string
+                      description: How long a Node must have been not ready.
+                      pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                    action:
+                      type: string
+                      enum:
+                        - replace
+                        - remove
+                      description: "replace: a namesake takes over. remove: the sweep also deletes it."
+                labels:
+                  description: Labels for each Node. They are set-up, not a boundary.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 63
+                taints:
+                  description: Taints that each Node registers with.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - effect
+                    properties:
+                      key:
+                        type: string
+                        maxLength: 317
+                      value:
+                        type: string
+                        maxLength: 63
+                      effect:
+                        type: string
+                        enum:
+                          - NoSchedule
+                          - PreferNoSchedule
+                          - NoExecute
+                nodeSoftware:
+                  description: What the machine runs. By default, the distribution's own.
+                  type: string
+                  maxLength: 32
+                waitFor:
+                  description: How long a machine retries passing faults, a full grant, a taken name or a freeze.
+                  type: string
+                  pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                skipPrepare:
+                  description: "For baked images: install nothing, and leave swap, the kernel and the runtime's settings alone."
+                  type: boolean
+                nodeNameFrom:
+                  description: The short host name (the default), the FQDN, or the short name with a suffix stable for each machine.
+                  type: string
+                  enum:
+                    - short
+                    - fqdn
+                    - suffixed
+                nodeIP:
+                  type: object
+                  description: How the node chooses its address. By default, the one that it reaches the API server from.
+                  properties:
+                    interface:
+                      description: Take the address from this interface.
+                      type: string
+                      pattern: ^\w[\w.-]{0,14}$
+                    cidrs:
+                      description: Take an address in one of these ranges.
+                      minItems: 1
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: string
+                        maxLength: 64
+                    families:
+                      description: One address of each, in this order. By default, the families of the cluster's Services.
+                      minItems: 1
+                      maxItems: 2
+                      type: array
+                      items:
+                        type: string
+                        enum:
+                          - IPv4
+                          - IPv6
+                providerId:
+                  type: object
+                  description: Where the provider id comes from. One that a platform proof gives wins.
+                  properties:
+                    preset:
+                      description: A cloud's usual form, filled from cloud-init's instance data.
+                      type: string
+                      enum:
+                        - aws
+                        - digitalocean
+                        - hetzner
+                        - openstack
+                    template:
+                      description: An id in which each {KEY} is replaced by the output of `cloud-init query KEY`.
+                      type: string
+                      maxLength: 256
+                      pattern: ^([\w:/.@=+-]|\{\w[\w.-]*\})+$
+                    command:
+                      description: A shell command that prints the id.
+                      type: string
+                      minLength: 1
+                      maxLength: 16384
+                externalCloudProvider:
+                  description: Leave the Node for a cloud controller to initialise.
+                  type: boolean
+                kubeletArgs:
+                  type: object
+                  description: More kubelet flags, by name without "--".
+                  additionalProperties:
+                    type: string
+                    maxLength: 1024
+                    pattern: ^[\w!#%&()*+,./:;<=>?@^|~[\]{}-]*$
+                keepSwap:
+                  description: Leave swap on, and tell the kubelet to accept it.
+                  type: boolean
+                runtime:
+                  description: "The container runtime for kubeadm and plain kubelet: containerd by default. existing is left as it is."
+                  type: string
+                  enum:
+                    - containerd
+                    - crio
+                    - existing
+                criSocket:
+                  description: The path of the runtime's socket, where it is not the usual one.
+                  type: string
+                  maxLength: 1024
+                clusterDomain:
+                  description: The cluster's DNS domain, where the cluster does not say. By default, cluster.local.
+                  type: string
+                  maxLength: 253
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                proxy:
+                  type: object
+                  required:
+                    - url
+                  description: An HTTP proxy for the first fetch, packages and the container runtime. Changing it changes user-data.
+                  properties:
+                    url:
+                      type: string
+                      maxLength: 1024
+                      description: Such as http://user:password@proxy.example.com:3128.
+                      pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                    noProxy:
+                      description: What to reach directly, besides the cluster's and the machine's own addresses.
+                      maxItems: 64
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^[\w.:/*-]{1,253}$
+                caCertificates:
+                  description: Certificates, in PEM, to add to the machine's trust store.
+                  maxItems: 16
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 32768
+                registryMirrors:
+                  description: For each image registry, the URLs of its mirrors, in the order to try them.
+                  type: object
+                  additionalProperties:
+                    minItems: 1
+                    maxItems: 8
+                    type: array
+                    items:
+                      type: string
+                      maxLength: 1024
+                      pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                repositories:
+                  description: Mirrors of the package repositories that the script adds. Signatures are always checked.
+                  type: object
+                  properties:
+                    kubernetes:
+                      description: For kubeadm and the kubelet. It holds v1.NN/deb/ and v1.NN/rpm/.
+                      type: object
+                      required:
+                        - url
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 1024
+                          description: The base URL of the mirror.
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                        key:
+                          description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+                          type: string
+                          maxLength: 32768
+                          pattern: -----BEGIN PGP PUBLIC KEY BLOCK-----
+                    crio:
+                      description: For CRI-O. It holds v1.NN/deb/ and v1.NN/rpm/.
+                      type: object
+                      required:
+                        - url
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 1024
+                          description: The base URL of the mirror.
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                        key:
+                          description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+                          type: string
+                          maxLength: 32768
+                          pattern: -----BEGIN PGP PUBLIC KEY BLOCK-----
+                    docker:
+                      description: For containerd on systems with dnf that lack it. It holds centos/.
+                      type: object
+                      required:
+                        - url
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 1024
+                          description: The base URL of the mirror.
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                        key:
+                          description: The key that signs it, ASCII-armoured. By default it is downloaded from the mirror.
+                          type: string
+                          maxLength: 32768
+                          pattern: -----BEGIN PGP PUBLIC KEY BLOCK-----
+                packages:
+                  description: More packages to install with apt or dnf.
+                  maxItems: 64
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z0-9][\w.+-]{0,127}$
+                files:
+                  description: Files to write before anything is installed.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - path
+                      - content
+                    properties:
+                      path:
+                        type: string
+                        maxLength: 1024
+                        description: An absolute path. Missing directories are made.
+                      content:
+                        type: string
+                        maxLength: 65536
+                        description: The text of the file.
+                      mode:
+                        description: By default, 0644.
+                        type: string
+                        pattern: ^0?[0-7]{3}$
+                preJoin:
+                  description: Shell commands to run once the host is prepared, before any token.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 16384
+                postJoin:
+                  description: Shell commands to run once the Node has registered.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    minLength: 1
+                    maxLength: 16384
+                onFailure:
+                  description: What a machine does when its join has failed for good.
+                  type: object
+                  properties:
+                    command:
+                      description: A shell command. KUBEJOIN_FAILURE holds the cause.
+                      type: string
+                      minLength: 1
+                      maxLength: 16384
+                    powerOff:
+                      description: Power the machine off, after the command.
+                      type: boolean
+                softwareVersion:
+                  description: The release of k3s, RKE2 or k0s to install. By default, the cluster's.
+                  type: string
+                  pattern: ^v1\.\d{1,3}\.\d{1,3}(-[a-z0-9.]{1,16})?\+[a-z0-9.]{1,16}$
+                releaseMirror:
+                  description: Stands in for https://github.com when downloading k3s, RKE2, k0s and CNI plugins.
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                snap:
+                  type: object
+                  description: Where the MicroK8s snap comes from.
+                  properties:
+                    channel:
+                      description: By default, the stable channel of the cluster's version.
+                      type: string
+                      pattern: ^1\.\d{1,3}(-strict)?\/(stable|candidate|beta|edge)$
+                    storeProxy:
+                      description: A Snap Store Proxy to install from.
+                      type: object
+                      required:
+                        - url
+                        - id
+                      properties:
+                        url:
+                          type: string
+                          maxLength: 1024
+                          description: Its address, http or https.
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                        id:
+                          type: string
+                          description: Its store id.
+                          pattern: ^[\w-]{1,64}$
+            status:
+              type: object
+              properties:
+                passes:
+                  description: The passes that work, the current one first.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - id
+                      - kid
+                    properties:
+                      id:
+                        type: string
+                      kid:
+                        type: string
+                        description: The key that signs it.
+                      notAfter:
+                        description: When the overlap after a rotation ends. The current pass has none.
+                        type: string
+                        format: date-time
+                revoked:
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                rotated:
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                spent:
+                  type: object
+                  required:
+                    - at
+                    - join
+                    - nodeName
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    join:
+                      type: string
+                    nodeName:
+                      type: string
+                placesGeneration:
+                  description: The generation of the spec whose maxNodes the places agree with.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+      additionalPrinterColumns:
+        - name: Expires
+          jsonPath: .spec.expiresAt
+          type: string
+        - name: Max nodes
+          jsonPath: .spec.maxNodes
+          type: integer
+        - name: Revoked
+          jsonPath: .status.revoked.at
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+      subresources:
+        status: {}
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: nodejoins.kubejoin.internal
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: kubejoin.internal
+  scope: Namespaced
+  names:
+    kind: NodeJoin
+    singular: nodejoin
+    plural: nodejoins
+    categories:
+      - kubejoin
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              required:
+                - grant
+                - grantUid
+                - nodeName
+                - passId
+                - keyId
+              properties:
+                grant:
+                  type: string
+                grantUid:
+                  type: string
+                nodeName:
+                  type: string
+                passId:
+                  type: string
+                keyId:
+                  type: string
+                  description: The key that signed the pass.
+                source:
+                  description: The address that the machine called from.
+                  type: string
+                serial:
+                  description: The serial number that the machine gave. It is not verified.
+                  type: string
+                identity:
+                  description: Whom the platform vouched for.
+                  type: string
+            status:
+              type: object
+              required:
+                - state
+                - attempt
+                - timeline
+              properties:
+                state:
+                  type: string
+                  enum:
+                    - waiting
+                    - issued
+                    - approved
+                    - joined
+                    - failed
+                    - expired
+                    - revoked
+                attempt:
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                  description: Rises each time that the join has to take its name and place afresh.
+                grantGeneration:
+                  description: The generation of the grant when the attempt began.
+                  type: integer
+                  minimum: -9007199254740991
+                  maximum: 9007199254740991
+                step:
+                  description: What the machine last said it was doing.
+                  type: string
+                failure:
+                  description: Why the join failed or is held up, with the last lines of output.
+                  type: string
+                token:
+                  type: object
+                  required:
+                    - id
+                    - distribution
+                    - expiresAt
+                  properties:
+                    id:
+                      type: string
+                      description: The public part of the token.
+                    distribution:
+                      type: string
+                      description: Decides where the token is stored.
+                    expiresAt:
+                      type: string
+                      format: date-time
+                    deletedAt:
+                      type: string
+                      format: date-time
+                pinned:
+                  type: boolean
+                code:
+                  description: The short code that a machine prints while it waits for manual approval.
+                  type: string
+                admitted:
+                  description: The manual approval.
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                trustedAt:
+                  description: From this time the machine may hold a certificate, which renews itself.
+                  type: string
+                  format: date-time
+                csr:
+                  type: string
+                certificateSerial:
+                  type: string
+                nodeUid:
+                  description: Set once the Node has registered.
+                  type: string
+                nodeLabels:
+                  description: Labels for the service to apply to the Node.
+                  type: object
+                  additionalProperties:
+                    type: string
+                nodeTaints:
+                  description: Taints for the service to apply, where the node software cannot register with them.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - key
+                      - effect
+                    properties:
+                      key:
+                        type: string
+                      value:
+                        type: string
+                      effect:
+                        type: string
+                revoked:
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                released:
+                  description: When a trusted machine gave up its name and place.
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                timeline:
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - at
+                      - event
+                    properties:
+                      at:
+                        type: string
+                        format: date-time
+                      event:
+                        type: string
+      additionalPrinterColumns:
+        - name: Node
+          jsonPath: .spec.nodeName
+          type: string
+        - name: Grant
+          jsonPath: .spec.grant
+          type: string
+        - name: State
+          jsonPath: .status.state
+          type: string
+        - name: Step
+          jsonPath: .status.step
+          type: string
+        - name: Source
+          jsonPath: .spec.source
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date
+---
+apiVersion: apiextensions.k8s.io/v1
+kind: CustomResourceDefinition
+metadata:
+  name: jointokens.kubejoin.internal
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  group: kubejoin.internal
+  scope: Namespaced
+  names:
+    kind: JoinToken
+    singular: jointoken
+    plural: jointokens
+    categories:
+      - kubejoin
+  versions:
+    - name: v1alpha1
+      served: true
+      storage: true
+      schema:
+        openAPIV3Schema:
+          type: object
+          required:
+            - spec
+          properties:
+            spec:
+              type: object
+              required:
+                - created
+              properties:
+                created:
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                description:
+                  type: string
+            status:
+              type: object
+              required:
+                - token
+              properties:
+                token:
+                  type: object
+                  required:
+                    - id
+                    - distribution
+                    - expiresAt
+                  properties:
+                    id:
+                      type: string
+                      description: The public part of the token.
+                    distribution:
+                      type: string
+                      description: Decides where the token is stored.
+                    expiresAt:
+                      type: string
+                      format: date-time
+                    deletedAt:
+                      type: string
+                      format: date-time
+                revoked:
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+      additionalPrinterColumns:
+        - name: By
+          jsonPath: .spec.created.by
+          type: string
+        - name: Expires
+          jsonPath: .status.token.expiresAt
+          type: string
+        - name: Deleted
+          jsonPath: .status.token.deletedAt
+          type: string
+        - name: Age
+          jsonPath: .metadata.creationTimestamp
+          type: date

@@ -1,0 +1,69 @@
+# docs/kubernetes.md goes from here to a joined node.
+
+# -- What `kubejoin install` takes.
+
+# Where new machines reach the service, such as https://192.0.2.10:30443. Changing it strands all user-data.
+url: ""
+# What machines trust for that address: "service" (the service's own CA), "public", or certificates in PEM.
+# Empty means "public" with an Ingress, a tlsSecret or serve=false, and otherwise "service".
+urlCA: ""
+# HOST:PORT at which nodes reach the API server. Empty finds it in the cluster.
+nodeEndpoint: ""
+# kubeadm, k3s, rke2, k0s, microk8s, talos or generic. Empty detects it at run time and adds generic's objects.
+distribution: ""
+# The distribution's own settings, as strings. See docs/distributions.md.
+settings: {}
+# Before Kubernetes 1.30 no admission policy confines the service, whose rights then amount to cluster-admin.
+allowUnconfined: false
+
+# -- The pods.
+
+# False installs only the cluster's side, for a service that runs on Lambda, on Workers or on a host.
+serve: true
+image:
+  # No image is published. Build the Dockerfile and push it to a registry of yours.
+  repository: ""
+  # Empty means the chart's version. A digest can follow it: 0.1.0@sha256:...
+  tag: ""
+  pullPolicy: IfNotPresent
+  pullSecrets: []
+replicas: 2
+
+# NodePort, HostPort, HostNetwork, LoadBalancer or Ingress.
+expose: NodePort
+# The node's or the load balancer's port. 0 means the port in url.
+port: 0
+# A kubernetes.io/tls Secret in namespace kubejoin, for the pods or the Ingress. Without one the pods issue their own.
+tlsSecret: ""
+service:
+  # Local keeps machines' addresses, which grants can restrict, but only nodes with a pod answer.
+  externalTrafficPolicy: Local
+  annotations: {}
+ingress:
+  className: ""
+  annotations: {}
+  # The controller's address ranges. Without them, machines' addresses are unknown.
+  trustedProxies: []
+# Prometheus metrics, over plain HTTP, on a port that no Service exposes outside the cluster.
+metrics:
+  enabled: true
+  port: 9464
+
+# So that the service needs none of the workers that it adds. Set false where the control plane has no Nodes.
+controlPlaneOnly: true
+nodeSelector: {}
+tolerations:
+  - { key: node-role.kubernetes.io/control-plane, operator: Exists }
+  - { key: node-role.kubernetes.io/master, operator: Exists }
+  - { key: node-role.kubernetes.io/etcd, operator: Exists }
+  - { key: CriticalAddonsOnly, operator: Exists }
+priorityClassName: ""
+# The node's resolver, as the cluster's own DNS may be waiting for a worker.
+dnsPolicy: Default
+resources:
+  requests: { cpu: 50m, memory: 128Mi }
+  limits: { memory: 512Mi }
+podAnnotations: {}
+# More flags and variables for `kubejoin serve`. See docs/configuration.md.
+extraArgs: []
+env: []

@@ -1,0 +1,86 @@
+// The parts of the Helm chart that come from the same source as `kubejoin install`.
+import { isDeepStrictEqual } from 'node:util'
+import { stringify } from 'yaml'
+import manifest from '../../package.json' with { type: 'json' }
+import { CONTROL_PLANE_LABELS, NAMESPACE, SETTINGS_CONFIG_MAP } from '../../src/cluster/names.ts'
+import type { Manifest } from '../../src/cluster/objects.ts'
+import { microk8sSettings } from '../../src/distributions/microk8s/settings.ts'
+import { DISTRIBUTIONS } from '../../src/distributions/table.ts'
+import type { Distribution } from '../../src/distributions/types.ts'
+import { isPolicy, manifestsFor } from '../../src/install/manifests.ts'
+import { valuesSchema } from './values.ts'
+
+const NOTICE = 'Written by "npm run generate". Do not edit.'
+
+// Objects are rendered with these marks for what only Helm knows, and each mark then becomes an expression.
+const IMAGE_MARK = 'image-mark'
+const MINOR_MARK = 9009
+const MINOR = '(semver .Capabilities.KubeVersion.Version).Minor'
+
+function template(objects: Manifest[]): string {
+  const yaml = objects
+    .map((object) => `---\n${stringify(object, { version: '1.1', lineWidth: 0, aliasDuplicateObjects: false })}`)
+    .join('')
+  return yaml
+    .replaceAll('{{', '{{ "{{" }}')
+    .replaceAll(IMAGE_MARK, `{{ .Values.settings.microk8sImage | default "${microk8sSettings({}).image}" }}`)
+    .replace(/\b1\.(900\d)\b/g, (_, minor) => `1.{{ sub ${MINOR} ${MINOR_MARK - Number(minor)} }}`)
+}
+
+const when = (condition: string, text: string) => text && `{{- if ${condition} }}\n${text}{{- end }}\n`
+
+const templateWithPolicies = (objects: Manifest[]) =>
+  when('include "kubejoin.confined" .', template(objects.filter(isPolicy))) +
+  template(objects.filter((object) => !isPolicy(object)))
+
+/** Uninstalling a release must not delete grants, records or keys. */
+const kept = (object: Manifest): Manifest => ({
+  ...object,
+  metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, 'helm.sh/resource-policy': 'keep' } },
+})
+
+const isSettings = ({ kind, metadata }: Manifest) => kind === 'ConfigMap' && metadata.name === SETTINGS_CONFIG_MAP
+const objectsFor = (distribution?: Distribution, settings = {}) =>
+  manifestsFor({ settings, distribution, kubernetesVersion: `v1.${MINOR_MARK}.0` }).filter((one) => !isSettings(one))
+const without = (objects: Manifest[], others: Manifest[]) =>
+  objects.filter((object) => !others.some((other) => isDeepStrictEqual(object, other)))
+
+function distributionTemplate(distribution: Distribution): string {
+  const settings = { microk8sImage: IMAGE_MARK }
+  const always = objectsFor(distribution, settings)
+  const forK0s = without(objectsFor(distribution, { ...settings, k0sWorkers: 'true' }), always)
+  return when(
+    `eq (.Values.distribution | default "generic") "${distribution.name}"`,
+    templateWithPolicies(without(always, objectsFor())) +
+      when('eq (.Values.settings.k0sWorkers | default "") "true"', templateWithPolicies(forK0s)),
+  )
+}
+
+const define = (name: string, value: unknown) =>
+  `{{- define "kubejoin.${name}" -}}\n${JSON.stringify(value)}\n{{- end }}\n`
+
+/** Each file's text, by its path in the chart. */
+export function generatedFiles(): Record<string, string> {
+  const common = objectsFor()
+  const namespace = common.filter(({ kind }) => kind === 'Namespace')
+  const definitions = common.filter(({ kind }) => kind === 'CustomResourceDefinition')
+  const settingKeys = DISTRIBUTIONS.map(({ name, settings = {} }) => [name, Object.keys(settings)])
+  const templates = {
+    '_facts.tpl':
+      define('controlPlaneLabels', CONTROL_PLANE_LABELS) + define('settingKeys', Object.fromEntries(settingKeys)),
+    // Helm cannot own the namespace that it keeps the release in.
+    'namespace.yaml': when(`ne .Release.Namespace "${NAMESPACE}"`, template(namespace.map(kept))),
+    // Not in crds/, which Helm never upgrades.
+    'crds.yaml': template(definitions.map(kept)),
+    'access.yaml': templateWithPolicies(without(common, [...namespace, ...definitions])),
+    'distributions.yaml': DISTRIBUTIONS.map(distributionTemplate).join(''),
+  }
+  const { name, description, version } = manifest
+  return {
+    'Chart.yaml': `# ${NOTICE}\n${stringify({ apiVersion: 'v2', name, description, version, appVersion: version }, { lineWidth: 0 })}`,
+    'values.schema.json': `${JSON.stringify({ $comment: NOTICE, ...valuesSchema() }, null, 2)}\n`,
+    ...Object.fromEntries(
+      Object.entries(templates).map(([file, text]) => [`templates/generated/${file}`, `{{/* ${NOTICE} */}}\n${text}`]),
+    ),
+  }
+}
