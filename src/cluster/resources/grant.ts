@@ -2,7 +2,7 @@ import * as z from 'zod'
 import type { Stored } from '../collection.ts'
 import { Act, durationField, nameField, rangeField, textField, timeField } from './fields.ts'
 import { Labels, Taint } from './labels.ts'
-import { ProofRule } from './proof.ts'
+import { ProofRule, VendordataRule } from './proof.ts'
 import { setupFields } from './setup.ts'
 
 export const GrantSpec = z
@@ -30,6 +30,7 @@ export const GrantSpec = z
       .describe('The CIDR ranges that machines may call from.'),
     approval: z.enum(['automatic', 'manual']).optional().describe('With manual, each machine waits for an admin.'),
     proof: ProofRule.optional(),
+    vendordata: VendordataRule.optional(),
     deadNodes: z
       .strictObject({
         after: durationField('1m', '365d').describe('How long a Node must have been not ready.'),

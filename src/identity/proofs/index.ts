@@ -1,22 +1,38 @@
 import type { ProofRule } from '../../cluster/resources/proof.ts'
 import type { Context } from '../../context.ts'
-import { Problem } from '../../problems.ts'
+import { verifyAws } from './aws.ts'
+import { verifyAzure } from './azure.ts'
+import { verifyGcp } from './gcp.ts'
+import { type Identity, invalidProof, shown } from './identity.ts'
+import { verifyOidc } from './oidc.ts'
 
-/** What a platform vouched for. */
-export interface Identity {
-  /** Names one machine among all on any platform. Only one join may ever use it. Shown to admins; holds no secret. */
-  subject: string
-  /** The last time at which this proof could be presented again. */
-  validUntil: string
-  nodeName?: string
-  providerId?: string
+export type { Identity }
+
+// It becomes a kubelet flag, by way of an environment file.
+const PROVIDER_ID = /^[\w:/.@=+()-]{1,512}$/
+
+function verify(ctx: Context, { oidc, gcp, azure, aws }: ProofRule, proof: string, clusterId: string) {
+  if (oidc) return verifyOidc(ctx, oidc, proof, clusterId)
+  if (gcp) return verifyGcp(ctx, gcp, proof, clusterId)
+  if (azure) return verifyAzure(ctx, azure, proof)
+  if (aws) return verifyAws(aws, proof, ctx.now())
+  throw invalidProof('The grant names no kind of proof. Correct its proof field.')
 }
 
 export async function verifyProof(
-  _ctx: Context,
-  _rule: ProofRule,
-  _proof: string | undefined,
-  _clusterId: string,
+  ctx: Context,
+  rule: ProofRule,
+  proof: string | undefined,
+  clusterId: string,
 ): Promise<Identity> {
-  throw new Problem('invalid_proof', 'The grant names no kind of proof. Remove its proof field.')
+  if (!proof)
+    throw invalidProof(
+      `The grant requires a proof (${Object.keys(rule)}), and the request has none. Run the user-data again on a machine of that platform.`,
+    )
+  const identity = await verify(ctx, rule, proof, clusterId)
+  if (identity.providerId !== undefined && !PROVIDER_ID.test(identity.providerId))
+    throw invalidProof(
+      `The proof's provider id, ${shown(identity.providerId)}, is not one word of ASCII. Correct it at the platform.`,
+    )
+  return identity
 }

@@ -1,8 +1,10 @@
-import * as z from 'zod'
 import type { Format } from '../types.ts'
+import { capi } from './capi.ts'
+import { include, nocloud } from './fetched.ts'
+import { ignition } from './ignition.ts'
+import { lima } from './lima.ts'
+import { maas, mime } from './mime.ts'
 
-/** What some formats need to know besides the stub. */
-export const FormatOptions = z.object({})
-export type FormatOptions = z.infer<typeof FormatOptions>
+export { FormatOptions } from './options.ts'
 
-export const PROVISIONER_FORMATS: Record<string, Format> = {}
+export const PROVISIONER_FORMATS: Record<string, Format> = { mime, include, maas, nocloud, ignition, lima, capi }

@@ -1,0 +1,30 @@
+import type { Cluster } from '../cluster/cluster.ts'
+import type { GrantSpec } from '../cluster/resources/grant.ts'
+import { readServiceAddress, type ServiceAddress } from '../cluster/settings.ts'
+import type { Context } from '../context.ts'
+import type { Pass } from '../identity/passes.ts'
+import { isProblem } from '../problems.ts'
+import { shStub } from '../userdata/stub.ts'
+
+const lastKnown = new WeakMap<Cluster, ServiceAddress>()
+
+/** A node that reboots while the API server is down must not wait for it. */
+async function serviceAddress(cluster: Cluster): Promise<ServiceAddress> {
+  try {
+    const address = await readServiceAddress(cluster)
+    lastKnown.set(cluster, address)
+    return address
+  } catch (error) {
+    const address = lastKnown.get(cluster)
+    if (address && isProblem(error, 'cluster_unavailable')) return address
+    throw error
+  }
+}
+
+/**
+ * The stub that cloud-init fetches by URL. A refusal there would abort the rest of the machine's set-up, so every signed
+ * pass gets it, and is judged when the stub runs. It holds nothing of the grant: whoever fetched it needs no proxy.
+ */
+export async function seedStub({ cluster }: Context, pass: Pass, text: string): Promise<string> {
+  return shStub({ pass: text, ...(await serviceAddress(cluster)), grantName: pass.grant, spec: {} as GrantSpec })
+}
