@@ -238,8 +238,248 @@ components:
           description: With manual, each machine waits for an admin.
         proof:
           type: object
-          properties: {}
+          properties:
+            oidc:
+              type: object
+              properties:
+                issuer:
+                  type: string
+                  pattern: ^[!-~]{1,512}$
+                  description: The token's iss claim, exactly.
+                jwksUrl:
+                  type: string
+                  maxLength: 1024
+                  description: Where the service fetches the issuer's keys.
+                jwks:
+                  type: string
+                  maxLength: 32768
+                  description: The issuer's public keys, as the text of a JSON Web Key Set.
+                audience:
+                  type: string
+                  pattern: ^[!-~]{1,512}$
+                  description: What the token must be for. By default, kubejoin:CLUSTER_ID.
+                claims:
+                  type: object
+                  additionalProperties:
+                    type: array
+                    items:
+                      type: string
+                      minLength: 1
+                      maxLength: 512
+                    minItems: 1
+                    maxItems: 64
+                  description: For each claim, the values that it may have. * stands for any characters and ? for one.
+                machineClaim:
+                  type: string
+                  pattern: ^[!-<>-~]{1,256}$
+                  description: The claim that tells one machine from another. By default, sub.
+                nodeNameClaim:
+                  type: string
+                  pattern: ^[!-<>-~]{1,256}$
+                  description: The claim that holds the node name.
+                providerIdClaim:
+                  type: string
+                  pattern: ^[!-<>-~]{1,256}$
+                  description: The claim that holds the provider id.
+                tokenFile:
+                  type: string
+                  maxLength: 1024
+                  description: The file on the machine that holds the token.
+                tokenCommand:
+                  type: string
+                  minLength: 1
+                  maxLength: 16384
+                  description: A shell command that prints the token. KUBEJOIN_AUDIENCE holds the audience.
+              required:
+                - issuer
+                - claims
+              additionalProperties: false
+              description: A JWT from any OIDC issuer.
+            gcp:
+              type: object
+              properties:
+                projects:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[a-z][-a-z0-9.:]{3,99}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Project ids. Google's issuer vouches for every customer's instances.
+                zones:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[!-~]{1,512}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Zones, with * and ?.
+                serviceAccounts:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[!-~]{1,512}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Their addresses, with * and ?.
+                audience:
+                  type: string
+                  pattern: ^[!-~]{1,512}$
+                  description: What the token must be for. By default, kubejoin:CLUSTER_ID.
+                jwksUrl:
+                  type: string
+                  maxLength: 1024
+                  description: Where the service fetches the issuer's keys.
+                jwks:
+                  type: string
+                  maxLength: 32768
+                  description: The issuer's public keys, as the text of a JSON Web Key Set.
+                metadataUrl:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The machine's metadata service, where it is not at the platform's usual address.
+              required:
+                - projects
+              additionalProperties: false
+              description: A Compute Engine instance's identity token.
+            azure:
+              type: object
+              properties:
+                tenants:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Microsoft Entra tenant ids.
+                audience:
+                  type: string
+                  pattern: ^[\w:/.-]{1,256}$
+                  description: "An app registration made for kubejoin: its Application ID URI, or its id if it gets v2 tokens."
+                subscriptions:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Subscription ids.
+                resourceGroups:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[!-~]{1,512}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Resource groups, with * and ?.
+                jwksUrl:
+                  type: string
+                  maxLength: 1024
+                  description: Where the service fetches the issuer's keys.
+                jwks:
+                  type: string
+                  maxLength: 32768
+                  description: The issuer's public keys, as the text of a JSON Web Key Set.
+                metadataUrl:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The machine's metadata service, where it is not at the platform's usual address.
+              required:
+                - tenants
+                - audience
+              additionalProperties: false
+              description: A token for an Azure virtual machine's system-assigned managed identity.
+            aws:
+              type: object
+              properties:
+                accounts:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^\d{12}$
+                  minItems: 1
+                  maxItems: 64
+                  description: Account ids. AWS signs every customer's documents.
+                regions:
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 4096
+                  description: The regions that may join, each with the RSA certificate that AWS publishes for it.
+                images:
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^ami-[0-9a-f]{8,17}$
+                  minItems: 1
+                  maxItems: 64
+                  description: AMI ids.
+                privateRanges:
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 64
+                  minItems: 1
+                  maxItems: 64
+                  description: CIDR ranges for the instance's private address.
+                maxAge:
+                  type: string
+                  pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                  default: 30m
+                  description: How long after its launch an instance may ask for a token.
+                nodeName:
+                  type: string
+                  enum:
+                    - instance-id
+                    - private-dns
+                  default: instance-id
+                  description: Name the Node after the instance id, or its private DNS name.
+                metadataUrl:
+                  type: string
+                  maxLength: 1024
+                  pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                  description: The machine's metadata service, where it is not at the platform's usual address.
+              required:
+                - accounts
+                - regions
+              additionalProperties: false
+              description: An EC2 instance's signed identity document.
           additionalProperties: false
+          description: What a machine's platform must vouch for. With it, the pass alone joins nothing.
+        vendordata:
+          type: object
+          properties:
+            keystoneUrl:
+              type: string
+              maxLength: 1024
+              description: Such as https://keystone.example.com:5000/v3.
+            novaUserId:
+              type: string
+              pattern: ^[\w-]{1,64}$
+              description: The id, not the name, of the user in Nova's [vendordata_dynamic_auth].
+            projects:
+              type: array
+              items:
+                type: string
+                pattern: ^[\w-]{1,64}$
+              minItems: 1
+              maxItems: 64
+              description: The ids of the projects whose instances get a pass.
+            metadata:
+              type: object
+              additionalProperties:
+                type: string
+                maxLength: 255
+              description: Only instances with these properties get one. Tenants set them, so they select and do not prove.
+          required:
+            - keystoneUrl
+            - novaUserId
+            - projects
+          additionalProperties: false
+          description: Lets OpenStack's Nova fetch a pass for each instance, as dynamic vendordata.
         deadNodes:
           type: object
           properties:
@@ -964,6 +1204,13 @@ paths:
               - curl
               - sh
               - cloud-config
+              - mime
+              - include
+              - maas
+              - nocloud
+              - ignition
+              - lima
+              - capi
             description: A user-data format, in place of the script.
           required: false
           description: A user-data format, in place of the script.
@@ -1094,6 +1341,13 @@ paths:
               - curl
               - sh
               - cloud-config
+              - mime
+              - include
+              - maas
+              - nocloud
+              - ignition
+              - lima
+              - capi
             description: A user-data format, in place of the script.
           required: false
           description: A user-data format, in place of the script.
@@ -1641,6 +1895,369 @@ paths:
           description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
           x-codes:
             - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/join/{pass}/include:
+    get:
+      operationId: getInclude
+      tags:
+        - Machines
+      summary: "Get the stub, for cloud-init's #include-once"
+      description: It mints and spends nothing, and answers any correctly signed pass, even a revoked one. The grant is checked when the stub runs.
+      security: []
+      parameters:
+        - schema:
+            type: string
+            description: The pass.
+          required: true
+          description: The pass.
+          name: pass
+          in: path
+      responses:
+        "200":
+          description: The stub.
+          content:
+            text/x-shellscript:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid."
+          x-codes:
+            - invalid_pass
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/x-shellscript:
+              schema:
+                type: string
+  /v1/nocloud/{pass}/{machine}/{file}:
+    get:
+      operationId: getNoCloudFile
+      tags:
+        - Machines
+      summary: Get a file of a seed for cloud-init's NoCloud source
+      description: Nodes fetch all four at every boot. It mints and spends nothing, and answers any correctly signed pass, even a revoked one. The grant is checked when the stub runs.
+      security: []
+      parameters:
+        - schema:
+            type: string
+            description: The pass.
+          required: true
+          description: The pass.
+          name: pass
+          in: path
+        - schema:
+            type: string
+            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+            description: The machine's DMI system UUID, which alone decides its instance id.
+          required: true
+          description: The machine's DMI system UUID, which alone decides its instance id.
+          name: machine
+          in: path
+        - schema:
+            type: string
+            enum:
+              - meta-data
+              - user-data
+              - vendor-data
+              - network-config
+          required: true
+          name: file
+          in: path
+      responses:
+        "200":
+          description: The file. `vendor-data` and `network-config` are empty, as a 404 would be retried.
+          content:
+            text/plain:
+              schema:
+                type: string
+            text/x-shellscript:
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_pass`: The pass is not valid."
+          x-codes:
+            - invalid_pass
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{name}/vendordata:
+    post:
+      operationId: getVendordata
+      tags:
+        - Machines
+      summary: Get one OpenStack instance's stub, as Nova's dynamic vendordata
+      description: The target must be named `cloud-init`. It mints nothing, and gives the same answer each time, with a pass that joins one machine.
+      security:
+        - platform: []
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              project-id: 6f70656e737461636b20342065766572
+              instance-id: 0f8fad5b-d9cb-469f-a165-70867728950e
+            schema:
+              type: object
+              properties:
+                project-id:
+                  type: string
+                  pattern: ^[\w-]{1,64}$
+                instance-id:
+                  type: string
+                  pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                metadata:
+                  type:
+                    - object
+                    - "null"
+                  additionalProperties: {}
+              required:
+                - project-id
+                - instance-id
+      responses:
+        "200":
+          description: The stub, as a JSON string. It is empty for an instance that lacks the grant's metadata.
+          content:
+            application/json:
+              example: |-
+                #!/bin/sh
+                ...
+              schema:
+                type: string
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`invalid_proof`: The platform proof is not valid."
+          x-codes:
+            - invalid_proof
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired."
+          x-codes:
+            - forbidden
+            - grant_revoked
+            - grant_expired
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`grant_invalid`: The stored grant is not valid."
+          x-codes:
+            - grant_invalid
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `issuer_unavailable`: The identity provider is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - issuer_unavailable
             - overloaded
           content:
             application/problem+json:
@@ -2999,6 +3616,13 @@ paths:
               - curl
               - sh
               - cloud-config
+              - mime
+              - include
+              - maas
+              - nocloud
+              - ignition
+              - lima
+              - capi
             default: cloud-config
           required: false
           name: format
@@ -3160,7 +3784,55 @@ paths:
                     - curl
                     - sh
                     - cloud-config
+                    - mime
+                    - include
+                    - maas
+                    - nocloud
+                    - ignition
+                    - lima
+                    - capi
                   default: cloud-config
+                with:
+                  type: array
+                  items:
+                    type: string
+                    maxLength: 65536
+                  maxItems: 16
+                  description: "mime, maas: the texts of your own cloud-configs and scripts, which run first."
+                imageTrustsCa:
+                  type: boolean
+                  description: "include, nocloud: the image trusts the service's private CA."
+                machine:
+                  type: string
+                  pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                  description: "nocloud: the machine's system UUID. By default, cloud-init fills it in."
+                network:
+                  type: string
+                  enum:
+                    - user-v2
+                    - shared
+                  description: "lima: the network. By default, user-v2."
+                secretName:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: "capi: the Secret's name. By default, GRANT-bootstrap."
+                secretNamespace:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: "capi: the Secret's namespace."
+                capiCluster:
+                  type: string
+                  maxLength: 63
+                  pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+                  description: "capi: the Cluster's name, for the Secret's label."
+                bootstrapFormat:
+                  type: string
+                  enum:
+                    - cloud-config
+                    - ignition
+                  description: "capi: what the image reads. By default, cloud-config."
               additionalProperties: false
       responses:
         "200":
@@ -4153,6 +4825,12 @@ paths:
                 description:
                   type: string
                   maxLength: 256
+                format:
+                  type: string
+                  enum:
+                    - command
+                    - lima
+                  description: With lima, `command` starts a worker from Lima's own k8s or k3s template.
               additionalProperties: false
       responses:
         "201":

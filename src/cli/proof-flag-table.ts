@@ -28,7 +28,8 @@ const pairs = (texts: string[], usage: string) =>
 
 function claims(texts: string[]) {
   const rules = new Map<string, string[]>()
-  for (const [name, value] of pairs(texts, '--oidc-claim NAME=VALUE')) rules.set(name, [...(rules.get(name) ?? []), value])
+  for (const [name, value] of pairs(texts, '--oidc-claim NAME=VALUE'))
+    rules.set(name, [...(rules.get(name) ?? []), value])
   return Object.fromEntries(rules)
 }
 
@@ -40,7 +41,12 @@ async function regions(texts: string[]) {
 const ROWS: Record<ProofFlag['rule'], Row[]> = {
   aws: [
     ['--aws-account <id>', 'accounts', 'require an EC2 identity document from this account (repeatable)', list],
-    ['--aws-region <region=file>', 'regions', "a region, with AWS's RSA certificate for it (repeatable)", { parse: regions }],
+    [
+      '--aws-region <region=file>',
+      'regions',
+      "a region, with AWS's RSA certificate for it (repeatable)",
+      { parse: regions },
+    ],
     ['--aws-image <ami>', 'images', 'only instances of this image (repeatable)', list],
     ['--aws-private-range <range>', 'privateRanges', 'only instances with an address in it (repeatable)', list],
     ['--aws-max-age <duration>', 'maxAge', 'how long after its launch an instance may join (default: 30m)'],

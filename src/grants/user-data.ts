@@ -4,13 +4,14 @@ import type { Context } from '../context.ts'
 import { readTarget } from '../distributions/target.ts'
 import type { Pass } from '../identity/passes.ts'
 import { renderUserData } from '../userdata/formats.ts'
-import type { FormatOptions } from '../userdata/provisioners/index.ts'
+import { type FormatOptions, refuseStrayOptions } from '../userdata/provisioners/options.ts'
 import { renderScript } from '../userdata/script.ts'
 import { admit } from './admit.ts'
 import { issuePass } from './pass.ts'
 
 /** The user-data for a grant, for an admin. It mints nothing, and is the same bytes each time. */
 export async function userDataOfGrant(ctx: Context, name: string, format: string, options: FormatOptions) {
+  refuseStrayOptions(format, options)
   const address = await readServiceAddress(ctx.cluster)
   const { text, id, grant } = await issuePass(ctx, name)
   const rendered = await renderUserData(

@@ -18,7 +18,10 @@ export async function vendordataOf(ctx: Context, name: string, token: string, in
   const stored = (await ctx.cluster.grants.get(name))?.spec as { vendordata?: unknown } | undefined
   const rule = VendordataRule.safeParse(stored?.vendordata).data
   if (!rule)
-    throw new Problem('not_found', `No grant "${name}" has a valid vendordata field. Check it with: kubejoin grant show ${name}`)
+    throw new Problem(
+      'not_found',
+      `No grant "${name}" has a valid vendordata field. Check it with: kubejoin grant show ${name}`,
+    )
   await refuseUnlessNova(ctx, rule, token)
   if (!rule.projects.includes(instance.project))
     throw new Problem(

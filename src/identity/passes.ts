@@ -22,7 +22,7 @@ export interface Pass {
   clusterId: string
   grant: string
   grantUid: string
-  /** Set on a pass that is good for one machine only: the platform's name for that machine. */
+  /** Set on a pass that is good for one machine only: that machine's provider id. */
   instance?: string
 }
 

@@ -55,9 +55,9 @@ export async function identify(
     spec: {
       ...specOf(ctx, pass, nodeName),
       serial: request.serial && oneLine(request.serial),
-      identity: identities[0]?.subject,
+      identity: identities[0] && oneLine(identities[0].subject),
     },
     identities,
-    providerId: proved?.providerId,
+    providerId: proved?.providerId ?? pass.instance,
   }
 }

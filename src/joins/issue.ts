@@ -17,9 +17,9 @@ import { nodeExists, takeName } from './names.ts'
 import { refuseIfSpent, spendGrant, spendIdentity } from './once.ts'
 import { opened } from './open.ts'
 import { freePlaces, grantFull, isCapped } from './places.ts'
-import { changedMeanwhile, draftJoin, updateJoin } from './record.ts'
+import { changedMeanwhile, draftJoin, joinId, updateJoin } from './record.ts'
 import { settle } from './settle.ts'
-import { pruneUnplaced } from './unplaced.ts'
+import { dropUnplaced, pruneUnplaced } from './unplaced.ts'
 
 /** With neither a credential nor `pending`, the machine has joined already. */
 export type Issued = (Minted | { join: Join }) & { target: Target; machine: Machine }
@@ -42,6 +42,8 @@ export async function issueToken(ctx: Context, pass: Pass, request: JoinRequest)
     cluster.joins.create(manual ? draft : opened(ctx, draft, machine.spec, admission, target)),
     cluster.nodes.get(machine.spec.nodeName),
   ])
+  if (created && grant.spec.proof && request.nodeName !== machine.spec.nodeName)
+    await dropUnplaced(ctx, joinId(pass, request.machineKey, request.nodeName)).catch(ignoreProblem)
   let join = created ?? (await resume(ctx, pass, machine, node))
   if (join.status.state === 'joined') return { join, target, machine }
   if (manual && !join.status.admitted && !holdsClaims(join)) {
@@ -62,7 +64,7 @@ export async function issueToken(ctx: Context, pass: Pass, request: JoinRequest)
       )
       if (!isOpen(join)) throw changedMeanwhile()
     }
-    for (const identity of machine.identities) await spendIdentity(ctx, identity, join)
+    for (const identity of machine.identities) await spendIdentity(ctx, identity, join, admission.refuseEvicted)
     await takeName(ctx, grant, join, node)
     await takePlace(ctx, grant, join, Boolean(created))
     await spendGrant(ctx, grant, join)
@@ -74,7 +76,8 @@ export async function issueToken(ctx: Context, pass: Pass, request: JoinRequest)
   return { ...(await mint(ctx, admission, target, join)), target, machine }
 }
 
-const mayReopen = (join: Join) => !hasToken(join) && ['waiting', 'failed', 'expired'].includes(join.status.state)
+const mayReopen = (join: Join) =>
+  !hasToken(join) && !join.status.released && ['waiting', 'failed', 'expired'].includes(join.status.state)
 
 /** The machine's earlier join, brought up to date. */
 async function resume(ctx: Context, pass: Pass, machine: Machine, node: KubeNode | undefined): Promise<Join> {

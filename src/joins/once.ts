@@ -1,14 +1,17 @@
-// What can be used only once: a single-use grant, and a machine's identity.
+// What can be used only once: a single-use grant, and a machine's proof.
 import { sha256Hex } from '../cluster/certificates.ts'
 import { GROUP } from '../cluster/names.ts'
 import type { Grant, StoredGrant } from '../cluster/resources/grant.ts'
-import type { Join } from '../cluster/resources/join.ts'
-import type { Context } from '../context.ts'
+import { holdsClaims, type Join } from '../cluster/resources/join.ts'
+import { actOf, type Context } from '../context.ts'
 import { grantRevoked } from '../grants/read.ts'
 import type { Identity } from '../identity/proofs/index.ts'
 import { Problem } from '../problems.ts'
 import { timestamp } from '../time.ts'
-import { claimFor, joinIdOf } from './claims.ts'
+import { claimFor, deleteClaim, joinIdOf } from './claims.ts'
+import { nodeExists } from './names.ts'
+import { advance, changedMeanwhile, lastActive, updateJoin } from './record.ts'
+import { settle } from './settle.ts'
 
 /** On a proof's claim: until when the proof could be replayed, so that the claim must be kept. */
 export const VALID_UNTIL = `${GROUP}/valid-until`
@@ -34,15 +37,54 @@ export async function spendGrant(ctx: Context, grant: Grant, join: Join): Promis
   refuseIfSpent(saved, spent.join)
 }
 
-export async function spendIdentity(ctx: Context, { subject, validUntil }: Identity, join: Join): Promise<void> {
-  const claim = claimFor('proof', `proof-${sha256Hex(subject).slice(0, 40)}`, join)
-  const annotations = { [VALID_UNTIL]: validUntil }
-  const held =
-    (await ctx.cluster.claims.create({ ...claim, metadata: { ...claim.metadata, annotations } })) ??
-    (await ctx.cluster.claims.get(claim.metadata.name))
-  if (held && joinIdOf(held) === join.metadata.name) return
+/**
+ * Whether an identity's earlier join has made way for good, as when a host is reinstalled. That takes a proof newer than
+ * any which the earlier join could have sent.
+ */
+async function retire(ctx: Context, found: Join, issuedAt: number, successor: Join): Promise<boolean> {
+  const { token } = found.status
+  if (issuedAt <= (token?.deletedAt ? Date.parse(token.deletedAt) : lastActive(found))) return false
+  const { nodeName } = found.spec
+  const settled = await settle(ctx, found, await ctx.cluster.nodes.get(nodeName))
+  const released = actOf(ctx, `its identity went to join ${successor.metadata.name}`)
+  const earlier = await updateJoin(ctx, settled, (current) =>
+    holdsClaims(current) || current.status.released
+      ? undefined
+      : advance(ctx, current, 'the machine came back as a new join', { released }),
+  )
+  if (!holdsClaims(earlier)) return true
+  if (earlier.status.state === 'joined' && nodeName === successor.spec.nodeName) throw nodeExists(nodeName)
+  return false
+}
+
+export async function spendIdentity(
+  ctx: Context,
+  { subject, validUntil, issuedAt }: Identity,
+  join: Join,
+  refuseEvicted: (nodeName: string) => void,
+): Promise<void> {
+  const { claims, joins } = ctx.cluster
+  const draft = claimFor('proof', `proof-${sha256Hex(subject).slice(0, 40)}`, join)
+  const claim = { ...draft, metadata: { ...draft.metadata, annotations: { [VALID_UNTIL]: validUntil } } }
+  if (await claims.create(claim)) return
+  const held = await claims.get(claim.metadata.name)
+  if (!held) throw changedMeanwhile()
+  if (joinIdOf(held) === join.metadata.name) return
+
+  const earlier = await joins.get(joinIdOf(held))
+  // An evicted machine does not get back in under another name.
+  if (earlier) refuseEvicted(earlier.spec.nodeName)
+  if (earlier && issuedAt && (await retire(ctx, earlier, issuedAt, join))) {
+    await deleteClaim(ctx, held)
+    if (await claims.create(claim)) return
+    throw changedMeanwhile()
+  }
+  const fix =
+    earlier && issuedAt
+      ? `If this is that machine, run: kubejoin node remove ${earlier.spec.nodeName}, and join with a new token`
+      : 'Launch a new machine'
   throw new Problem(
     'invalid_proof',
-    `${subject} has been used for another join, and one identity joins one machine. Launch a new machine.`,
+    `${subject} has been used for another join, and one proof joins one machine. ${fix}.`,
   )
 }

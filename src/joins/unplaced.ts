@@ -1,5 +1,5 @@
 import { LABEL } from '../cluster/names.ts'
-import type { Join } from '../cluster/resources/join.ts'
+import { type Join, standingOf } from '../cluster/resources/join.ts'
 import type { Context } from '../context.ts'
 import { lastActive } from './record.ts'
 
@@ -27,4 +27,11 @@ export function pruneUnplaced(ctx: Context, grantUid: string): Promise<string[]>
         dropped.push(metadata.name)
     return dropped
   })
+}
+
+/** Drops what a machine reported under its host name, before its proof gave it another. */
+export async function dropUnplaced({ cluster }: Context, id: string): Promise<void> {
+  const join = await cluster.joins.get(id)
+  if (join && standingOf(join) === 'unplaced')
+    await cluster.joins.delete(id, { resourceVersion: join.metadata.resourceVersion })
 }

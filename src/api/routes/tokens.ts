@@ -1,10 +1,12 @@
 import * as z from 'zod'
 import { durationField, textField } from '../../cluster/resources/fields.ts'
+import { readTarget } from '../../distributions/target.ts'
 import { Revocation } from '../../joins/revoke.ts'
 import { parseDuration } from '../../time.ts'
 import { createClassicToken } from '../../tokens/create.ts'
 import { listTokens, TokenSummary } from '../../tokens/list.ts'
 import { revokeToken } from '../../tokens/revoke.ts'
+import { limaCommand, refuseUnlessLimaFits } from '../../userdata/provisioners/lima.ts'
 import { CredentialFields, credentialFields } from '../credentials.ts'
 import { CREDENTIAL_EXAMPLE, REVOCATION_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
@@ -40,6 +42,10 @@ export const tokenRoutes = [
         schema: z.strictObject({
           ttl: durationField('1m', '24h').default('15m'),
           description: textField(256).optional(),
+          format: z
+            .enum(['command', 'lima'])
+            .optional()
+            .describe("With lima, `command` starts a worker from Lima's own k8s or k3s template."),
         }),
         example: { ttl: '30m', description: 'rack 7' },
       },
@@ -58,6 +64,7 @@ export const tokenRoutes = [
       problems: ['cluster_frozen', 'conflict'],
     },
     async (ctx, { body }): Promise<ClassicTokenView> => {
+      if (body.format === 'lima') refuseUnlessLimaFits(await readTarget(ctx.cluster))
       const { id, credential, expiresAt, command, target } = await createClassicToken(
         ctx,
         parseDuration(body.ttl),
@@ -69,7 +76,7 @@ export const tokenRoutes = [
       return {
         id,
         ...credentialFields(credential, expiresAt, target),
-        command,
+        command: body.format === 'lima' ? limaCommand(id, credential, target) : command,
         warnings: [...warnings, ...(diverted ? [diversion] : []), ...(target.distribution.warnings ?? [])],
       }
     },

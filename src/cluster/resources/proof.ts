@@ -154,7 +154,9 @@ const AwsRule = z
     images: allowList(z.string().regex(/^ami-[0-9a-f]{8,17}$/, 'must be an AMI id'), 'images')
       .optional()
       .describe('AMI ids.'),
-    privateRanges: allowList(rangeField, 'ranges').optional().describe("CIDR ranges for the instance's private address."),
+    privateRanges: allowList(rangeField, 'ranges')
+      .optional()
+      .describe("CIDR ranges for the instance's private address."),
     maxAge: durationField('1m', MAX_LAUNCH_AGE)
       .default('30m')
       .describe('How long after its launch an instance may ask for a token.'),

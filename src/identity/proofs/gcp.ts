@@ -19,7 +19,8 @@ export async function verifyGcp(ctx: Context, rule: GcpRule, token: string, clus
   const issuers = new Map([[ISSUER, jwksUrl]])
   const claims = await verifyToken(ctx, token, { issuers, jwks, audience: audienceOf(rule, clusterId) })
   const instance = Instance.safeParse(claimAt(claims, '/google/compute_engine')).data
-  if (!instance) throw invalidProof("The token names no instance. Get it from an instance's metadata, with format=full.")
+  if (!instance)
+    throw invalidProof("The token names no instance. Get it from an instance's metadata, with format=full.")
   const { project_id: project, zone, instance_id: id, instance_name: name } = instance
   if (!projects.includes(project)) throw notAllowed('project', project, 'gcp.projects')
   if (zones && !fits(zone, zones)) throw notAllowed('zone', zone, 'gcp.zones')

@@ -5,7 +5,11 @@ import { SECOND, timestamp } from '../../time.ts'
 import { type Identity, invalidProof, shown } from './identity.ts'
 import { fetchKeys, type Keys } from './key-sets.ts'
 
-const ALGORITHMS = [...['RS', 'PS', 'ES'].flatMap((kind) => [256, 384, 512].map((bits) => kind + bits)), 'EdDSA', 'Ed25519']
+const ALGORITHMS = [
+  ...['RS', 'PS', 'ES'].flatMap((kind) => [256, 384, 512].map((bits) => kind + bits)),
+  'EdDSA',
+  'Ed25519',
+]
 const SKEW_SECONDS = 60
 const LAST_TIME = Date.parse('9999-01-01T00:00:00Z')
 
@@ -89,7 +93,8 @@ export function claimAt(claims: JWTPayload, name: string): unknown {
   const unescaped = (key: string) => key.replaceAll('~1', '/').replaceAll('~0', '~')
   const path = name.startsWith('/') ? name.slice(1).split('/').map(unescaped) : [name]
   return path.reduce<unknown>(
-    (parent, key) => (parent && typeof parent === 'object' && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined),
+    (parent, key) =>
+      parent && typeof parent === 'object' && Object.hasOwn(parent, key) ? Reflect.get(parent, key) : undefined,
     claims,
   )
 }

@@ -44,6 +44,8 @@ export const capi: Format = {
     ...(bootstrapFormat === 'ignition' ? ignitionWarnings(stub) : []),
     ...(hasProviderId(stub)
       ? []
-      : ["Cluster API finds a Machine's Node by its provider id. Unless your infrastructure provider sets it, give the grant providerId or externalCloudProvider."]),
+      : [
+          "Cluster API finds a Machine's Node by its provider id. Unless your infrastructure provider sets it, give the grant providerId or externalCloudProvider.",
+        ]),
   ],
 }

@@ -31,7 +31,9 @@ export function ignitionConfig(stub: Stub): string {
 
 export const ignitionWarnings = ({ spec, grantName }: Stub) => [
   'Flatcar and Fedora CoreOS install no packages at boot. The image, or your own config, must already hold curl, a container runtime and the node software: for kubeadm, that and the kubelet with its unit.',
-  ...(spec.skipPrepare ? [] : [`Tell the script to install nothing with: kubejoin grant edit ${grantName} --skip-prepare`]),
+  ...(spec.skipPrepare
+    ? []
+    : [`Tell the script to install nothing with: kubejoin grant edit ${grantName} --skip-prepare`]),
 ]
 
 export const ignition: Format = { contentType: 'application/json', render: ignitionConfig, warnings: ignitionWarnings }

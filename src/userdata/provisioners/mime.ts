@@ -26,7 +26,11 @@ const MERGE = 'Merge-Type: list(append)+dict(no_replace,recurse_list)+str()'
 function part(type: string, text: string, headers: string[] = []): string {
   // Python's mail parser mangles a body that is not ASCII.
   const plain = /^[\t\n -~]*$/.test(text)
-  const all = [`Content-Type: ${type}; charset="utf-8"`, ...(plain ? [] : ['Content-Transfer-Encoding: base64']), ...headers]
+  const all = [
+    `Content-Type: ${type}; charset="utf-8"`,
+    ...(plain ? [] : ['Content-Transfer-Encoding: base64']),
+    ...headers,
+  ]
   return `${all.join('\n')}\n\n${plain ? text : base64(text).replace(/.{1,76}/g, '$&\n')}`
 }
 
@@ -62,13 +66,16 @@ export const mime: Format = {
   render: (stub, options) => multipart(stub, options.with),
   warnings(stub, options) {
     const size = Buffer.byteLength(multipart(stub, options.with))
-    return size > EC2_LIMIT ? [`This is ${size} bytes, and EC2 takes ${EC2_LIMIT}. cloud-init also reads it gzipped.`] : []
+    return size > EC2_LIMIT
+      ? [`This is ${size} bytes, and EC2 takes ${EC2_LIMIT}. cloud-init also reads it gzipped.`]
+      : []
   },
 }
 
 export const maas: Format = {
   contentType: 'text/plain',
-  render: (stub, options) => `${base64(options.with?.length ? multipart(stub, options.with) : cloudConfigStub(stub))}\n`,
+  render: (stub, options) =>
+    `${base64(options.with?.length ? multipart(stub, options.with) : cloudConfigStub(stub))}\n`,
   warnings: ({ spec, grantName }) =>
     spec.proxy
       ? []

@@ -41,6 +41,9 @@ export function refuseStrayOptions(format: string, options: FormatOptions): void
   for (const [option, formats] of Object.entries(TAKEN_BY)) {
     if (options[option as keyof FormatOptions] === undefined || formats.includes(format)) continue
     const flag = `--${option.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
-    throw new Problem('invalid_request', `The ${format} format does not take ${flag}. Use --format ${formats.join(' or ')}.`)
+    throw new Problem(
+      'invalid_request',
+      `The ${format} format does not take ${flag}. Use --format ${formats.join(' or ')}.`,
+    )
   }
 }

@@ -26,7 +26,10 @@ export const vendordataRoute = openRoute(
     params: Named,
     body: {
       schema: NovaRequest,
-      example: { 'project-id': '6f70656e737461636b20342065766572', 'instance-id': '0f8fad5b-d9cb-469f-a165-70867728950e' },
+      example: {
+        'project-id': '6f70656e737461636b20342065766572',
+        'instance-id': '0f8fad5b-d9cb-469f-a165-70867728950e',
+      },
       limit: LARGE_BODY_LIMIT,
     },
     answers: {
@@ -36,7 +39,15 @@ export const vendordataRoute = openRoute(
         example: '#!/bin/sh\n...',
       },
     },
-    problems: ['invalid_proof', 'forbidden', 'not_found', 'grant_revoked', 'grant_expired', 'grant_invalid', 'issuer_unavailable'],
+    problems: [
+      'invalid_proof',
+      'forbidden',
+      'not_found',
+      'grant_revoked',
+      'grant_expired',
+      'grant_invalid',
+      'issuer_unavailable',
+    ],
   },
   async (exchange, { request, params: { name }, body }, { cluster = 'default' }) => {
     exchange.note({ grant: name })

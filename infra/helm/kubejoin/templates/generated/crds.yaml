@@ -81,7 +81,240 @@ spec:
                     - manual
                 proof:
                   type: object
-                  properties: {}
+                  description: What a machine's platform must vouch for. With it, the pass alone joins nothing.
+                  properties:
+                    oidc:
+                      type: object
+                      required:
+                        - issuer
+                        - claims
+                      description: A JWT from any OIDC issuer.
+                      properties:
+                        issuer:
+                          type: string
+                          description: The token's iss claim, exactly.
+                          pattern: ^[!-~]{1,512}$
+                        jwksUrl:
+                          description: Where the service fetches the issuer's keys.
+                          type: string
+                          maxLength: 1024
+                        jwks:
+                          description: The issuer's public keys, as the text of a JSON Web Key Set.
+                          type: string
+                          maxLength: 32768
+                        audience:
+                          description: What the token must be for. By default, kubejoin:CLUSTER_ID.
+                          type: string
+                          pattern: ^[!-~]{1,512}$
+                        claims:
+                          type: object
+                          description: For each claim, the values that it may have. * stands for any characters and ? for one.
+                          additionalProperties:
+                            minItems: 1
+                            maxItems: 64
+                            type: array
+                            items:
+                              type: string
+                              minLength: 1
+                              maxLength: 512
+                        machineClaim:
+                          description: The claim that tells one machine from another. By default, sub.
+                          type: string
+                          pattern: ^[!-<>-~]{1,256}$
+                        nodeNameClaim:
+                          description: The claim that holds the node name.
+                          type: string
+                          pattern: ^[!-<>-~]{1,256}$
+                        providerIdClaim:
+                          description: The claim that holds the provider id.
+                          type: string
+                          pattern: ^[!-<>-~]{1,256}$
+                        tokenFile:
+                          description: The file on the machine that holds the token.
+                          type: string
+                          maxLength: 1024
+                        tokenCommand:
+                          description: A shell command that prints the token. KUBEJOIN_AUDIENCE holds the audience.
+                          type: string
+                          minLength: 1
+                          maxLength: 16384
+                    gcp:
+                      type: object
+                      required:
+                        - projects
+                      description: A Compute Engine instance's identity token.
+                      properties:
+                        projects:
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          description: Project ids. Google's issuer vouches for every customer's instances.
+                          items:
+                            type: string
+                            pattern: ^[a-z][-a-z0-9.:]{3,99}$
+                        zones:
+                          description: Zones, with * and ?.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^[!-~]{1,512}$
+                        serviceAccounts:
+                          description: Their addresses, with * and ?.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^[!-~]{1,512}$
+                        audience:
+                          description: What the token must be for. By default, kubejoin:CLUSTER_ID.
+                          type: string
+                          pattern: ^[!-~]{1,512}$
+                        jwksUrl:
+                          description: Where the service fetches the issuer's keys.
+                          type: string
+                          maxLength: 1024
+                        jwks:
+                          description: The issuer's public keys, as the text of a JSON Web Key Set.
+                          type: string
+                          maxLength: 32768
+                        metadataUrl:
+                          description: The machine's metadata service, where it is not at the platform's usual address.
+                          type: string
+                          maxLength: 1024
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                    azure:
+                      type: object
+                      required:
+                        - tenants
+                        - audience
+                      description: A token for an Azure virtual machine's system-assigned managed identity.
+                      properties:
+                        tenants:
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          description: Microsoft Entra tenant ids.
+                          items:
+                            type: string
+                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                        audience:
+                          type: string
+                          description: "An app registration made for kubejoin: its Application ID URI, or its id if it gets v2 tokens."
+                          pattern: ^[\w:/.-]{1,256}$
+                        subscriptions:
+                          description: Subscription ids.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
+                        resourceGroups:
+                          description: Resource groups, with * and ?.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^[!-~]{1,512}$
+                        jwksUrl:
+                          description: Where the service fetches the issuer's keys.
+                          type: string
+                          maxLength: 1024
+                        jwks:
+                          description: The issuer's public keys, as the text of a JSON Web Key Set.
+                          type: string
+                          maxLength: 32768
+                        metadataUrl:
+                          description: The machine's metadata service, where it is not at the platform's usual address.
+                          type: string
+                          maxLength: 1024
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                    aws:
+                      type: object
+                      required:
+                        - accounts
+                        - regions
+                      description: An EC2 instance's signed identity document.
+                      properties:
+                        accounts:
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          description: Account ids. AWS signs every customer's documents.
+                          items:
+                            type: string
+                            pattern: ^\d{12}$
+                        regions:
+                          type: object
+                          description: The regions that may join, each with the RSA certificate that AWS publishes for it.
+                          additionalProperties:
+                            type: string
+                            maxLength: 4096
+                        images:
+                          description: AMI ids.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            pattern: ^ami-[0-9a-f]{8,17}$
+                        privateRanges:
+                          description: CIDR ranges for the instance's private address.
+                          minItems: 1
+                          maxItems: 64
+                          type: array
+                          items:
+                            type: string
+                            maxLength: 64
+                        maxAge:
+                          description: How long after its launch an instance may ask for a token.
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                        nodeName:
+                          description: Name the Node after the instance id, or its private DNS name.
+                          type: string
+                          enum:
+                            - instance-id
+                            - private-dns
+                        metadataUrl:
+                          description: The machine's metadata service, where it is not at the platform's usual address.
+                          type: string
+                          maxLength: 1024
+                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                vendordata:
+                  type: object
+                  required:
+                    - keystoneUrl
+                    - novaUserId
+                    - projects
+                  description: Lets OpenStack's Nova fetch a pass for each instance, as dynamic vendordata.
+                  properties:
+                    keystoneUrl:
+                      type: string
+                      maxLength: 1024
+                      description: Such as https://keystone.example.com:5000/v3.
+                    novaUserId:
+                      type: string
+                      description: The id, not the name, of the user in Nova's [vendordata_dynamic_auth].
+                      pattern: ^[\w-]{1,64}$
+                    projects:
+                      minItems: 1
+                      maxItems: 64
+                      type: array
+                      description: The ids of the projects whose instances get a pass.
+                      items:
+                        type: string
+                        pattern: ^[\w-]{1,64}$
+                    metadata:
+                      description: Only instances with these properties get one. Tenants set them, so they select and do not prove.
+                      type: object
+                      additionalProperties:
+                        type: string
+                        maxLength: 255
                 deadNodes:
                   description: What becomes of this grant's own dead Nodes. By default, nothing.
                   type: object
