@@ -94,9 +94,10 @@ describe('however it was saved', () => {
   })
 
   test.each([
-    ['users:\n\t- token: sesame', /line 2 is indented with a tab/],
-    ['token: sesame\ntoken: sesame', /line 2 repeats a key/],
-    ['token: "sesame\nusers: [', /not valid YAML: line \d/],
+    ['users:\n\t- token: sesame', /line 2: .*not tabs/],
+    ['token: sesame\ntoken: sesame', /line 2: the key "token" is repeated/],
+    ['token: "sesame\nusers: [', /line \d: it is not valid YAML/],
+    ['token: "x" sesame', /line 1: it is not valid YAML/],
     ['token: *sesame', /alias/],
     ['kind: Config\n---\nkind: Config', /several YAML documents.*--flatten/],
     ['kind: Pod', /not a kubeconfig \(kind: must be Config/],

@@ -39,7 +39,6 @@ test.each([
   [{ server: 'https://127.0.0.1:1' }, {}, /IP address.*--api-server/],
   [{ server: 'https://[::1]:1' }, {}, /IP address/],
   [{ cert: 'PEM' }, {}, /client-certificate-data.*kubejoin kubeconfig/],
-  [{ exec: { command: 'aws' } }, {}, /exec plugin.*kubejoin kubeconfig/],
   [{ proxyUrl: 'http://localhost:1' }, {}, /proxy-url/],
   [{ serverName: 'kubernetes' }, {}, /tls-server-name/],
   [{}, { CF_ACCESS_CLIENT_ID: 'id' }, /go together/],

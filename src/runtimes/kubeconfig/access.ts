@@ -81,6 +81,11 @@ export async function resolveAccess(config: Kubeconfig, name: string, readFile?:
     throw refuse('client-certificate and client-key go together. Add the missing one.')
   const token = user.tokenFile && (readFile || !user.token) ? await file('tokenFile', user.tokenFile) : user.token
   const authorization = authorizationOf(user, token?.trim(), refuse)
+  // As in kubectl, a plugin runs only when there is no other credential.
+  const exec = authorization || cert ? undefined : user.exec
+  // Otherwise whoever can write the secret could run commands where the service runs.
+  if (exec && !readFile)
+    throw refuse('exec plugins run only from a kubeconfig file. Issue a token instead with: kubejoin kubeconfig')
   const clusterConfig = cluster.extensions?.find(({ name }) => name === 'client.authentication.k8s.io/exec')?.extension
   return {
     context: name,
@@ -91,8 +96,7 @@ export async function resolveAccess(config: Kubeconfig, name: string, readFile?:
     authorization,
     cert,
     key,
-    // As in kubectl, a plugin runs only when there is no other credential.
-    exec: user.exec && !authorization && !cert ? { ...user.exec, clusterConfig } : undefined,
+    exec: exec ? { ...exec, clusterConfig } : undefined,
     actAs: impersonationOf(user),
   }
 }

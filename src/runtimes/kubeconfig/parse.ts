@@ -1,9 +1,11 @@
-import { parseAllDocuments } from 'yaml'
 import * as z from 'zod'
 import { describeIssues, Problem } from '../../problems.ts'
+import { readDocuments } from '../../yaml-documents.ts'
 import { decodeText } from '../saved-text.ts'
 
 export const MAX_KUBECONFIG_BYTES = 4 * 1024 * 1024
+// About 2,000 contexts.
+const MAX_VALUES = 100_000
 
 const text = z.string().nullish()
 const flag = z.union([z.boolean(), z.stringbool()]).nullish()
@@ -79,38 +81,12 @@ export function parseKubeconfig(saved: Uint8Array | string, origin: string): Kub
 }
 
 function readDocument(source: string, origin: string): unknown {
-  // Every scalar stays text, so that a context called 1.30 or a token of digits keeps its spelling.
-  const values = parseAllDocuments(source, {
-    schema: 'failsafe',
-    customTags: ['null'],
-    merge: true,
-    logLevel: 'silent',
-  })
-    .map((document) => {
-      const [error] = document.errors
-      const invalid = (why: string) => misconfigured(`${origin} is not valid YAML: ${why}.`)
-      if (error) throw invalid(`line ${error.linePos?.[0].line} ${ADVICE[error.code] ?? guessCause(source)}`)
-      try {
-        return document.toJS()
-      } catch {
-        throw invalid('an alias (*name) has no anchor or is used too often. Write the values out')
-      }
-    })
-    .filter(Boolean)
-  if (values.length > 1) throw misconfigured(`${origin} holds several YAML documents. ${MERGE}`)
-  return values[0]
-}
-
-const MERGE = 'To merge kubeconfigs, run: KUBECONFIG=a:b kubectl config view --flatten'
-const ADVICE: Record<string, string> = {
-  TAB_AS_INDENT: 'is indented with a tab. Use spaces',
-  DUPLICATE_KEY: `repeats a key. Remove one of the two. ${MERGE}`,
-}
-
-function guessCause(source: string): string {
-  if (source.includes('\u00A0')) return 'cannot be read, and the file has no-break spaces. Replace them with plain ones'
-  if (/^(```|\/\/)/m.test(source)) return 'cannot be read. Remove the lines that start with ``` or //'
-  return 'cannot be read. Check its indentation and quotes'
+  const options = { code: 'service_misconfigured', maxValues: MAX_VALUES, holdsSecrets: true } as const
+  const [document, another] = readDocuments(source, origin, options)
+  if (!another) return document
+  throw misconfigured(
+    `${origin} holds several YAML documents. To merge kubeconfigs, run: KUBECONFIG=a:b kubectl config view --flatten`,
+  )
 }
 
 /** As kubectl merges files: the first to set a name or the current context wins. */

@@ -6,7 +6,6 @@ import { textOf, type Variables } from '../variables.ts'
 
 const TRUSTED_WAYS =
   'Put the API server behind a Cloudflare Tunnel or a VPC binding, or give it a publicly trusted certificate.'
-const ISSUE_TOKEN = 'Issue a token instead with: kubejoin kubeconfig'
 
 /**
  * A connection from a Worker. Its Access token and VPC binding are the variables that end in the context's name; the
@@ -48,9 +47,8 @@ export function connect(access: Access, variables: Variables, isDefault: boolean
   }
 }
 
-function unusable({ server, cert, exec, proxyUrl, serverName }: Access, throughVpc: boolean): string | undefined {
-  if (cert) return `a Worker cannot present client-certificate-data. ${ISSUE_TOKEN}`
-  if (exec) return `a Worker cannot run an exec plugin. ${ISSUE_TOKEN}`
+function unusable({ server, cert, proxyUrl, serverName }: Access, throughVpc: boolean): string | undefined {
+  if (cert) return 'a Worker cannot present client-certificate-data. Issue a token instead with: kubejoin kubeconfig'
   if (proxyUrl) return `a Worker cannot use proxy-url. Remove it. ${TRUSTED_WAYS}`
   if (serverName) return 'a Worker cannot use tls-server-name. Remove it, and put that name in server.'
   if (!throughVpc && ipaddr.isValid(new URL(server).hostname.replace(/^\[|\]$/g, '')))

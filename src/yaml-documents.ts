@@ -1,0 +1,97 @@
+// Reads YAML or JSON in which every scalar stays text, within bounds that keep a hostile file cheap to refuse.
+import { Composer, type CST, isAlias, isMap, isNode, isScalar, Lexer, LineCounter, type Node, Parser } from 'yaml'
+import { Problem, type ProblemCode } from './problems.ts'
+
+const MAX_DEPTH = 32
+const MAX_ALIASES = 1000
+const PLAIN_TAG = /^tag:yaml\.org,2002:(str|int|float|bool|null|map|seq|merge)$/
+
+export interface ReadOptions {
+  code?: ProblemCode
+  /** In the whole file, with its aliases written out. */
+  maxValues?: number
+  /** Leaves the parser's own words out of errors, as they can quote the text. */
+  holdsSecrets?: boolean
+}
+
+type Refuse = (offset: number | undefined, why: string) => never
+
+function* tokensOf(source: string, lines: LineCounter, maxValues: number, refuse: Refuse): Generator<CST.Token> {
+  const parser = new Parser(lines.addNewLine)
+  let lexemes = 0
+  lines.addNewLine(0)
+  for (const lexeme of new Lexer().lex(source)) {
+    yield* parser.next(lexeme)
+    if (parser.stack.length > MAX_DEPTH)
+      refuse(parser.offset, `it is nested more than ${MAX_DEPTH} deep. Check its brackets`)
+    if (++lexemes > 6 * maxValues) refuse(parser.offset, 'the file holds too much. Split it')
+  }
+  yield* parser.end()
+}
+
+/** Gives a function that refuses what a document would lose or misread, and counts it against the file's limits. */
+function checker(maxValues: number, refuse: Refuse) {
+  const anchors = new Map<string, number | undefined>()
+  let values = 0
+  let aliases = 0
+  return function check(node: unknown): void {
+    if (!isNode(node)) return
+    const fail: (why: string, at?: Node) => never = (why, at = node) => refuse(at.range?.[0], why)
+    const before = values
+    if (node.anchor) anchors.set(node.anchor, undefined)
+    if (node.tag && !PLAIN_TAG.test(node.tag))
+      fail('a value that starts with "!" is read as a tag. Put quotes round it')
+    if (isAlias(node)) {
+      if (++aliases > MAX_ALIASES) fail(`the file has more than ${MAX_ALIASES} aliases. Split it`)
+      values += anchors.get(node.source) ?? fail('an alias has no finished anchor. If "*" is text, put quotes round it')
+    } else if (isScalar(node)) {
+      if (String(node.value).includes('\uFFFD')) fail('it has a character that is not Unicode. Save the file as UTF-8')
+    } else if (isMap(node)) {
+      const keys = new Set<unknown>()
+      for (const { key, value } of node.items) {
+        if (!isScalar(key)) fail('a key is not text. If the file is a template, render it first')
+        if (keys.has(key.value) || key.value === '__proto__')
+          fail(`the key "${String(key.value).slice(0, 64)}" is repeated or reserved. Remove it`, key)
+        keys.add(key.value)
+        check(key)
+        check(value)
+      }
+    } else node.items.forEach(check)
+    if (++values > maxValues) fail(`the file has more than ${maxValues} values with its aliases written out. Split it`)
+    if (node.anchor) anchors.set(node.anchor, values - before)
+  }
+}
+
+function advice(code: string, source: string): string {
+  if (code === 'TAB_AS_INDENT') return 'Indent with spaces, not tabs'
+  if (source.includes('\u00A0')) return 'Replace the no-break spaces with plain ones'
+  if (/^\s*(```|\/\/|\/\*)/m.test(source)) return 'Remove the lines that start with ```, // or /*'
+  return 'Check the indentation and the quotes'
+}
+
+/** The documents that are not empty. `origin` names the file in errors. */
+export function readDocuments(source: string, origin: string, options: ReadOptions = {}): unknown[] {
+  const { code = 'invalid_request', maxValues = 50_000, holdsSecrets } = options
+  const lines = new LineCounter()
+  const refuse: Refuse = (offset = 0, why) => {
+    throw new Problem(code, `${origin}, line ${lines.linePos(offset).line}: ${why}.`)
+  }
+  const check = checker(maxValues, refuse)
+  // The library's own search for repeated keys takes quadratic time.
+  const composer = new Composer({ schema: 'failsafe', customTags: ['null'], merge: true, uniqueKeys: false })
+  const values: unknown[] = []
+  for (const document of composer.compose(tokensOf(source, lines, maxValues, refuse))) {
+    const [error] = document.errors
+    if (error) {
+      const why = holdsSecrets ? '' : ` (${error.message.slice(0, 80)})`
+      refuse(error.pos[0], `it is not valid YAML or JSON${why}. ${advice(error.code, source)}`)
+    }
+    check(document.contents)
+    try {
+      values.push(document.toJS({ maxAliasCount: -1 }))
+    } catch {
+      refuse(document.range[0], 'a merge (<<) names something that is not a map. Correct it')
+    }
+  }
+  return values.filter((value) => value !== null && value !== '')
+}
