@@ -2308,6 +2308,9 @@ paths:
                   pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
                 spec:
                   $ref: "#/components/schemas/GrantSpec"
+                dryRun:
+                  type: boolean
+                  description: Make every check, and store nothing.
               required:
                 - name
                 - spec
@@ -2794,6 +2797,9 @@ paths:
                   type: string
                   maxLength: 64
                   description: Refuse if the grant has changed since this version.
+                dryRun:
+                  type: boolean
+                  description: Make every check, and store nothing.
               required:
                 - spec
               additionalProperties: false
@@ -2980,6 +2986,9 @@ paths:
                   type: string
                   maxLength: 64
                   description: Refuse if the grant has changed since this version.
+                dryRun:
+                  type: boolean
+                  description: Make every check, and store nothing.
               required:
                 - spec
               additionalProperties: false

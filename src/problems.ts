@@ -68,10 +68,30 @@ interface Issue {
   issues?: Issue[]
 }
 
+const KINDS: Record<string, string> = {
+  string: 'text',
+  int: 'a whole number',
+  number: 'a number',
+  boolean: 'true or false',
+  array: 'a list',
+  object: 'a map',
+  record: 'a map',
+}
+
+/** zod's stock messages, in the words of our own. */
+const reworded = (message: string) =>
+  message
+    .replace(/^Too small: expected \w+ to (be|have) >=/, 'must $1 at least ')
+    .replace(/^Too big: expected \w+ to (be|have) <=/, 'must $1 at most ')
+    .replace(/^Invalid option: expected one of (.*)/, (_, all) => `must be one of ${all.replaceAll('|', ', ')}`)
+    .replace(/^Invalid input: expected \w+, received undefined$/, 'is required')
+    .replace(/^Invalid input: expected (\w+), received \w+$/, (_, kind) => `must be ${KINDS[kind] ?? kind}`)
+    .replace(/^Unrecognized key(s?): (.*)/s, 'no such field$1: $2. Check the spelling and the nesting')
+
 /** The first few schema violations on one line, each with the field that it is about. */
 export function describeIssues(issues: Issue[]): string {
   const shown = issues.slice(0, 5).map(({ path, message, issues: inner }) => {
-    const reason = (inner?.[0]?.message ?? message).slice(0, 300)
+    const reason = reworded((inner?.[0]?.message ?? message).slice(0, 300))
     return path.length ? `${path.map(String).join('.').slice(0, 200)}: ${reason}` : reason
   })
   return shown.join('; ') + (issues.length > 5 ? `; and ${issues.length - 5} more` : '')

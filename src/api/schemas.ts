@@ -45,7 +45,8 @@ export const GrantView = z
 export type GrantView = z.infer<typeof GrantView>
 
 export function grantView(grant: StoredGrant, now: number): GrantView {
-  const { name, uid, resourceVersion, creationTimestamp: createdAt } = grant.metadata
+  // What a dry run creates has no version.
+  const { name, uid, resourceVersion = '', creationTimestamp: createdAt } = grant.metadata
   return {
     name,
     uid,

@@ -38,7 +38,11 @@ function parseAnswer({ status, text }: Awaited<ReturnType<Send>>): unknown {
   } catch {}
   if (status < 300 && answer && typeof answer === 'object') return answer
   if (answer?.code && typeof answer.detail === 'string')
-    throw new Problem(Object.hasOwn(PROBLEMS, answer.code) ? answer.code : 'internal_error', answer.detail)
+    throw new Problem(
+      Object.hasOwn(PROBLEMS, answer.code) ? answer.code : 'internal_error',
+      // Whoever typed a command knows of no request.
+      answer.detail.replace(/^The request's \w+ is not valid/, 'An argument is not valid'),
+    )
   throw new Problem(
     status >= 502 ? 'cluster_unavailable' : 'service_misconfigured',
     `The answer (HTTP ${status}) is not kubejoin's. Check that --server is the service's URL, and that the service is up.`,

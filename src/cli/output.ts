@@ -2,7 +2,10 @@
 import { oneLine, printable } from '../text.ts'
 import type { OutputOptions } from './options.ts'
 
-const UNSAFE = /(?![\t\n])[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu
+const UNSAFE = /(?![\t\n])[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}\ufeff\ufffe\uffff]/gu
+
+// PyYAML misreads these unless they are quoted: "=", "<<", tabs, and blocks that start with white space.
+const NEEDS_QUOTES = /^(=|<<)$|\t|^\s/
 
 // JSON and YAML both leave some of these as they are, and both read this escape.
 const escapeUnsafe = (text: string) =>
@@ -16,7 +19,8 @@ export async function toYaml(value: unknown): Promise<string> {
   const document = new Document(value, { compat: 'yaml-1.1', aliasDuplicateObjects: false })
   visit(document, {
     Scalar(_, node) {
-      if (typeof node.value === 'string' && node.value.search(UNSAFE) >= 0) node.type = 'QUOTE_DOUBLE'
+      const text = node.value
+      if (typeof text === 'string' && (text.search(UNSAFE) >= 0 || NEEDS_QUOTES.test(text))) node.type = 'QUOTE_DOUBLE'
     },
   })
   return escapeUnsafe(document.toString({ lineWidth: 0, doubleQuotedAsJSON: true }))

@@ -128,7 +128,7 @@ export function failureOf(call: Pick<Call, 'method' | 'path'>, reply: Reply<unkn
   if (status === 404)
     return new Problem(
       'service_misconfigured',
-      `kubejoin is not installed in this cluster (${message}). Run: kubejoin install`,
+      `kubejoin is not installed in this cluster (${message}). Run: kubejoin install --url URL`,
     )
   if (status === 413) return new Problem('too_large', `The API server found ${what} too large. Make it smaller.`)
   if (status === 401)

@@ -58,6 +58,8 @@ export interface Collection<T extends Stored> {
   patch(name: string, patch: object): Promise<T | undefined>
   /** False if the object is absent or does not match `only`. */
   delete(name: string, only?: Partial<Pick<Metadata, 'uid' | 'resourceVersion'>>): Promise<boolean>
+  /** Writes that the API server checks and answers, but does not store. */
+  dryRun(): Pick<Collection<T>, 'create' | 'update'>
 }
 
 export interface Kind<T> {
@@ -104,6 +106,13 @@ export function collection<T extends Stored>(client: Client, identity: Identity,
     delete: async (name, only) =>
       Boolean(
         await one({ method: 'DELETE', path: at(name), body: only && { preconditions: only }, tolerate: [404, 409] }),
+      ),
+
+    dryRun: () =>
+      collection(
+        (call) => client(call.method === 'GET' ? call : { ...call, query: { ...call.query, dryRun: 'All' } }),
+        identity,
+        kind,
       ),
 
     async page({ labels, fields, cached, limit = PAGE_SIZE, after } = {}) {

@@ -50,6 +50,8 @@ async function readCa(cluster: Cluster) {
   const caCertificate = (await cluster.configMaps().get('kube-root-ca.crt'))?.data?.['ca.crt'] ?? ''
   const hashes = caCertHashes(caCertificate)
   if (hashes.length > 0) return { caCertificate, caCertHashes: hashes }
+  // Before the first install there is no namespace, and that is the cause to name.
+  await readSettings(cluster)
   throw new Problem(
     'service_misconfigured',
     'ConfigMap kubejoin/kube-root-ca.crt holds no CA certificate. Check that kube-controller-manager runs, with --root-ca-file.',

@@ -13,30 +13,43 @@ export interface Saved {
   warnings: string[]
 }
 
+export interface SaveOptions {
+  /** Makes every check, the API server's included, and stores nothing. */
+  dryRun?: boolean
+  /** For a change: only if nobody else has changed the grant since it was read at this version. */
+  resourceVersion?: string
+}
+
+const writer = ({ cluster }: Context, dryRun?: boolean) => (dryRun ? cluster.grants.dryRun() : cluster.grants)
+
 async function refuseUnknownSoftware(ctx: Context, spec: GrantSpec): Promise<void> {
   if (spec.nodeSoftware) await readTarget(ctx.cluster, spec.nodeSoftware)
 }
 
-export async function createGrant(ctx: Context, name: string, spec: GrantSpec): Promise<Saved> {
+export async function createGrant(
+  ctx: Context,
+  name: string,
+  spec: GrantSpec,
+  { dryRun }: SaveOptions = {},
+): Promise<Saved> {
   if (hasPassed(spec.expiresAt, ctx.now()))
     throw new Problem('invalid_request', `expiresAt: ${spec.expiresAt} has passed. Give a later time.`)
   await refuseUnknownSoftware(ctx, spec)
-  const grant = await ctx.cluster.grants.create({ metadata: { name, labels: OURS }, spec })
+  const grant = await writer(ctx, dryRun).create({ metadata: { name, labels: OURS }, spec })
   if (!grant)
     throw new Problem(
       'already_exists',
       `Grant "${name}" exists. Choose another name, or change it with: kubejoin grant edit ${name}`,
     )
-  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Created', `Created by ${ctx.actor}`)
+  if (!dryRun) await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Created', `Created by ${ctx.actor}`)
   return { grant, warnings: [] }
 }
 
-/** Changes a grant's spec. With `resourceVersion`, only if nobody else has changed the grant since it was read. */
 export async function changeGrant(
   ctx: Context,
   name: string,
   change: (spec: unknown) => unknown,
-  resourceVersion?: string,
+  { dryRun, resourceVersion }: SaveOptions = {},
 ): Promise<Saved> {
   const changed = (grant: StoredGrant) => {
     if (resourceVersion && resourceVersion !== grant.metadata.resourceVersion)
@@ -48,9 +61,9 @@ export async function changeGrant(
   const before = await findGrant(ctx.cluster, name)
   const { spec } = changed(before)
   await refuseUnknownSoftware(ctx, spec)
-  const grant = await ctx.cluster.grants.update(before, changed)
+  const grant = await writer(ctx, dryRun).update(before, changed)
   if (!grant) throw grantNotFound(name)
-  if (grant.metadata.generation !== before.metadata.generation)
+  if (!dryRun && grant.metadata.generation !== before.metadata.generation)
     await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Changed', `Changed by ${ctx.actor}`)
 
   const earlier = GrantSpec.safeParse(before.spec).data

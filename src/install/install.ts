@@ -1,18 +1,18 @@
+import { isThisMachine } from '../addresses.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { minorOf, readFacts, readVersion } from '../cluster/facts.ts'
 import { NAMESPACE, SERVICE_USER, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
 import { ifAllowed } from '../cluster/reads.ts'
-import { parseSettings, type Settings } from '../cluster/settings.ts'
+import { normalizeEndpoint, parseSettings, type Settings } from '../cluster/settings.ts'
 import { readState } from '../cluster/state.ts'
 import { checkSettings } from '../distributions/settings.ts'
 import { detectDistribution, distributionNamed } from '../distributions/target.ts'
 import { isProblem, Problem } from '../problems.ts'
-import { SECOND, sleep } from '../time.ts'
 import { manifestsFor } from './manifests.ts'
 import { applyObject, deleteObject, installedObjects, pathOf, requireClusterAdmin } from './objects.ts'
+import { waitUntil } from './wait.ts'
 
 const FIRST_WITH_POLICIES = 30
-const DEADLINE = 60 * SECOND
 
 export interface InstallOptions {
   /** Laid over the settings that the cluster has. An empty value unsets one; undefined leaves it. */
@@ -41,6 +41,12 @@ function checked(given: InstallOptions['settings']): Settings {
       'invalid_request',
       'The address that machines reach the service at is not set. Give it with --url.',
     )
+  const endpoint = settings.nodeEndpoint && normalizeEndpoint(settings.nodeEndpoint)
+  if (endpoint && isThisMachine(new URL(endpoint).hostname))
+    throw new Problem(
+      'invalid_request',
+      `No other machine can reach ${endpoint} (setting nodeEndpoint). Give the address that nodes use with --node-endpoint HOST:PORT.`,
+    )
   return settings
 }
 
@@ -50,18 +56,6 @@ export function printableManifests({ settings: given, allowUnconfined }: Install
   const distribution = distributionNamed(settings.distribution ?? 'generic')
   checkSettings(distribution, settings)
   return manifestsFor({ settings, distribution, unconfined: allowUnconfined })
-}
-
-async function waitUntil(what: string, check: () => Promise<unknown>): Promise<void> {
-  const deadline = Date.now() + DEADLINE
-  while (!(await check())) {
-    if (Date.now() > deadline)
-      throw new Problem(
-        'cluster_unavailable',
-        `Waited a minute for ${what}. Check the control plane, and run kubejoin install again.`,
-      )
-    await sleep(100)
-  }
 }
 
 /** Whether admission now refuses the service a Secret that is no token. */

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts'
+import { NAMESPACE } from '../cluster/names.ts'
 import { ifAllowed } from '../cluster/reads.ts'
 import { isTrusted } from '../cluster/resources/join.ts'
 import { readEvicted, updateState } from '../cluster/state.ts'
@@ -6,6 +7,7 @@ import { actOf, type Context } from '../context.ts'
 import { Problem } from '../problems.ts'
 import { revokeAllTokens } from '../tokens/revoke.ts'
 import { deleteObject, installedObjects, requireClusterAdmin } from './objects.ts'
+import { waitUntil } from './wait.ts'
 
 /** What uninstalling means for a cluster. */
 export interface UninstallPlan {
@@ -62,4 +64,10 @@ export async function uninstall(ctx: Context): Promise<void> {
   if (kinds.every(Boolean) && kinds.some((page) => page?.items.length)) await deleteAllTokens(ctx)
   for (const object of await installedObjects(cluster)) await deleteObject(cluster, object)
   cluster.cache.clear()
+  // Until the namespace has gone, nothing can be installed in it again.
+  await waitUntil(
+    'the namespace and the custom resources to go',
+    async () => (await installedObjects(cluster)).length === 0,
+    `See what holds them up with: kubectl describe namespace ${NAMESPACE}`,
+  )
 }

@@ -7,7 +7,7 @@ import { readTarget } from '../../distributions/target.ts'
 import { mergePatch } from '../../grants/merge-patch.ts'
 import { findGrant, validGrant } from '../../grants/read.ts'
 import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
-import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
+import { changeGrant, createGrant, type Saved, type SaveOptions } from '../../grants/save.ts'
 import { Revocation } from '../../joins/revoke.ts'
 import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
@@ -26,8 +26,12 @@ const revocationAnswer = {
   example: REVOCATION_EXAMPLE,
 }
 const resourceVersion = z.string().max(64).optional().describe('Refuse if the grant has changed since this version.')
+const dryRun = z.boolean().optional().describe('Make every check, and store nothing.')
 
-const savedView = (ctx: Context, { grant, warnings }: Saved) => ({ ...grantView(grant, ctx.now()), warnings })
+function savedView(ctx: Context, { grant, warnings }: Saved, { dryRun }: SaveOptions) {
+  if (dryRun) ctx.note({ detail: 'dry run' })
+  return { ...grantView(grant, ctx.now()), warnings }
+}
 
 export const grantRoutes = [
   adminRoute(
@@ -39,7 +43,7 @@ export const grantRoutes = [
       summary: 'Create a grant',
       access: { verb: 'create', resource },
       body: {
-        schema: z.strictObject({ name: nameField, spec: Spec }),
+        schema: z.strictObject({ name: nameField, spec: Spec, dryRun }),
         example: { name: 'workers', spec: SPEC_EXAMPLE },
         limit,
       },
@@ -48,7 +52,7 @@ export const grantRoutes = [
     },
     async (ctx, { body }) => {
       ctx.note({ grant: body.name })
-      return savedView(ctx, await createGrant(ctx, body.name, body.spec))
+      return savedView(ctx, await createGrant(ctx, body.name, body.spec, body), body)
     },
   ),
 
@@ -91,12 +95,11 @@ export const grantRoutes = [
       summary: "Replace a grant's spec",
       description: 'Its passes stay as they are, and a revoked grant stays revoked.',
       access: { verb: 'update', resource },
-      body: { schema: z.strictObject({ spec: Spec, resourceVersion }), example: { spec: SPEC_EXAMPLE }, limit },
+      body: { schema: z.strictObject({ spec: Spec, resourceVersion, dryRun }), example: { spec: SPEC_EXAMPLE }, limit },
       answers: { 200: grantAnswer },
       problems: ['conflict'],
     },
-    async (ctx, { params, body }) =>
-      savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body.resourceVersion)),
+    async (ctx, { params, body }) => savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body), body),
   ),
 
   adminRoute(
@@ -109,7 +112,7 @@ export const grantRoutes = [
         '`spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it.',
       access: { verb: 'patch', resource },
       body: {
-        schema: z.strictObject({ spec: z.record(z.string(), z.unknown()), resourceVersion }),
+        schema: z.strictObject({ spec: z.record(z.string(), z.unknown()), resourceVersion, dryRun }),
         example: { spec: { expiresAt: '2030-06-30T00:00:00Z', maxNodes: null } },
         limit,
       },
@@ -117,7 +120,7 @@ export const grantRoutes = [
       problems: ['conflict'],
     },
     async (ctx, { params, body }) =>
-      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body.resourceVersion)),
+      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body), body),
   ),
 
   adminRoute(

@@ -28,6 +28,7 @@ async function run(options: ApiOptions): Promise<void> {
     for (const counter of COUNTERS) total[counter] += report[counter]
   }
   const { complete, errors } = report
+  if (errors[0] && COUNTERS.every((counter) => total[counter] === 0)) throw new Error(`The sweep failed. ${errors[0]}`)
   await show(options, { ...total, complete, errors }, () =>
     fields(Object.fromEntries(COUNTERS.map((counter) => [LABELS[counter], total[counter]]))),
   )

@@ -17,7 +17,7 @@ import { show } from '../output.ts'
 
 const describe = (context: string, { grants, trusted, readmitted }: UninstallPlan) =>
   [
-    `This removes kubejoin from context "${context}", with its keys, tokens and history.`,
+    `This removes kubejoin from context "${context}", with its keys, tokens and history, and all else in namespace kubejoin.`,
     section('The user-data of these grants stops working for good', grants.join('\n')),
     section('These nodes go on as they are', trusted.join('\n')),
     section('These evicted nodes are readmitted, and can register again', readmitted.join('\n')),

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util'
 import type { Command } from 'commander'
 import type { GrantView } from '../../api/schemas.ts'
 import { isProblem, Problem } from '../../problems.ts'
@@ -9,6 +10,11 @@ import { type GrantDocument, readGrants } from './manifests.ts'
 
 interface Step extends GrantDocument {
   existing?: GrantView
+}
+
+interface ApplyOptions extends ApiOptions {
+  filename: string[]
+  dryRun?: true
 }
 
 async function readAll(files: string[]): Promise<GrantDocument[]> {
@@ -42,7 +48,7 @@ async function check(api: Api, grant: GrantDocument): Promise<Step> {
   return { ...grant, existing }
 }
 
-async function run(options: ApiOptions & { filename: string[] }): Promise<void> {
+async function run(options: ApplyOptions): Promise<void> {
   const grants = await readAll(options.filename)
   const api = await openApi(options)
   const steps: Step[] = []
@@ -52,10 +58,11 @@ async function run(options: ApiOptions & { filename: string[] }): Promise<void> 
   const lines: string[] = []
   try {
     for (const step of steps) {
-      const saved = await write(api, step)
-      const same = JSON.stringify(saved.spec) === JSON.stringify(step.existing?.spec)
+      const saved = await write(api, step, options.dryRun)
+      const same = isDeepStrictEqual(saved.spec, step.existing?.spec)
       items.push(saved)
-      lines.push(`Grant "${saved.name}" ${same ? 'unchanged' : step.existing ? 'changed' : 'created'}.`)
+      const outcome = same ? 'unchanged' : step.existing ? 'changed' : 'created'
+      lines.push(`Grant "${saved.name}" ${outcome}${options.dryRun ? ' (dry run)' : ''}.`)
       warn([...step.warnings, ...(saved.warnings ?? [])])
     }
   } finally {
@@ -69,6 +76,7 @@ export function defineApply(grant: Command): void {
     .command('apply')
     .description('Create grants, or replace their specs, from YAML or JSON')
     .requiredOption('-f, --filename <file>', 'JoinGrant manifests, or - for standard input (repeatable)', collect)
+    .option('--dry-run', 'make every check, and store nothing')
   withApi(command).action(run)
   examples(
     command,

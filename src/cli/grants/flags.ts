@@ -1,3 +1,4 @@
+import { isIP } from 'node:net'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { parseDuration, timestamp } from '../../time.ts'
 import { UsageError } from '../exit.ts'
@@ -38,6 +39,8 @@ function wholeNumber(text: string): number {
 
 const startOfDay = (text: string) => (/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00:00Z` : text)
 
+const asRange = (text: string) => (isIP(text) ? `${text}/${isIP(text) === 4 ? 32 : 128}` : text)
+
 export function addGrantFlags(command: Command): Command {
   command
     .option('--description <text>', 'what the grant is for')
@@ -51,7 +54,7 @@ export function addGrantFlags(command: Command): Command {
     .option('--single-use', 'the first machine spends the grant for good')
     .option('--node-name <name>', 'the one name that a machine joins under')
     .option('--node-name-pattern <pattern>', 'the names that machines may take, with * and ?')
-    .option('--allowed-source <range>', 'a CIDR range that machines may call from (repeatable)', collect)
+    .option('--allowed-source <range>', 'an address or CIDR range that machines may call from (repeatable)', collect)
     .option('--approval <mode>', 'automatic (default), or manual: each machine waits for kubejoin join approve')
     .option('--token-ttl <duration>', 'how long each token lives, 1m to 1h (default: 15m)')
     .option('--require-pinned', 'refuse to mint a token that could join under another name')
@@ -96,7 +99,8 @@ export async function applyFlags(original: Spec, flags: GrantFlags): Promise<Spe
   for (const field of PLAIN) if (flags[field] !== undefined) spec[field] = flags[field]
   if (flags.description === '') spec.description = undefined
   if (flags.ttl) spec.expiresAt = timestamp(Date.now() + parseDuration(flags.ttl))
-  if (flags.allowedSource) spec.allowedSources = flags.allowedSource.flatMap((ranges) => ranges.split(/ *, */))
+  if (flags.allowedSource)
+    spec.allowedSources = flags.allowedSource.flatMap((ranges) => ranges.split(/ *, */)).map(asRange)
   if ((flags.deadNodes ?? flags.deadAfter) !== undefined) spec.deadNodes = deadNodesOf(flags, spec.deadNodes)
   if (flags.label) spec.labels = withLabels(spec.labels, flags.label)
   if (flags.taint) spec.taints = withTaints(spec.taints, flags.taint)
