@@ -17,7 +17,7 @@ import { shStub, stubVariables } from './stub.ts'
 import type { Stub } from './types.ts'
 import { hostVariables, nodeVariables, targetVariables } from './variables.ts'
 
-async function readVariables(cluster: Cluster, stub: Stub, target: Target): Promise<Variables> {
+export async function readVariables(cluster: Cluster, stub: Stub, target: Target): Promise<Variables> {
   const { facts, distribution, software } = target
   const { spec } = stub
   const [serviceRanges, ofDistribution, ofSoftware] = await Promise.all([

@@ -21,4 +21,4 @@ export const base64 = (text: string) => Buffer.from(text).toString('base64')
  * closing brace, so a text that is cut anywhere is a syntax error. Tracing goes off before any secret is assigned.
  */
 export const wholeOrNothing = (title: string, parts: string[]) =>
-  [`#!/bin/sh\n{ # ${title}\nset +avx`, ...parts.map((part) => part.trim()).filter(Boolean), '}'].join('\n\n')
+  [`#!/bin/sh\n{ # ${title}\nset +aevx`, ...parts.map((part) => part.trim()).filter(Boolean), '}'].join('\n\n')

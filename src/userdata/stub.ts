@@ -61,5 +61,7 @@ export function curlLine(stub: Stub): string {
     ...['-H', `Authorization:Bearer ${KJ_PASS}`, `${KJ_URL}/v1/join`],
   ]
   const ca = KJ_URL_CA && `echo ${base64(`${KJ_URL_CA}\n`)} | base64 -d | `
-  return `${ca}${words.map(quote).join(' ')} | sh\n`
+  // A colon before a space would start a YAML map.
+  const quoted = words.map((word) => quote(word).replace(/:$/, "':'"))
+  return `${ca}${quoted.join(' ')} | sh\n`
 }

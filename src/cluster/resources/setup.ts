@@ -135,7 +135,13 @@ export const setupFields = {
     .enum(['containerd', 'crio', 'existing'])
     .optional()
     .describe('The container runtime for kubeadm and plain kubelet: containerd by default. existing is left as it is.'),
-  criSocket: pathField.optional().describe("The path of the runtime's socket, where it is not the usual one."),
+  criSocket: z
+    .string()
+    .max(107)
+    // It becomes a kubelet flag, and those cannot be quoted.
+    .regex(/^(\/[\w.@+-]+)+$/, 'must be an absolute path without spaces, such as /run/crio/crio.sock')
+    .optional()
+    .describe("The path of the runtime's socket, where it is not the usual one."),
   clusterDomain: z
     .string()
     .max(253)

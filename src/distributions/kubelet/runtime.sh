@@ -42,7 +42,7 @@ plugin_dirs = [\"/opt/cni/bin\"]"
 }
 
 enable_unit() {
-  [ -e "/etc/systemd/system/multi-user.target.wants/$1.service" ] || systemctl enable "$1"
+  [ -e "/etc/systemd/system/multi-user.target.wants/$1.service" ] || systemctl enable --no-reload "$1"
 }
 
 set_up_runtime() {

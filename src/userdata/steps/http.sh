@@ -17,11 +17,11 @@ http() {
   : >"$HTTP_DIR/answer"
   : >"$HTTP_DIR/headers"
   # The client reads headers from a file, as every user can see its arguments.
-  printf '%s\n' "$3" | sed -n 's/^./header = &/p' >"$HTTP_DIR/request"
+  if [ "$HTTP_CLIENT" = curl ]; then http_quote='"'; else http_quote=; fi
+  printf '%s\n' "$3" | sed -n "s/..*/header = $http_quote&$http_quote/p" >"$HTTP_DIR/request"
   http_url=$1 http_ca=$2 http_body=$4
   set --
   if [ "$HTTP_CLIENT" = curl ]; then
-    sed -i 's/= \(.*\)/= "\1"/' "$HTTP_DIR/request"
     # Naming a directory that holds no hashed certificates keeps the system's CAs out.
     [ -z "$http_ca" ] || set -- --cacert "$http_ca" --capath "$HTTP_DIR"
     [ -z "$http_body" ] || set -- "$@" --data-binary "@$http_body"
@@ -59,5 +59,6 @@ use_proxy() {
 
 # Seconds since boot: the clock may be wrong, or jump when it is set.
 now() {
-  cut -d. -f1 /proc/uptime
+  IFS=. read -r uptime_seconds _ </proc/uptime
+  echo "$uptime_seconds"
 }

@@ -16,7 +16,9 @@ HTTP_DIR=$(mktemp -d) || exit 1
 trap 'rm -rf "$HTTP_DIR"' EXIT
 trap 'exit 1' HUP INT TERM
 use_proxy "$KJ_NO_PROXY"
-deadline=$(($(now) + $(printenv KUBEJOIN_WAIT || echo 600)))
+wait_seconds=$(printenv KUBEJOIN_WAIT) || wait_seconds=600
+case $wait_seconds in '' | 0?* | *[!0-9]*) stop 'KUBEJOIN_WAIT must be a number of seconds, such as 600.' ;; esac
+deadline=$(($(now) + wait_seconds))
 delay=1
 
 while :; do
@@ -40,4 +42,7 @@ while :; do
   [ "$delay" -ge 8 ] || delay=$((delay * 2))
 done
 
-sh "$HTTP_DIR/answer"
+# The script takes this process's place, so that signals reach it and no copy of the pass stays on disk.
+exec <"$HTTP_DIR/answer"
+rm -rf "$HTTP_DIR"
+exec sh
