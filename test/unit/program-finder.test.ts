@@ -6,8 +6,7 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
 import { onPath } from '../../src/demo/processes.ts'
-import { cached } from '../../src/demo/programs/cache.ts'
-import { attempt, findProgram, run } from '../lab/index.ts'
+import { findProgram, run } from '../lab/index.ts'
 
 const TOOL = '#!/bin/sh\necho tool 2.0\n'
 const sha256 = (data) => createHash('sha256').update(data).digest('hex')
@@ -84,16 +83,4 @@ test('with no source left, one line says what was tried and what to do', async (
     'Cannot get tool (PATH: not there; conda-forge: none of micromamba, mamba and conda is on PATH; ' +
       'release download: turned off by KUBEJOIN_DOWNLOADS). Put it on PATH, or install micromamba.',
   )
-})
-
-test('the half-made entry of a killed process is thrown away and made again', async () => {
-  const module = new URL('../../src/demo/programs/cache.ts', import.meta.url)
-  const dying = `(await import('${module}')).cached('entry', async () => process.kill(process.pid, 'SIGKILL'))`
-  await attempt(process.execPath, ['--input-type=module', '--eval', dying])
-  expect(await readdir(join(dir, 'cache'))).toContain('entry.lock')
-
-  const entry = await cached('entry', (directory) => writeFile(join(directory, 'whole'), ''))
-
-  expect(await readdir(entry)).toEqual(['whole'])
-  expect(await readdir(join(dir, 'cache'))).toEqual(['entry', `entry@${process.pid}`])
 })

@@ -1,8 +1,12 @@
+import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { mkdir, readlink, realpath, rm, symlink } from 'node:fs/promises'
+import { mkdir, readdir, realpath, rm } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
+import { type Lock, linkIfAbsent, tryLock } from './lock.ts'
+
+type Fill = (directory: string) => Promise<void>
 
 export function cacheDirectory(): string {
   const { KUBEJOIN_CACHE, XDG_CACHE_HOME } = process.env
@@ -17,58 +21,39 @@ export const isCached = (name: string): boolean => existsSync(entryPath(name))
  * The directory that `fill` made for `name`, made now if need be. An entry is a link to a finished directory, so nobody
  * sees half of one, and what is in it never moves (conda's programs know their own path).
  */
-export async function cached(name: string, fill: (directory: string) => Promise<void>): Promise<string> {
+export async function cached(name: string, fill: Fill): Promise<string> {
   const entry = entryPath(name)
   await mkdir(cacheDirectory(), { recursive: true })
   while (!existsSync(entry)) {
-    if (await link(String(process.pid), `${entry}.lock`)) {
-      await fillEntry(entry, fill).finally(() => rm(`${entry}.lock`, { force: true }))
-    } else {
-      await clearIfAbandoned(entry)
-      await sleep(250)
-    }
+    const directory = `${entry}@${randomBytes(4).toString('hex')}`
+    const lock = await tryLock(`${entry}.lock`, directory)
+    if (lock) await fillEntry(entry, directory, fill, lock).finally(lock.release)
+    else await sleep(250)
   }
   return realpath(entry)
 }
 
-async function fillEntry(entry: string, fill: (directory: string) => Promise<void>) {
+async function fillEntry(entry: string, directory: string, fill: Fill, lock: Lock) {
   if (existsSync(entry)) return
-  const directory = `${entry}@${process.pid}`
-  await remove(directory)
-  await remove(entry)
+  await removeLeftovers(entry)
   await mkdir(directory)
   let published = false
+  // A process that slept may have lost its lock, and part of its directory with it. Then its result counts for nothing.
   try {
     await fill(directory)
-    published = await link(directory, entry)
+    published = (await lock.isHeld()) && (await linkIfAbsent(directory, entry))
+  } catch (error) {
+    if (await lock.isHeld()) throw error
   } finally {
     if (!published) await remove(directory)
   }
 }
 
-async function clearIfAbandoned(entry: string) {
-  const holder = Number(await readlink(`${entry}.lock`).catch(() => undefined))
-  if (!holder || isAlive(holder)) return
-  await rm(`${entry}.lock`, { force: true })
-  if (!existsSync(entry)) await remove(`${entry}@${holder}`)
+/** Removes what killed processes half made, and a link whose directory was deleted. */
+async function removeLeftovers(entry: string) {
+  const paths = (await readdir(cacheDirectory())).map((name) => join(cacheDirectory(), name))
+  if (existsSync(entry)) return
+  for (const path of paths) if (path === entry || path.startsWith(`${entry}@`)) await remove(path)
 }
 
-function isAlive(pid: number): boolean {
-  try {
-    return process.kill(pid, 0)
-  } catch (error) {
-    return (error as NodeJS.ErrnoException).code === 'EPERM'
-  }
-}
-
-async function link(target: string, path: string): Promise<boolean> {
-  try {
-    await symlink(target, path)
-    return true
-  } catch (error) {
-    if ((error as NodeJS.ErrnoException).code === 'EEXIST') return false
-    throw error
-  }
-}
-
-const remove = (path: string) => rm(path, { recursive: true, force: true })
+const remove = (path: string) => rm(path, { recursive: true, force: true, maxRetries: 5 })
