@@ -13,7 +13,9 @@ export function coalescer(): Shared {
   function start<T>(key: string, read: () => Promise<T>): Promise<T> {
     const lane: { running: Promise<T>; next?: Promise<unknown> } = { running: read() }
     lanes.set(key, lane)
-    const leave = () => lane.next || lanes.delete(key)
+    const leave = () => {
+      if (!lane.next) lanes.delete(key)
+    }
     lane.running.then(leave, leave)
     return lane.running
   }

@@ -87,7 +87,7 @@ export const confinementPolicies = (groupLists: string[][]): Manifest[] => [
       },
       {
         expression:
-          'request.resource.resource == "secrets" || (has(object.spec.boundObjectRef) && object.spec.boundObjectRef.kind == "Secret" && object.spec.boundObjectRef.name.startsWith("kubejoin-credential-"))',
+          'request.resource.resource == "secrets" || (has(object.spec.boundObjectRef) && has(object.spec.boundObjectRef.kind) && object.spec.boundObjectRef.kind == "Secret" && object.spec.boundObjectRef.name.startsWith("kubejoin-credential-"))',
         message: 'kubejoin may renew its credential only bound to a kubejoin-credential Secret',
       },
     ],

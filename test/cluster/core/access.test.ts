@@ -6,7 +6,11 @@ import { codeOf, inDays, SECRETS, startRig, unique, useRig } from './rig.ts'
 
 const rig = useRig()
 const encode = (value) => Buffer.from(JSON.stringify(value)).toString('base64url')
-const partsOf = (pass) => pass.split('.').slice(0, 2).map((part) => JSON.parse(Buffer.from(part, 'base64url').toString()))
+const partsOf = (pass) =>
+  pass
+    .split('.')
+    .slice(0, 2)
+    .map((part) => JSON.parse(Buffer.from(part, 'base64url').toString()))
 
 function forge(header, claims) {
   const signed = `${encode(header)}.${encode(claims)}`
@@ -42,7 +46,12 @@ describe('a pass', () => {
     for (const pass of bad) expect(codeOf(await rig.service.machine(pass).requestToken())).toBe('401 invalid_pass')
     expect(codeOf(await rig.service.machine('a'.repeat(8193)).requestToken())).toBe('413 too_large')
     expect(rig.service.calls).toEqual([])
-    expect(rig.service.log.at(-2)).toMatchObject({ action: 'createJoin', outcome: 'refused', code: 'invalid_pass', source: '192.0.2.21' })
+    expect(rig.service.log.at(-2)).toMatchObject({
+      action: 'createJoin',
+      outcome: 'refused',
+      code: 'invalid_pass',
+      source: '192.0.2.21',
+    })
   })
 
   test('with an unknown key refreshes the keys at most every five seconds', async () => {
@@ -50,7 +59,9 @@ describe('a pass', () => {
     const service = rig.instance()
     const started = Date.now()
     for (let n = 0; n < 10; n++) {
-      const answers = await Promise.all([0, 1, 2].map(() => service.machine(forge({ ...header, kid: unique('k') }, claims)).requestToken()))
+      const answers = await Promise.all(
+        [0, 1, 2].map(() => service.machine(forge({ ...header, kid: unique('k') }, claims)).requestToken()),
+      )
       expect(answers.map(codeOf)).toEqual(Array(3).fill('401 invalid_pass'))
     }
     expect(service.calls.length).toBeLessThanOrEqual(1 + (Date.now() - started) / 5000)
@@ -61,7 +72,11 @@ describe('a pass', () => {
     rig.clock.ahead = 2 * 86_400_000
     expect(codeOf(await rig.service.machine(grant.pass).requestToken())).toBe('403 grant_expired')
     const { status, body, headers } = await rig.service.api('GET', '/v1/join', undefined, { token: grant.pass })
-    expect([status, headers.get('kubejoin-code'), body]).toEqual([403, 'grant_expired', expect.stringMatching(/^#!\/bin\/sh[^$]*grant_expired[^$]*exit 1/)])
+    expect([status, headers.get('kubejoin-code'), body]).toEqual([
+      403,
+      'grant_expired',
+      expect.stringMatching(/^#!\/bin\/sh[^$]*grant_expired[^$]*exit 1/),
+    ])
     expect(await rig.secrets(grant)).toEqual([])
     await succeeded(rig.service.admin('PATCH', `/grants/${grant.name}`, { spec: { expiresAt: inDays(30) } }))
     expect(await rig.passOf(grant.name)).toBe(grant.pass)
@@ -86,9 +101,16 @@ describe('the admin API', () => {
 
   test('takes no pass, no forged token and no token for another audience, on any route', async () => {
     const { pass } = await rig.grant()
-    const tokens = [undefined, pass, forge(...(partsOf(rig.tokens.admin) as [any, any])), await rig.tokenOf('kubejoin-admin'), rig.plane.adminToken]
+    const tokens = [
+      undefined,
+      pass,
+      forge(...(partsOf(rig.tokens.admin) as [any, any])),
+      await rig.tokenOf('kubejoin-admin'),
+      rig.plane.adminToken,
+    ]
     expect(adminRoutes.length).toBeGreaterThan(15)
-    for (const route of adminRoutes) for (const token of tokens) expect(codeOf(await call(route, token)), route.id).toBe('401 unauthenticated')
+    for (const route of adminRoutes)
+      for (const token of tokens) expect(codeOf(await call(route, token)), route.id).toBe('401 unauthenticated')
     expect((await rig.plane.api('GET', '/api', undefined, { token: rig.tokens.admin })).status).toBe(401)
   })
 
@@ -97,7 +119,8 @@ describe('the admin API', () => {
       const reads = route.method === 'get' && !route.path.includes('user-data')
       expect((await call(route, rig.tokens.viewer)).status === 403, route.id).toBe(!reads)
       // These have no input that could be made invalid, and would act on the whole cluster.
-      if (route.body || route.params || reads) expect((await call(route, rig.tokens.admin)).status, route.id).not.toBe(403)
+      if (route.body || route.params || reads)
+        expect((await call(route, rig.tokens.admin)).status, route.id).not.toBe(403)
     }
     const grant = await rig.grant()
     const seen = await rig.service.api('GET', '/v1/clusters/lab/grants', undefined, { token: rig.tokens.viewer })
@@ -115,7 +138,10 @@ describe('the admin API', () => {
     [{ expiresAt: undefined }, 'expiresAt'],
     [{ nodeSoftware: 'k3s' }, 'nodeSoftware to kubeadm'],
   ])('refuses the grant %j by cause, and makes nothing', async (spec, cause) => {
-    const { body } = await rig.service.admin('POST', '/grants', { name: 'bad', spec: { expiresAt: inDays(1), ...spec } })
+    const { body } = await rig.service.admin('POST', '/grants', {
+      name: 'bad',
+      spec: { expiresAt: inDays(1), ...spec },
+    })
     expect(body.detail).toContain(cause)
     expect((await rig.service.admin('GET', '/grants/bad')).status).toBe(404)
   })
@@ -139,13 +165,22 @@ describe("the service's account", () => {
 
   test('reads no Secret in kube-system, not even its own', async () => {
     await succeeded(asService('POST', SECRETS, token()))
-    for (const path of [SECRETS, `${SECRETS}/bootstrap-token-aaaaaa`, '/api/v1/secrets']) expect((await asService('GET', path)).status).toBe(403)
-    expect(JSON.stringify(await succeeded(asService('DELETE', `${SECRETS}/bootstrap-token-aaaaaa`)))).not.toContain('token-secret')
+    for (const path of [SECRETS, `${SECRETS}/bootstrap-token-aaaaaa`, '/api/v1/secrets'])
+      expect((await asService('GET', path)).status).toBe(403)
+    expect(JSON.stringify(await succeeded(asService('DELETE', `${SECRETS}/bootstrap-token-aaaaaa`)))).not.toContain(
+      'token-secret',
+    )
   })
 
   test.each([
     ['another type', token({}, { type: 'Opaque' })],
-    ["a ServiceAccount's token", { type: 'kubernetes.io/service-account-token', metadata: { name: 'x', annotations: { 'kubernetes.io/service-account.name': 'default' } } }],
+    [
+      "a ServiceAccount's token",
+      {
+        type: 'kubernetes.io/service-account-token',
+        metadata: { name: 'x', annotations: { 'kubernetes.io/service-account.name': 'default' } },
+      },
+    ],
     ['a token without its label', token({}, { metadata: { name: 'bootstrap-token-aaaaaa' } })],
     ['a token that never expires', token({ expiration: undefined })],
     ['a token with an empty expiry', token({ expiration: '' })],
@@ -158,8 +193,13 @@ describe("the service's account", () => {
 
   test('deletes no Secret that it did not make', async () => {
     const id = (await rig.plane.kubeadm(['token', 'create'])).split('.')[0]
-    await succeeded(rig.plane.api('POST', SECRETS, { metadata: { name: 'precious', labels: { 'app.kubernetes.io/managed-by': 'kubejoin' } } }))
-    for (const path of [`/bootstrap-token-${id}`, '/precious', '']) expect((await asService('DELETE', SECRETS + path)).status).toBe(403)
+    await succeeded(
+      rig.plane.api('POST', SECRETS, {
+        metadata: { name: 'precious', labels: { 'app.kubernetes.io/managed-by': 'kubejoin' } },
+      }),
+    )
+    for (const path of [`/bootstrap-token-${id}`, '/precious', ''])
+      expect((await asService('DELETE', SECRETS + path)).status).toBe(403)
     await rig.plane.api('DELETE', `${SECRETS}/precious`)
   })
 
@@ -176,8 +216,16 @@ describe("the service's account", () => {
   test('cannot give itself a credential that outlives a revocation', async () => {
     const own = '/api/v1/namespaces/kubejoin'
     const annotations = { 'kubernetes.io/service-account.name': 'kubejoin' }
-    expect((await asService('POST', `${own}/serviceaccounts/kubejoin/token`, { spec: {} })).status).toBe(403)
-    expect((await asService('POST', `${own}/secrets`, { type: 'kubernetes.io/service-account-token', metadata: { name: 'kubejoin-ca', annotations } })).status).toBe(403)
+    const unbound = await asService('POST', `${own}/serviceaccounts/kubejoin/token`, { spec: {} })
+    expect(unbound.body).toMatchObject({ code: 403, message: expect.stringContaining('only bound to') })
+    expect(
+      (
+        await asService('POST', `${own}/secrets`, {
+          type: 'kubernetes.io/service-account-token',
+          metadata: { name: 'kubejoin-ca', annotations },
+        })
+      ).status,
+    ).toBe(403)
   })
 })
 

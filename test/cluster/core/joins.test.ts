@@ -14,11 +14,21 @@ describe('a join', () => {
     const grant = await rig.grant({ labels: { 'node-role.kubernetes.io/worker': '', 'example.com/pool': 'a' } })
     const machine = rig.service.machine(grant.pass)
     const { body, headers } = await machine.requestToken()
-    expect(body).toMatchObject({ state: 'issued', distribution: 'kubeadm', nodeSoftware: 'kubeadm', endpoint: 'https://192.0.2.1:6443', pinned: true, caCertificate: rig.plane.ca })
+    expect(body).toMatchObject({
+      state: 'issued',
+      distribution: 'kubeadm',
+      nodeSoftware: 'kubeadm',
+      endpoint: 'https://192.0.2.1:6443',
+      pinned: true,
+      caCertificate: rig.plane.ca,
+    })
     expect(headers.get('cache-control')).toBe('no-store')
     const [secret] = await rig.secrets(grant)
     expect(`${secret['token-id']}.${secret['token-secret']}`).toBe(body.token)
-    expect(secret).toMatchObject({ 'auth-extra-groups': 'system:bootstrappers:kubejoin:pinned', expiration: body.expiresAt })
+    expect(secret).toMatchObject({
+      'auth-extra-groups': 'system:bootstrappers:kubejoin:pinned',
+      expiration: body.expiresAt,
+    })
     expect(secret).not.toHaveProperty('usage-bootstrap-signing')
 
     await machine.join()
@@ -27,24 +37,37 @@ describe('a join', () => {
     expect(node.metadata.labels).toHaveProperty(['node-role.kubernetes.io/worker'], '')
     expect(await rig.secrets(grant)).toEqual([])
     const serial = new X509Certificate(cert).serialNumber.toLowerCase()
-    expect(await show(name)).toMatchObject({ id: body.id, state: 'joined', trusted: true, source: '192.0.2.21', certificateSerial: serial })
+    expect(await show(name)).toMatchObject({
+      id: body.id,
+      state: 'joined',
+      trusted: true,
+      source: '192.0.2.21',
+      certificateSerial: serial,
+    })
     expect((await machine.requestToken()).body).toEqual({ id: body.id, state: 'joined', nodeName: name })
 
-    const kept = JSON.stringify([rig.service.log, await rig.joins(grant), await rig.list('/api/v1/namespaces/kubejoin/events')])
-    for (const secret of [grant.pass.split('.')[2], body.token.split('.')[1], machine.machineKey]) expect(kept).not.toContain(secret)
+    const kept = JSON.stringify([
+      rig.service.log,
+      await rig.joins(grant),
+      await rig.list('/api/v1/namespaces/kubejoin/events'),
+    ])
+    for (const secret of [grant.pass.split('.')[2], body.token.split('.')[1], machine.machineKey])
+      expect(kept).not.toContain(secret)
     expect(kept).toContain('"reason":"Joined"')
   })
 
   test('fetching the script and rendering user-data mint and spend nothing, and give the same bytes', async () => {
     const grant = await rig.grant({ singleUse: true })
-    const render = async (service) => (await succeeded(service.admin('GET', `/grants/${grant.name}/user-data`))).userData
+    const render = async (service) =>
+      (await succeeded(service.admin('GET', `/grants/${grant.name}/user-data`))).userData
     const first = await render(rig.service)
     rig.clock.ahead = 60 * MINUTE
     const other = rig.instance()
     expect(await render(other)).toBe(first)
     expect(first).not.toContain(rig.plane.ca.split('\n')[1])
     other.calls.length = 0
-    for (let fetches = 0; fetches < 11; fetches++) expect((await other.api('GET', `/v1/join/${grant.pass}`)).body).toMatch(/^#!\/bin\/sh/)
+    for (let fetches = 0; fetches < 11; fetches++)
+      expect((await other.api('GET', `/v1/join/${grant.pass}`)).body).toMatch(/^#!\/bin\/sh/)
     expect(other.calls.filter((call) => !call.startsWith('GET') && !call.includes('subjectaccessreviews'))).toEqual([])
     expect(JSON.stringify(other.log)).not.toContain(grant.pass.split('.')[2])
     expect((await other.machine(grant.pass).requestToken()).status).toBe(200)
@@ -86,11 +109,23 @@ describe('a join', () => {
   test('the shell gets key=value lines', async () => {
     const { pass } = await rig.grant()
     const options = { token: pass, headers: { accept: 'text/plain' } }
-    const { body } = await rig.service.api('POST', '/v1/joins', { nodeName: unique('w'), machineKey: 'a'.repeat(64) }, options)
-    const fields = Object.fromEntries(body.trimEnd().split('\n').map((line) => line.split(/=(.*)/, 2)))
+    const { body } = await rig.service.api(
+      'POST',
+      '/v1/joins',
+      { nodeName: unique('w'), machineKey: 'a'.repeat(64) },
+      options,
+    )
+    const fields = Object.fromEntries(
+      body
+        .trimEnd()
+        .split('\n')
+        .map((line) => line.split(/=(.*)/, 2)),
+    )
     expect(atob(fields.caCertificateBase64)).toBe(rig.plane.ca)
     expect(fields).toMatchObject({ state: 'issued', pinned: 'true' })
-    expect((await rig.service.api('POST', '/v1/joins', { nodeName: 'A\nb=c' }, options)).body).toMatch(/^status=400\ncode=invalid_request\ndetail=.*nodeName.*\nrequestId=.*\n$/)
+    expect((await rig.service.api('POST', '/v1/joins', { nodeName: 'A\nb=c' }, options)).body).toMatch(
+      /^status=400\ncode=invalid_request\ndetail=.*nodeName.*\nrequestId=.*\n$/,
+    )
   })
 
   test('a control-plane join is refused by name', async () => {
@@ -130,7 +165,9 @@ describe('pinning', () => {
     expect(csr.status.conditions.map(({ type }) => type)).toEqual(['Denied'])
     expect(csr.status.certificate).toBeUndefined()
     expect(csr.metadata.labels).toEqual({ 'kubejoin.internal/decision': 'denied' })
-    expect(rig.service.log).toContainEqual(expect.objectContaining({ action: 'csr.deny', outcome: 'refused', node: machine.held.name }))
+    expect(rig.service.log).toContainEqual(
+      expect.objectContaining({ action: 'csr.deny', outcome: 'refused', node: machine.held.name }),
+    )
     expect(await show(machine.held.name)).toMatchObject({ state: 'issued', trusted: false })
   })
 
@@ -141,15 +178,21 @@ describe('pinning', () => {
     await waiting.requestToken()
     const others = await waiting.fileCsr()
     const { spec } = await csrOf(neighbour.held.csr)
-    const renewal = (await succeeded(neighbour.asNode('POST', CSRS, { metadata: { generateName: 'renew-' }, spec }))).metadata.name
+    const renewal = (await succeeded(neighbour.asNode('POST', CSRS, { metadata: { generateName: 'renew-' }, spec })))
+      .metadata.name
     const classic = simulatedMachine({ server: rig.plane.server, name: unique('classic') } as any)
-    Object.assign(classic.held, { token: (await succeeded(rig.service.admin('POST', '/tokens', {}))).token, ca: rig.plane.ca })
+    Object.assign(classic.held, {
+      token: (await succeeded(rig.service.admin('POST', '/tokens', {}))).token,
+      ca: rig.plane.ca,
+    })
     const pasted = await classic.fileCsr()
 
     rig.service.calls.length = 0
     await machine.join()
     await rig.service.sweep()
-    expect(rig.service.calls.filter((call) => call.includes('/approval'))).toEqual([`PUT ${CSRS}/${machine.held.csr}/approval`])
+    expect(rig.service.calls.filter((call) => call.includes('/approval'))).toEqual([
+      `PUT ${CSRS}/${machine.held.csr}/approval`,
+    ])
     expect(await verdict(others)).toBeUndefined()
     for (const name of [renewal, pasted]) {
       await waitFor('the cluster to approve', () => verdict(name))
@@ -168,7 +211,13 @@ describe('pinning', () => {
 
   test('where all bootstrappers are auto-approved the answer says so, and requirePinned refuses', async () => {
     const role = 'system:certificates.k8s.io:certificatesigningrequests:nodeclient'
-    await rig.plane.kubectl(['create', 'clusterrolebinding', 'all', `--clusterrole=${role}`, '--group=system:bootstrappers'])
+    await rig.plane.kubectl([
+      'create',
+      'clusterrolebinding',
+      'all',
+      `--clusterrole=${role}`,
+      '--group=system:bootstrappers',
+    ])
     try {
       const strict = await rig.grant({ requirePinned: true })
       const loose = await rig.grant()
@@ -203,7 +252,10 @@ describe('names', () => {
     expect(codeOf(await clone.requestToken())).toBe('409 name_taken')
     await first.join()
     const refusal = await clone.requestToken()
-    expect([codeOf(refusal), refusal.body.detail]).toEqual(['409 name_taken', expect.stringContaining('kubejoin node replace ubuntu')])
+    expect([codeOf(refusal), refusal.body.detail]).toEqual([
+      '409 name_taken',
+      expect.stringContaining('kubejoin node replace ubuntu'),
+    ])
     expect(await rig.secrets(grant)).toEqual([])
     expect((await show('ubuntu')).state).toBe('joined')
 
@@ -216,7 +268,9 @@ describe('names', () => {
   test('of twenty machines that want one name at once, one gets it', async () => {
     const grant = await rig.grant()
     const services = [rig.service, rig.instance()]
-    const answers = await Promise.all(Array.from({ length: 20 }, (_, n) => services[n % 2].machine(grant.pass, 'same').requestToken()))
+    const answers = await Promise.all(
+      Array.from({ length: 20 }, (_, n) => services[n % 2].machine(grant.pass, 'same').requestToken()),
+    )
     expect(answers.map(({ status }) => status).sort()).toEqual([200, ...Array(19).fill(409)])
     expect(await rig.secrets(grant)).toHaveLength(1)
   })
@@ -242,7 +296,9 @@ describe('names', () => {
     expect(machine.held.name).toBe('db-1')
     const { pass } = await rig.grant({ nodeNamePattern: 'gpu-*' })
     expect((await rig.service.machine(pass, 'gpu-7').requestToken()).status).toBe(200)
-    expect((await rig.service.machine(pass, 'cpu-gpu-7').requestToken()).body.detail).toContain('only machines named gpu-*')
+    expect((await rig.service.machine(pass, 'cpu-gpu-7').requestToken()).body.detail).toContain(
+      'only machines named gpu-*',
+    )
   })
 })
 
@@ -250,10 +306,12 @@ describe('reports from a machine', () => {
   test('a failure before any token is kept, without secrets or control codes', async () => {
     const grant = await rig.grant()
     const machine = rig.service.machine(grant.pass, '-')
-    const failure = `no address\n\u001b[2J\u009b31m\u0007 ${grant.pass} abcdef.0123456789abcdef http://u:hunter2@proxy`
+    const failure = `no address\n\u001b[2J\u009b31m\u0000 ${grant.pass} abcdef.0123456789abcdef http://u:hunter2@proxy`
     expect((await machine.progress({ step: 'prepare', failure })).body).toEqual({ state: 'failed' })
     const { items } = await succeeded(rig.service.admin('GET', `/joins?grant=${grant.name}&failed=true`))
-    expect(items).toMatchObject([{ step: 'prepare', failure: 'no address\n? [redacted] abcdef.[redacted] http://[redacted]@proxy' }])
+    expect(items).toMatchObject([
+      { step: 'prepare', failure: 'no address\n? [redacted] abcdef.[redacted] http://[redacted]@proxy' },
+    ])
     expect(await rig.claims(grant, 'name')).toEqual([])
   })
 
@@ -282,7 +340,9 @@ describe('reports from a machine', () => {
     const joined = rig.service.machine(grant.pass)
     await joined.join()
     for (let round = 0; round < 10; round++)
-      await Promise.all(Array.from({ length: 23 }, () => succeeded(rig.service.machine(grant.pass).progress({ failure: 'x' }))))
+      await Promise.all(
+        Array.from({ length: 23 }, () => succeeded(rig.service.machine(grant.pass).progress({ failure: 'x' }))),
+      )
     expect(await rig.list(`${OURS}/nodejoins`, `kubejoin.internal/grant=${grant.name}`)).toHaveLength(201)
     expect((await show(joined.held.name)).state).toBe('joined')
   })

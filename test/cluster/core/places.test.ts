@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { startKubejoin, simulatedMachine, succeeded } from '../../lab/index.ts'
+import { simulatedMachine, startKubejoin, succeeded } from '../../lab/index.ts'
 import { CLAIMS, codeOf, idOf, OURS, unique, useRig } from './rig.ts'
 
 const DAY = 86_400_000
@@ -11,7 +11,9 @@ const ask = async (grant) => (await rig.service.machine(grant.pass).requestToken
 test('one machine retrying twenty times at once has one place and one live token', async () => {
   const grant = await rig.grant({ maxNodes: 10 })
   const services = [rig.service, rig.instance()]
-  const answers = await many(20, (n) => succeeded(services[n % 2].machine(grant.pass, 'retrier', 'b'.repeat(64)).requestToken()))
+  const answers = await many(20, (n) =>
+    succeeded(services[n % 2].machine(grant.pass, 'retrier', 'b'.repeat(64)).requestToken()),
+  )
   expect(new Set(answers.map(({ token }) => token)).size).toBe(1)
   expect((await rig.secrets(grant)).map((secret) => secret['token-id'])).toEqual([idOf(answers[0].token)])
   expect(await rig.claims(grant, 'place')).toHaveLength(1)
@@ -79,16 +81,30 @@ test('the sweep finishes and expires abandoned joins, frees what they held, and 
   await gone.join()
   await rig.plane.api('DELETE', `/api/v1/nodes/${gone.held.name}`)
   const classic = await succeeded(rig.service.admin('POST', '/tokens', {}))
-  const states = async () => Object.fromEntries((await rig.joins(grant)).map(({ spec, status }) => [spec.nodeName, status.state]))
+  const states = async () =>
+    Object.fromEntries((await rig.joins(grant)).map(({ spec, status }) => [spec.nodeName, status.state]))
 
   rig.clock.ahead = 20 * 60_000
   expect(await rig.service.sweep()).toMatchObject({ complete: true, errors: [], tokensDeleted: 1 })
-  expect(await states()).toEqual({ [silent.held.name]: 'joined', [abandoned.held.name]: 'expired', [gone.held.name]: 'joined' })
+  expect(await states()).toEqual({
+    [silent.held.name]: 'joined',
+    [abandoned.held.name]: 'expired',
+    [gone.held.name]: 'joined',
+  })
   expect(await rig.plane.kubectl(['get', 'node', silent.held.name])).toContain('worker')
-  expect([await rig.secrets(grant), (await rig.claims(grant, 'place')).length, (await rig.claims(grant, 'name')).length]).toEqual([[], 1, 1])
+  expect([
+    await rig.secrets(grant),
+    (await rig.claims(grant, 'place')).length,
+    (await rig.claims(grant, 'name')).length,
+  ]).toEqual([[], 1, 1])
   await rig.service.sweep()
   expect(await rig.plane.kubectl(['get', 'csr', pending])).toContain('Denied')
-  expect(await rig.service.sweep()).toMatchObject({ joinsSettled: 0, claimsFreed: 0, tokensDeleted: 0, recordsDropped: 0 })
+  expect(await rig.service.sweep()).toMatchObject({
+    joinsSettled: 0,
+    claimsFreed: 0,
+    tokensDeleted: 0,
+    recordsDropped: 0,
+  })
 
   rig.clock.ahead = 29 * DAY
   await rig.service.sweep()
@@ -110,9 +126,17 @@ test('fifty machines at once on a grant for ten, through two service processes, 
   try {
     const grant = await rig.grant({ maxNodes: 10 })
     const answers = await many(50, (n) =>
-      simulatedMachine({ service: processes[n % 2].api, server: rig.plane.server, pass: grant.pass, name: unique('w') }).requestToken(),
+      simulatedMachine({
+        service: processes[n % 2].api,
+        server: rig.plane.server,
+        pass: grant.pass,
+        name: unique('w'),
+      }).requestToken(),
     )
-    expect(answers.map(({ status, body }) => body.code ?? status).sort()).toEqual([...Array(10).fill(200), ...Array(40).fill('grant_full')])
+    expect(answers.map(({ status, body }) => body.code ?? status).sort()).toEqual([
+      ...Array(10).fill(200),
+      ...Array(40).fill('grant_full'),
+    ])
     expect(await rig.secrets(grant)).toHaveLength(10)
     expect(await rig.claims(grant, 'name')).toHaveLength(10)
   } finally {

@@ -3,7 +3,8 @@ import { succeeded, waitFor } from '../../lab/index.ts'
 import { CSRS, codeOf, idOf, inDays, OURS, SECRETS, unique, useRig } from './rig.ts'
 
 const rig = useRig()
-const revoke = (grant, service = rig.service) => succeeded(service.admin('POST', `/grants/${grant.name}/revoke`, { reason: 'leaked' }))
+const revoke = (grant, service = rig.service) =>
+  succeeded(service.admin('POST', `/grants/${grant.name}/revoke`, { reason: 'leaked' }))
 const down = async () => new Response('{"message":"etcd is down"}', { status: 500 })
 
 test('revoking deletes live tokens, stops a mint in flight on another instance, and lists who is still trusted', async () => {
@@ -31,34 +32,44 @@ test('revoking deletes live tokens, stops a mint in flight on another instance, 
   expect(status.revoked).toMatchObject({ by: 'system:serviceaccount:kubejoin:kubejoin-admin', reason: 'leaked' })
 })
 
-test.each(['before', 'after'] as const)('a revocation just %s an approval is recorded lets no certificate through', async (when) => {
-  const grant = await rig.grant()
-  const other = rig.instance()
-  const machine = other.machine(grant.pass)
-  await machine.requestToken()
-  const csr = await machine.fileCsr()
-  let result
-  other.once(when, /^PUT .*nodejoins/, async () => {
-    result = await revoke(grant)
-  })
-  await waitFor('the approval to start', async () => (await machine.progress()) && result)
-  expect((await succeeded(rig.plane.api('GET', `${CSRS}/${csr}`))).status).toEqual({})
-  expect(result.stillTrusted).toHaveLength(when === 'after' ? 1 : 0)
-})
+test.each(['before', 'after'] as const)(
+  'a revocation just %s an approval is recorded lets no certificate through',
+  async (when) => {
+    const grant = await rig.grant()
+    const other = rig.instance()
+    const machine = other.machine(grant.pass)
+    await machine.requestToken()
+    const csr = await machine.fileCsr()
+    let result
+    other.once(when, /^PUT .*nodejoins/, async () => {
+      result = await revoke(grant)
+    })
+    await waitFor('the approval to start', async () => (await machine.progress()) && result)
+    expect((await succeeded(rig.plane.api('GET', `${CSRS}/${csr}`))).status).toEqual({})
+    expect(result.stillTrusted).toHaveLength(when === 'after' ? 1 : 0)
+  },
+)
 
 test('a revocation that could not delete a token says so, and can be repeated', async () => {
   const grant = await rig.grant()
   const { token, expiresAt } = await succeeded(rig.service.machine(grant.pass).requestToken())
   await rig.service.machine(grant.pass).requestToken()
-  rig.service.between = (call, proceed) => (call.method === 'DELETE' && call.path.includes(idOf(token)) ? down() : proceed())
+  rig.service.between = (call, proceed) =>
+    call.method === 'DELETE' && call.path.includes(idOf(token)) ? down() : proceed()
   const partial = await succeeded(rig.service.admin('DELETE', `/grants/${grant.name}`))
-  expect(partial).toMatchObject({ complete: false, failed: [{ tokenId: idOf(token), detail: expect.stringContaining('etcd is down') }] })
+  expect(partial).toMatchObject({
+    complete: false,
+    failed: [{ tokenId: idOf(token), detail: expect.stringContaining('etcd is down') }],
+  })
   expect(partial.tokensValidUntil >= expiresAt).toBe(true)
 
   rig.service.between = (call, proceed) => (call.path.includes('nodejoins') ? down() : proceed())
   expect(await revoke(grant)).toMatchObject({ complete: false })
   rig.service.between = undefined
-  expect(await succeeded(rig.service.admin('DELETE', `/grants/${grant.name}`))).toMatchObject({ complete: true, deleted: [idOf(token)] })
+  expect(await succeeded(rig.service.admin('DELETE', `/grants/${grant.name}`))).toMatchObject({
+    complete: true,
+    deleted: [idOf(token)],
+  })
   expect(await rig.secrets(grant)).toEqual([])
   expect((await rig.service.admin('GET', `/grants/${grant.name}`)).status).toBe(404)
 })
@@ -68,7 +79,11 @@ test('a revocation larger than one batch resumes where it stopped', async () => 
   for (let n = 0; n < 7; n++) await rig.service.machine(grant.pass).requestToken()
   const small = rig.instance({ batchSize: 3 })
   const rounds = [await revoke(grant, small), await revoke(grant, small), await revoke(grant, small)]
-  expect(rounds.map(({ complete, remaining }) => [complete, remaining])).toEqual([[false, 4], [false, 1], [true, 0]])
+  expect(rounds.map(({ complete, remaining }) => [complete, remaining])).toEqual([
+    [false, 4],
+    [false, 1],
+    [true, 0],
+  ])
   expect(await rig.secrets(grant)).toEqual([])
 })
 
@@ -77,7 +92,9 @@ test("deleting a join's token ends that join, even against a retry in flight", a
   const other = rig.instance()
   const machine = other.machine(grant.pass)
   const { token } = await succeeded(machine.requestToken())
-  other.once('before', /^POST .*kube-system\/secrets/, () => succeeded(rig.service.admin('DELETE', `/tokens/${idOf(token)}`)))
+  other.once('before', /^POST .*kube-system\/secrets/, () =>
+    succeeded(rig.service.admin('DELETE', `/tokens/${idOf(token)}`)),
+  )
   expect(codeOf(await machine.requestToken())).toBe('403 join_revoked')
   expect(codeOf(await machine.requestToken())).toBe('403 join_revoked')
   expect(await rig.secrets(grant)).toEqual([])
@@ -86,7 +103,13 @@ test("deleting a join's token ends that join, even against a retry in flight", a
 
 test('a grant applied with kubectl works, and neither applying nor making it again revives its pass', async () => {
   const name = unique('gitops')
-  const manifest = JSON.stringify({ apiVersion: 'kubejoin.internal/v1alpha1', kind: 'JoinGrant', metadata: { name, namespace: 'kubejoin' }, spec: { expiresAt: inDays(1) }, status: {} })
+  const manifest = JSON.stringify({
+    apiVersion: 'kubejoin.internal/v1alpha1',
+    kind: 'JoinGrant',
+    metadata: { name, namespace: 'kubejoin' },
+    spec: { expiresAt: inDays(1) },
+    status: {},
+  })
   const apply = (...flags) => rig.plane.kubectl(['apply', ...flags, '-f', '-'], { input: manifest })
   await apply()
   const pass = await rig.passOf(name)
@@ -109,9 +132,16 @@ test('a grant applied with kubectl works, and neither applying nor making it aga
 
 test('a grant that kubectl left invalid is refused by field, and can still be revoked', async () => {
   const grant = await rig.grant()
-  await succeeded(rig.plane.api('PATCH', `${OURS}/joingrants/${grant.name}`, { spec: { labels: { 'node-role.kubernetes.io/control-plane': '' } } }))
+  await succeeded(
+    rig.plane.api('PATCH', `${OURS}/joingrants/${grant.name}`, {
+      spec: { labels: { 'node-role.kubernetes.io/control-plane': '' } },
+    }),
+  )
   const refusal = await rig.service.machine(grant.pass).requestToken()
-  expect([codeOf(refusal), refusal.body.detail]).toEqual(['409 grant_invalid', expect.stringContaining('labels.node-role.kubernetes.io/control-plane')])
+  expect([codeOf(refusal), refusal.body.detail]).toEqual([
+    '409 grant_invalid',
+    expect.stringContaining('labels.node-role.kubernetes.io/control-plane'),
+  ])
   expect((await rig.service.admin('GET', `/grants/${grant.name}`)).body.state).toBe('invalid')
   expect((await revoke(grant)).complete).toBe(true)
   expect((await rig.service.sweep()).errors).toEqual([])
@@ -137,7 +167,9 @@ test('a rotation keeps the old pass for its overlap, and with none ends its toke
 test("a classic token is signed, has kubeadm's own hash and group, and is refused after DELETE", async () => {
   const made = await succeeded(rig.service.admin('POST', '/tokens', { description: 'rack 7' }))
   const kubeadms = await rig.plane.kubeadm(['token', 'create', '--print-join-command'])
-  expect(made.command).toBe(kubeadms.trim().replace(/--token \S+/, `--token ${made.token}`))
+  // kubeadm prints the admin's own address, which is loopback here.
+  const hash = kubeadms.slice(kubeadms.indexOf('--discovery-token-ca-cert-hash')).trim()
+  expect(made.command).toBe(`kubeadm join ${rig.plane.nodeEndpoint} --token ${made.token} ${hash}`)
   const info = await succeeded(rig.plane.api('GET', '/api/v1/namespaces/kube-public/configmaps/cluster-info'))
   expect(info.data).toHaveProperty(`jws-kubeconfig-${made.id}`)
   const secret = (await rig.secrets()).find((one) => one['token-id'] === made.id)
@@ -145,12 +177,17 @@ test("a classic token is signed, has kubeadm's own hash and group, and is refuse
 
   const use = async () => (await rig.plane.api('GET', CSRS, undefined, { token: made.token })).status
   await expect.poll(use).toBe(200)
-  expect(await succeeded(rig.service.admin('DELETE', `/tokens/${made.id}`))).toMatchObject({ complete: true, deleted: [made.id] })
+  expect(await succeeded(rig.service.admin('DELETE', `/tokens/${made.id}`))).toMatchObject({
+    complete: true,
+    deleted: [made.id],
+  })
   await expect.poll(use).toBe(401)
 
   const listed = []
   for (let after = '', pages = 0; after !== undefined && pages < 50; pages++) {
-    const page = await succeeded(rig.service.admin('GET', `/tokens?limit=1${after && `&after=${encodeURIComponent(after)}`}`))
+    const page = await succeeded(
+      rig.service.admin('GET', `/tokens?limit=1${after && `&after=${encodeURIComponent(after)}`}`),
+    )
     listed.push(...page.items)
     after = page.next
   }

@@ -123,7 +123,7 @@ spec:
     - expression: request.resource.resource != "secrets" || !object.metadata.name.startsWith("kubejoin-credential-")
       message: kubejoin may not create the Secrets that its credentials are bound to
       reason: Forbidden
-    - expression: request.resource.resource == "secrets" || (has(object.spec.boundObjectRef) && object.spec.boundObjectRef.kind == "Secret" && object.spec.boundObjectRef.name.startsWith("kubejoin-credential-"))
+    - expression: request.resource.resource == "secrets" || (has(object.spec.boundObjectRef) && has(object.spec.boundObjectRef.kind) && object.spec.boundObjectRef.kind == "Secret" && object.spec.boundObjectRef.name.startsWith("kubejoin-credential-"))
       message: kubejoin may renew its credential only bound to a kubejoin-credential Secret
       reason: Forbidden
 ---

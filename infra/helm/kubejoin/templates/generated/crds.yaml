@@ -449,7 +449,8 @@ spec:
                 criSocket:
                   description: The path of the runtime's socket, where it is not the usual one.
                   type: string
-                  maxLength: 1024
+                  maxLength: 107
+                  pattern: ^(\/[\w.@+-]+)+$
                 clusterDomain:
                   description: The cluster's DNS domain, where the cluster does not say. By default, cluster.local.
                   type: string
