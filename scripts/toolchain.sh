@@ -36,6 +36,7 @@ node_from_makers() (
 
 use_node_24() {
   entry=${KUBEJOIN_CACHE:-${XDG_CACHE_HOME:-$HOME/.cache}/kubejoin}/node-24
+  case $entry in /*) ;; *) entry=$PWD/$entry ;; esac
   if [ ! -x "$entry/bin/node" ]; then
     echo "The development tools need Node 22.19 or later. Fetching Node 24 (about 55 MB) into $entry" >&2
     if ! node_from_conda "$entry@$$" && ! node_from_makers "$entry@$$"; then
@@ -53,7 +54,7 @@ node_is_new_enough || use_node_24
 # npm writes this file last, so it is missing after an interrupted install.
 if [ -z "$(find node_modules/.package-lock.json -newer package-lock.json 2>/dev/null)" ]; then
   echo "Installing the project's packages" >&2
-  npm ci --no-audit --no-fund >&2
+  npm ci --include=dev --no-audit --no-fund >&2
 fi
 
 PATH=$PWD/node_modules/.bin:$PATH

@@ -2,8 +2,9 @@ import { mkdtempSync, rmSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { isolate, labId } from './machines/isolate.ts'
+import { explainNoMachine } from './narration.ts'
 import { prepare } from './prepare.ts'
-import { detail, heading, tell } from './story.ts'
+import { tell } from './story.ts'
 
 export type DemoOptions = { entry: string; keep: boolean }
 
@@ -14,9 +15,7 @@ export async function runDemo(options: DemoOptions): Promise<number> {
   if (labId()) return runHere(options)
   const obstacle = await prepare()
   if (!obstacle) return runInLab(options)
-  heading(`No machine will boot: ${obstacle}`)
-  detail('The exchange is real as far as a node certificate and a registered Node.')
-  detail('Left out: cloud-init, the join script, kubeadm and the kubelet. So the Node never becomes Ready.')
+  explainNoMachine(obstacle)
   return runHere(options)
 }
 

@@ -45,6 +45,7 @@ export async function installService(entry: string, plane: ControlPlane, options
     api,
     cli,
     attempt: through(attempt),
+    pid: () => daemon?.pid,
     log: () => readFileSync(log, 'utf8'),
     async serve(): Promise<void> {
       const args = [entry, 'serve', '--listen', `${host}:${port}`, ...(options.serveFlags ?? [])]

@@ -3,18 +3,16 @@ import { join } from 'node:path'
 import { quote } from 'shlex'
 import { succeeded } from './control-plane/api.ts'
 import { type ControlPlane, startControlPlane } from './control-plane/start.ts'
-import { boot } from './machines/boot.ts'
+import { boot, type Machine } from './machines/boot.ts'
 import { labId } from './machines/isolate.ts'
 import { waitForReady } from './machines/nodes.ts'
+import { detail, explainNoMachine, heading } from './narration.ts'
 import { lastLines } from './processes.ts'
 import { installService, type Service } from './service.ts'
 import { simulatedMachine } from './simulated-machine.ts'
 
 const GRANT = 'workers'
 const NODE = 'worker-1'
-
-export const heading = (text: string) => console.log(`\n==> ${text}`)
-export const detail = (text: string) => console.log(text.trimEnd().replace(/^/gm, '    '))
 
 /** The demo itself. Its programs are in the cache, and whoever started it removes what it leaves. */
 export async function tell(entry: string, keep: boolean): Promise<void> {
@@ -29,7 +27,8 @@ export async function tell(entry: string, keep: boolean): Promise<void> {
   heading('Creating a grant: who may join, and as what')
   await show(service, 'grant', 'create', GRANT, '--max-nodes', '3', '--label', 'node-role.kubernetes.io/worker=')
 
-  await (labId() ? joinRealMachine(plane, service) : joinSimulatedMachine(plane, service))
+  const machine = labId() && (await bootMachine(service))
+  await (machine ? followMachine(plane, machine) : joinSimulatedMachine(plane, service))
 
   heading('The machine has joined, and its token is deleted')
   await show(service, 'join', 'list')
@@ -41,15 +40,21 @@ async function show(service: Service, ...args: string[]) {
   detail(`$ kubejoin ${args.join(' ')}\n${await service.cli(args)}`)
 }
 
-async function joinRealMachine(plane: ControlPlane, service: Service) {
+/** Some hosts give root its namespaces, and still no overlay or cgroup. The demo goes on without a machine there. */
+async function bootMachine(service: Service) {
   heading(`Booting ${NODE}, a Debian machine whose user-data holds a signed pass and no cluster token`)
   detail(`$ kubejoin user-data ${GRANT}`)
-  const machine = await boot({ name: NODE, userData: await service.cli(['user-data', GRANT]) })
+  const userData = await service.cli(['user-data', GRANT])
+  return boot({ name: NODE, userData }).catch((error: Error) => explainNoMachine(lastLines(error.message, 1)))
+}
+
+async function followMachine(plane: ControlPlane, machine: Machine) {
   let shown = 0
   const relay = async () => {
     const lines = (await machine.output()).match(/^kubejoin.*\n/gm) ?? []
     for (const line of lines.slice(shown)) detail(`${NODE} | ${line}`)
     shown = lines.length
+    if (!machine.isOn()) throw new Error(`${NODE} has powered off.`)
   }
   const { errors } = await machine.waitForCloudInit({ guard: relay })
   await relay()

@@ -1,3 +1,4 @@
+import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
 import {
   type ControlPlane,
@@ -27,7 +28,9 @@ export function startControlPlane(options: ControlPlaneOptions = {}) {
   return start(labId() ? { bindAddress: '0.0.0.0', port: 6443, ...options } : options)
 }
 
-export const CLI = fileURLToPath(new URL('../../dist/cli.js', import.meta.url))
+/** This test run's own fresh build. */
+export const DIST = process.env.LAB_DIST ?? fileURLToPath(new URL('../../dist', import.meta.url))
+export const CLI = join(DIST, 'cli.js')
 
 /** Runs the built command's `install` and, unless told not to, its `serve`. */
 export async function startKubejoin(plane: ControlPlane, options: ServiceOptions & { serve?: boolean } = {}) {

@@ -78,6 +78,22 @@ test.each([
   expect(await readdir(join(dir, 'cache'))).toEqual([])
 })
 
+test('a download goes through HTTPS_PROXY', async () => {
+  const asked = []
+  const proxy = createServer().on('connect', (request, socket) => {
+    asked.push(request.url)
+    socket.end('HTTP/1.1 403 Forbidden\r\n\r\n')
+  })
+  await once(proxy.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void proxy.close())
+  for (const name of ['KUBEJOIN_DOWNLOADS', 'https_proxy', 'no_proxy', 'NO_PROXY']) vi.stubEnv(name, undefined)
+  vi.stubEnv('HTTPS_PROXY', `http://127.0.0.1:${proxy.address().port}`)
+
+  await expect(findProgram(tool)).rejects.toThrow('cannot fetch tool.sha256 from makers.test')
+
+  expect(asked).toEqual(['makers.test:443'])
+})
+
 test('with no source left, one line says what was tried and what to do', async () => {
   await expect(findProgram(tool)).rejects.toThrow(
     'Cannot get tool (PATH: not there; conda-forge: none of micromamba, mamba and conda is on PATH; ' +

@@ -1,6 +1,7 @@
 import { createHash } from 'node:crypto'
 import { rm, writeFile } from 'node:fs/promises'
 import { basename, join } from 'node:path'
+import { isLoopback } from '../../addresses.ts'
 import { run } from '../processes.ts'
 import { cached, isCached } from './cache.ts'
 
@@ -51,10 +52,13 @@ function source(url: string): URL {
 
 async function download(url: string): Promise<Buffer> {
   const from = source(url)
+  // Node's own fetch ignores HTTPS_PROXY. Loaded late, as few runs download anything.
+  const { EnvHttpProxyAgent, fetch } = await import('undici')
+  const dispatcher = isLoopback(from.hostname) ? undefined : new EnvHttpProxyAgent()
   const stalled = new AbortController()
   const timer = setTimeout(() => stalled.abort(new Error('no answer')), STALL_LIMIT)
   try {
-    const response = await fetch(from, { signal: stalled.signal })
+    const response = await fetch(from, { signal: stalled.signal, dispatcher })
     if (!response.ok || !response.body) throw new Error(`status ${response.status}`)
     const chunks: Uint8Array[] = []
     for await (const chunk of response.body) {
@@ -67,5 +71,6 @@ async function download(url: string): Promise<Buffer> {
     throw new Error(`cannot fetch ${basename(url)} from ${from.host} (${cause?.code ?? message})`)
   } finally {
     clearTimeout(timer)
+    await dispatcher?.destroy()
   }
 }
