@@ -13,6 +13,7 @@ import node from './steps/node.sh'
 import packages from './steps/packages.sh'
 import service from './steps/service.sh'
 import state from './steps/state.sh'
+import units from './steps/units.sh'
 import { shStub, stubVariables } from './stub.ts'
 import type { Stub } from './types.ts'
 import { hostVariables, nodeVariables, targetVariables } from './variables.ts'
@@ -49,7 +50,7 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target)
   const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
   return wholeOrNothing('kubejoin script', [
     `# shellcheck disable=SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
-    ...[http, helpers, service, state, failure, packages, host, node, join],
+    ...[http, helpers, units, service, state, failure, packages, host, node, join],
     target.software.script,
     target.distribution.script ?? '',
     proof?.script ?? '',

@@ -102,6 +102,11 @@ software_resume() {
   systemctl restart kubelet
 }
 
+# Until it has this file, a kubelet is expected to exit.
+software_watch() {
+  [ ! -e /etc/kubernetes/bootstrap-kubelet.conf ] || fail_if_restarting kubelet
+}
+
 software_finish() {
   rm -f /etc/kubernetes/bootstrap-kubelet.conf
 }

@@ -62,14 +62,4 @@ UNIT
   systemctl daemon-reload
   systemctl enable --no-reload kubelet
   systemctl restart kubelet
-  watch_kubelet
-}
-
-# A kubelet that rejects a flag exits at once and for ever. Without this, only the token's expiry would tell.
-watch_kubelet() {
-  until [ -e "$SOFTWARE_CREDENTIAL" ]; do
-    restarts=$(systemctl show -p NRestarts --value kubelet)
-    [ "${restarts:-0}" -lt 5 ] || fail "the kubelet keeps exiting: $(unit_logs kubelet | grep -i error | tail -n 1)"
-    pause 0.5
-  done
 }

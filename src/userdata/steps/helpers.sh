@@ -127,10 +127,6 @@ refuse_newer() {
     fail "this machine's $1 is $2, newer than the cluster's $KJ_VERSION. Use an image without it, or upgrade the cluster."
 }
 
-unit_logs() {
-  journalctl --no-pager -q -o cat -b -n 12 -u "$1"
-}
-
 # Stops a process that this script started, and what that started.
 stop_tree() (
   children=$(set +f && grep -ls "^PPid:[[:space:]]*$1\$" /proc/[0-9]*/status | cut -d/ -f3)

@@ -104,6 +104,7 @@ await_node() {
     polls=$((polls + 1))
     if [ "$polls" -le 40 ]; then pause 0.2; elif [ "$polls" -le 100 ]; then sleep 1; else sleep 3; fi
     software_has_ended || :
+    if [ "$polls" -gt 20 ] && has software_watch; then software_watch; fi
     send_progress ',"step":"join"'
     if answered; then JOIN_STATE=$ANSWER_STATE detail=$ANSWER_DETAIL; else detail=$REASON; fi
     case $JOIN_STATE in

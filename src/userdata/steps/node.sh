@@ -131,6 +131,10 @@ choose_provider_id() {
 identify_node() {
   has ip || fail 'the ip command is missing. Add iproute2 to the image.'
   choose_name
+  # A provisioner may know which of the machine's interfaces the cluster can reach.
+  if [ -z "$KJ_IP_INTERFACE$KJ_IP_RANGES" ] && [ -s /etc/kubejoin/node-interface ]; then
+    KJ_IP_INTERFACE=$(tr -d '[:space:]' </etc/kubejoin/node-interface)
+  fi
   retry 'waiting for an address' try_addresses
   choose_provider_id
   choose_no_proxy

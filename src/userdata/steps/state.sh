@@ -42,7 +42,7 @@ After=network-online.target
 [Service]
 ExecStart=/bin/sh $STATE/resume
 StandardOutput=journal+console
-KillMode=process
+RemainAfterExit=yes
 UNIT
   mkdir -p "${RESUME_LINK%/*}"
   ln -sf "$RESUME_UNIT" "$RESUME_LINK"
