@@ -1,0 +1,35 @@
+# The first half of docs/lambda.md: the service. The region and the credentials come from your environment.
+terraform {
+  required_providers {
+    aws = {
+      source  = "hashicorp/aws"
+      version = "~> 6.46"
+    }
+  }
+}
+
+variable "domain" {
+  description = "A name of your own, in a public Route 53 zone."
+  type        = object({ name = string, zone_id = string })
+  default     = null
+}
+
+variable "vpc" {
+  description = "Where to attach the function, if the API server is private."
+  type        = object({ subnet_ids = list(string), security_group_ids = list(string) })
+  default     = null
+}
+
+module "kubejoin" {
+  source = "../.."
+  domain = var.domain
+  vpc    = var.vpc
+}
+
+output "url" {
+  value = module.kubejoin.url
+}
+
+output "store" {
+  value = module.kubejoin.store
+}

@@ -1,0 +1,161 @@
+import { mkdtempSync, readFileSync, writeFileSync } from 'node:fs'
+import { join } from 'node:path'
+import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
+import { CHART, helm, objectsIn, renderChart } from '../../lab/helm.ts'
+import { CLI, jsonApi, run, simulatedMachine, startControlPlane, succeeded, waitFor } from '../../lab/index.ts'
+import { isolated, metricsOf, startCommand } from '../runtimes/deploy.ts'
+
+const image = { repository: 'registry.example.com/kubejoin' }
+const BASE = { url: 'https://192.0.2.10:30443', image }
+const INGRESS = {
+  url: 'https://join.example.com',
+  image,
+  expose: 'Ingress',
+  ingress: { trustedProxies: ['127.0.0.1'] },
+}
+const DEPLOYMENT = '/apis/apps/v1/namespaces/kubejoin/deployments/kubejoin'
+let plane
+
+const release = (command: string[], values?) => helm([...command, '--namespace=kube-system'], values, plane.kubeconfig)
+const upgrade = (values) => release(['upgrade', '--install', 'kubejoin', CHART], values)
+const cli = (...args) => run(process.execPath, [CLI, ...args], { env: { ...isolated(), KUBECONFIG: plane.kubeconfig } })
+const get = (path) => succeeded(plane.api('GET', path))
+
+async function passOf(grant) {
+  await cli('grant', 'create', grant)
+  return (await cli('user-data', grant, '--format', 'pass')).trim()
+}
+
+/** Runs the Deployment's arguments as its ServiceAccount. Only the listening addresses and the mount's path differ. */
+async function runDeployment(tlsDirectory = '') {
+  const { serviceAccountName, containers } = (await get(DEPLOYMENT)).spec.template.spec
+  const token = (await plane.kubectl(['-n', 'kubejoin', 'create', 'token', serviceAccountName])).trim()
+  const kubeconfig = {
+    clusters: [{ name: 'c', cluster: { server: plane.server, 'certificate-authority-data': btoa(plane.ca) } }],
+    users: [{ name: 'u', user: { token } }],
+    contexts: [{ name: 'default', context: { cluster: 'c', user: 'u' } }],
+  }
+  const args = containers[0].args.map((arg) =>
+    arg.replace(/listen=:\d+$/, 'listen=127.0.0.1:0').replace(containers[0].volumeMounts?.[0].mountPath, tlsDirectory),
+  )
+  const service = await startCommand(args, { KUBEJOIN_KUBECONFIG: JSON.stringify(kubeconfig) })
+  onTestFinished(service.stop)
+  return { ...service, container: containers[0] }
+}
+
+async function expectProbesAndJoin({ url, container }, ca, name) {
+  const service = jsonApi(url, ca)
+  for (const { httpGet } of [container.startupProbe, container.livenessProbe, container.readinessProbe]) {
+    expect(new URL(url).protocol).toBe(`${httpGet.scheme.toLowerCase()}:`)
+    expect((await service('GET', httpGet.path)).status).toBe(200)
+  }
+  await simulatedMachine({ service, server: plane.server, pass: await passOf(name), name }).join()
+  expect((await get(`/api/v1/nodes/${name}`)).metadata.name).toBe(name)
+}
+
+beforeAll(async () => {
+  plane = await startControlPlane()
+  await upgrade(BASE)
+})
+afterAll(() => plane?.stop())
+
+test("the chart's command line serves a join with the service's own CA, and metrics", async () => {
+  const service = await runDeployment()
+  const ca = atob((await get('/api/v1/namespaces/kubejoin/secrets/kubejoin-ca')).data['tls.crt'])
+  await expectProbesAndJoin(service, ca, 'own-ca')
+  expect(await metricsOf(service)).toContain('kubejoin_decisions_total{')
+})
+
+test('with tlsSecret, it serves that certificate', async () => {
+  const dir = mkdtempSync(join(plane.dir, 'tls-'))
+  for (const part of ['crt', 'key'])
+    writeFileSync(join(dir, `tls.${part}`), readFileSync(join(plane.dir, `pki/apiserver.${part}`)))
+  await upgrade({ ...BASE, tlsSecret: 'join-tls', urlCA: plane.ca })
+  await expectProbesAndJoin(await runDeployment(dir), plane.ca, 'given-ca')
+})
+
+test('behind an Ingress, it serves plain HTTP', async () => {
+  await upgrade(INGRESS)
+  await expectProbesAndJoin(await runDeployment(), undefined, 'ingress')
+})
+
+test.each([
+  ['NodePort', 'https://192.0.2.10:30444'],
+  ['HostPort', 'https://192.0.2.10'],
+  ['HostNetwork', 'https://[2001:db8::10]:8443'],
+  ['LoadBalancer', 'https://join.example.com'],
+  ['Ingress', 'https://join.example.com'],
+])('the API server accepts every field of the output for %s', async (expose, url) => {
+  const objects = await renderChart({ url, image: { ...image, pullSecrets: ['pull'] }, expose, tlsSecret: 'tls' })
+  // Under other names, so that they are checked as new objects and not as changes to the release's.
+  const items = objects
+    .filter(({ metadata }) => metadata.labels['app.kubernetes.io/instance'])
+    .map((object) => ({ ...object, metadata: { ...object.metadata, name: `${object.metadata.name}-new` } }))
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'List', items })
+  const created = await plane.kubectl(['create', '--dry-run=server', '--validate=strict', '-f', '-'], { input })
+  expect(created).toContain('deployment.apps/kubejoin-new created')
+})
+
+async function expectRestrictedPod(deployment, namespace) {
+  const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' }
+  await succeeded(plane.api('PATCH', `/api/v1/namespaces/${namespace}`, { metadata: { labels } }))
+  const create = (spec) =>
+    plane.api('POST', `/api/v1/namespaces/${namespace}/pods?dryRun=All`, { metadata: { name: 'pod' }, spec })
+  const { spec } = deployment.spec.template
+  await expect.poll(async () => (await create({ ...spec, hostPID: true })).body.message).toContain('PodSecurity')
+  await waitFor('the pod to be admitted', () => succeeded(create(spec)))
+}
+
+test('its pods meet the restricted Pod Security Standard', async () => {
+  await expectRestrictedPod(await get(DEPLOYMENT), 'kubejoin')
+})
+
+test('an upgrade leaves user-data as it was, and a revoked grant revoked', async () => {
+  await upgrade(INGRESS)
+  await passOf('kept')
+  const [before, pass] = [await cli('user-data', 'kept'), await passOf('revoked')]
+  await cli('grant', 'revoke', 'revoked')
+  await upgrade({ ...INGRESS, replicas: 3 })
+
+  expect(await cli('user-data', 'kept')).toBe(before)
+  const { url } = await runDeployment()
+  const machine = simulatedMachine({ service: jsonApi(url), server: plane.server, pass, name: 'late' })
+  expect((await machine.requestToken()).body.code).toBe('grant_revoked')
+})
+
+test('user-data survives helm uninstall, a move to kubejoin install, and a move back', async () => {
+  await upgrade(INGRESS)
+  await passOf('moved')
+  const before = await cli('user-data', 'moved')
+
+  await release(['uninstall', 'kubejoin'])
+  expect((await plane.api('GET', DEPLOYMENT)).status).toBe(404)
+  await cli('install', '--url', INGRESS.url, '--url-ca', 'public')
+  await release(['install', 'kubejoin', CHART, '--take-ownership', '--force-conflicts'], INGRESS)
+
+  expect(await cli('user-data', 'moved')).toBe(before)
+})
+
+test("the tunnel's manifests apply, and its restricted pods verify the API server with the cluster's CA", async () => {
+  await plane.kubectl(['apply', '--validate=strict', '-k', join(CHART, '../../cloudflare-tunnel')])
+  const deployment = await get('/apis/apps/v1/namespaces/kubejoin-tunnel/deployments/cloudflared')
+  await expectRestrictedPod(deployment, 'kubejoin-tunnel')
+
+  const { containers, volumes } = deployment.spec.template.spec
+  const volumeOf = (path) => {
+    const mount = containers[0].volumeMounts.find(({ mountPath }) => mountPath === join(path, '..'))
+    return volumes.find(({ name }) => name === mount.name)
+  }
+  const read = async (path) =>
+    (await get(`/api/v1/namespaces/kubejoin-tunnel/configmaps/${volumeOf(path).configMap.name}`)).data[
+      path.split('/').pop()
+    ]
+  const [config] = objectsIn(await read(containers[0].args[containers[0].args.indexOf('--config') + 1]))
+  const { caPool, originServerName, access, noTLSVerify } = config.ingress[0].originRequest
+
+  expect(volumeOf(config['credentials-file']).secret.secretName).toBe('cloudflared')
+  expect([access.required, noTLSVerify]).toEqual([true, undefined])
+  const asCloudflared = jsonApi(plane.server, await waitFor('the CA', () => read(caPool)))
+  // Node takes the name to verify from this header.
+  expect((await asCloudflared('GET', '/version', undefined, { headers: { host: originServerName } })).status).toBe(200)
+})
