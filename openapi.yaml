@@ -25,6 +25,17 @@ components:
       in: header
       name: X-Auth-Token
       description: The Keystone token of the Nova user that the grant names.
+  headers:
+    Kubejoin-Code:
+      description: The problem's `code`, whatever the form of the body.
+      required: true
+      schema:
+        type: string
+    Retry-After:
+      description: How many seconds to wait before trying again.
+      required: true
+      schema:
+        type: string
   schemas:
     Problem:
       type: object
@@ -82,6 +93,12 @@ components:
         - code
         - detail
       description: An RFC 9457 problem document.
+      examples:
+        - type: urn:kubejoin:problem:not_found
+          title: Not found
+          status: 404
+          code: not_found
+          detail: 'There is no grant "workers". See them all with: kubejoin grant list'
     Grant:
       type: object
       properties:
@@ -618,7 +635,8 @@ components:
           description: "The container runtime for kubeadm and plain kubelet: containerd by default. existing is left as it is."
         criSocket:
           type: string
-          maxLength: 1024
+          maxLength: 107
+          pattern: ^(\/[\w.@+-]+)+$
           description: The path of the runtime's socket, where it is not the usual one.
         clusterDomain:
           type: string
@@ -1230,6 +1248,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1241,6 +1262,9 @@ paths:
           description: "`invalid_pass`: The pass is not valid."
           x-codes:
             - invalid_pass
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1254,6 +1278,9 @@ paths:
             - grant_revoked
             - grant_expired
             - source_not_allowed
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1266,6 +1293,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1277,6 +1307,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1288,6 +1321,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1299,6 +1335,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1311,6 +1352,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1367,6 +1413,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1378,6 +1427,9 @@ paths:
           description: "`invalid_pass`: The pass is not valid."
           x-codes:
             - invalid_pass
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1391,6 +1443,9 @@ paths:
             - grant_revoked
             - grant_expired
             - source_not_allowed
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1403,6 +1458,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1414,6 +1472,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1425,6 +1486,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1436,6 +1500,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1448,6 +1517,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1617,6 +1691,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1629,6 +1706,9 @@ paths:
           x-codes:
             - invalid_pass
             - invalid_proof
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1646,6 +1726,9 @@ paths:
             - node_evicted
             - source_not_allowed
             - cluster_frozen
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1657,6 +1740,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1671,6 +1757,9 @@ paths:
             - grant_invalid
             - pinning_unavailable
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1682,6 +1771,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1693,6 +1785,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1704,6 +1799,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1717,6 +1817,11 @@ paths:
             - cluster_unavailable
             - issuer_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1802,6 +1907,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1813,6 +1921,9 @@ paths:
           description: "`invalid_pass`: The pass is not valid."
           x-codes:
             - invalid_pass
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1828,6 +1939,9 @@ paths:
             - node_evicted
             - source_not_allowed
             - cluster_frozen
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1839,6 +1953,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1851,6 +1968,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1862,6 +1982,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1873,6 +1996,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1884,6 +2010,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1896,6 +2027,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1930,6 +2066,9 @@ paths:
           description: "`invalid_pass`: The pass is not valid."
           x-codes:
             - invalid_pass
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1941,6 +2080,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1952,6 +2094,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -1963,6 +2108,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -1975,6 +2125,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2030,6 +2185,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2041,6 +2199,9 @@ paths:
           description: "`invalid_pass`: The pass is not valid."
           x-codes:
             - invalid_pass
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2052,6 +2213,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2063,6 +2227,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2074,6 +2241,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2086,6 +2258,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2156,6 +2333,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2167,6 +2347,9 @@ paths:
           description: "`invalid_proof`: The platform proof is not valid."
           x-codes:
             - invalid_proof
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2180,6 +2363,9 @@ paths:
             - forbidden
             - grant_revoked
             - grant_expired
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2191,6 +2377,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2202,6 +2391,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2213,6 +2405,9 @@ paths:
           description: "`grant_invalid`: The stored grant is not valid."
           x-codes:
             - grant_invalid
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2224,6 +2419,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2235,6 +2433,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2246,6 +2447,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2259,6 +2465,11 @@ paths:
             - cluster_unavailable
             - issuer_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2341,6 +2552,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2352,6 +2566,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2363,6 +2580,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2374,6 +2594,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2385,6 +2608,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2397,6 +2623,9 @@ paths:
           x-codes:
             - already_exists
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2408,6 +2637,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2419,6 +2651,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2430,6 +2665,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2442,6 +2682,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2522,6 +2767,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2533,6 +2781,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2544,6 +2795,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2555,6 +2809,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2566,6 +2823,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2577,6 +2837,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2588,6 +2851,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2600,6 +2868,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2662,6 +2935,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2673,6 +2949,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2684,6 +2963,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2695,6 +2977,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2706,6 +2991,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2717,6 +3005,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2728,6 +3019,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2740,6 +3036,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2829,6 +3130,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2840,6 +3144,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2851,6 +3158,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2862,6 +3172,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2873,6 +3186,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2885,6 +3201,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2896,6 +3215,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2907,6 +3229,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -2918,6 +3243,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -2930,6 +3260,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3018,6 +3353,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3029,6 +3367,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3040,6 +3381,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3051,6 +3395,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3062,6 +3409,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3074,6 +3424,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3085,6 +3438,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3096,6 +3452,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3107,6 +3466,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3119,6 +3483,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3188,6 +3557,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3199,6 +3571,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3210,6 +3585,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3221,6 +3599,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3232,6 +3613,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3243,6 +3627,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3254,6 +3641,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3266,6 +3658,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3342,6 +3739,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3353,6 +3753,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3364,6 +3767,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3375,6 +3781,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3386,6 +3795,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3397,6 +3809,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3408,6 +3823,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3419,6 +3837,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3430,6 +3851,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3442,6 +3868,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3500,6 +3931,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3511,6 +3945,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3522,6 +3959,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3533,6 +3973,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3545,6 +3988,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3556,6 +4002,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3567,6 +4016,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3579,6 +4033,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3658,6 +4117,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3669,6 +4131,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3682,6 +4147,9 @@ paths:
             - forbidden
             - grant_revoked
             - grant_expired
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3693,6 +4161,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3705,6 +4176,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3716,6 +4190,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3727,6 +4204,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3739,6 +4221,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3865,6 +4352,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3876,6 +4366,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3889,6 +4382,9 @@ paths:
             - forbidden
             - grant_revoked
             - grant_expired
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3900,6 +4396,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3911,6 +4410,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3923,6 +4425,9 @@ paths:
           x-codes:
             - grant_invalid
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3934,6 +4439,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3945,6 +4453,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -3956,6 +4467,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -3968,6 +4484,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4120,6 +4641,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4131,6 +4655,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4143,6 +4670,9 @@ paths:
           x-codes:
             - forbidden
             - grant_revoked
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4154,6 +4684,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4165,6 +4698,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4177,6 +4713,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4188,6 +4727,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4199,6 +4741,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4210,6 +4755,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4222,6 +4772,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4372,6 +4927,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4383,6 +4941,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4394,6 +4955,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4405,6 +4969,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4416,6 +4983,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4427,6 +4997,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4438,6 +5011,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4450,6 +5028,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4519,6 +5102,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4530,6 +5116,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4541,6 +5130,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4552,6 +5144,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4563,6 +5158,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4574,6 +5172,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4585,6 +5186,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4597,6 +5203,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4684,6 +5295,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4695,6 +5309,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4706,6 +5323,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4717,6 +5337,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4728,6 +5351,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4740,6 +5366,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4751,6 +5380,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4762,6 +5394,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4773,6 +5408,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4785,6 +5425,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4867,6 +5512,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4878,6 +5526,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4890,6 +5541,9 @@ paths:
           x-codes:
             - forbidden
             - cluster_frozen
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4901,6 +5555,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4912,6 +5569,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4924,6 +5584,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4935,6 +5598,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4946,6 +5612,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -4957,6 +5626,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -4969,6 +5643,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5042,6 +5721,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5053,6 +5735,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5064,6 +5749,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5075,6 +5763,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5086,6 +5777,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5097,6 +5791,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5108,6 +5805,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5120,6 +5822,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5189,6 +5896,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5200,6 +5910,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5211,6 +5924,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5222,6 +5938,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5233,6 +5952,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5244,6 +5966,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5255,6 +5980,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5267,6 +5997,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5319,6 +6054,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5330,6 +6068,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5341,6 +6082,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5352,6 +6096,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5363,6 +6110,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5374,6 +6124,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5386,6 +6141,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5420,6 +6180,11 @@ paths:
           description: "`overloaded`: The service is overloaded."
           x-codes:
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5454,6 +6219,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -5466,6 +6234,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5491,6 +6264,11 @@ paths:
           description: "`overloaded`: The service is overloaded."
           x-codes:
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -5516,6 +6294,11 @@ paths:
           description: "`overloaded`: The service is overloaded."
           x-codes:
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:

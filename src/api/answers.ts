@@ -37,7 +37,19 @@ export const ProblemDocument = z
     final: z.boolean().optional().describe('Waiting will not help, although machines usually retry this code.'),
     requestId: z.string().optional().describe("Finds the request in the service's log."),
   })
-  .meta({ id: 'Problem', description: 'An RFC 9457 problem document.' })
+  .meta({
+    id: 'Problem',
+    description: 'An RFC 9457 problem document.',
+    examples: [
+      {
+        type: 'urn:kubejoin:problem:not_found',
+        title: 'Not found',
+        status: 404,
+        code: 'not_found',
+        detail: 'There is no grant "workers". See them all with: kubejoin grant list',
+      },
+    ],
+  })
 export type ProblemDocument = z.infer<typeof ProblemDocument>
 
 export const documentOf = ({ code, status, message, final }: Problem, requestId?: string): ProblemDocument => ({

@@ -4,7 +4,7 @@ import * as z from 'zod'
 import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../cluster/names.ts'
 import { PROBLEMS, type ProblemCode } from '../problems.ts'
 import { ProblemDocument } from './answers.ts'
-import { renderDocsPage } from './docs-page.ts'
+import { renderDocsPage } from './docs/page.ts'
 import type { Answer, Route } from './route.ts'
 
 const FAULTS: ProblemCode[] = ['service_misconfigured', 'cluster_unavailable']
@@ -31,6 +31,19 @@ const answerOf = ({ description, schema, example, text = [] }: Answer) => ({
   content: { ...(schema && { 'application/json': { schema, example } }), ...textContent(text) },
 })
 
+const HEADERS = {
+  'Kubejoin-Code': "The problem's `code`, whatever the form of the body.",
+  'Retry-After': 'How many seconds to wait before trying again.',
+}
+
+const headersOf = (status: number) =>
+  Object.fromEntries(
+    ['Kubejoin-Code', ...([429, 503].includes(status) ? ['Retry-After'] : [])].map((name) => [
+      name,
+      { $ref: `#/components/headers/${name}` },
+    ]),
+  )
+
 function problemAnswers(route: Route): RouteConfig['responses'] {
   const codes = problemsOf(route)
   const texts = /^\/v1\/join(\/|$)/.test(route.path) ? ['text/x-shellscript'] : ['text/plain']
@@ -42,6 +55,7 @@ function problemAnswers(route: Route): RouteConfig['responses'] {
       {
         description,
         'x-codes': here,
+        headers: headersOf(status),
         content: { 'application/problem+json': { schema: ProblemDocument }, ...textContent(texts) },
       },
     ]
@@ -106,6 +120,8 @@ function openApiDocument(routes: Route[]) {
     name: 'X-Auth-Token',
     description: 'The Keystone token of the Nova user that the grant names.',
   })
+  for (const [name, description] of Object.entries(HEADERS))
+    registry.registerComponent('headers', name, { description, required: true, schema: { type: 'string' } })
   for (const route of routes) registry.registerPath(configOf(route))
   return app.getOpenAPI31Document({
     openapi: '3.1.0',

@@ -6,7 +6,7 @@ import { collect, duration } from '../options.ts'
 import { addProofFlags, proofFromFlags } from '../provisioner-flags.ts'
 import { addSetupFlags, setupFromFlags } from '../setup-flags.ts'
 import { withLabels, withTaints } from './labels.ts'
-import { isMap, type Spec } from './spec.ts'
+import { asTime, isMap, type Spec } from './spec.ts'
 
 export interface GrantFlags {
   ttl?: string
@@ -37,8 +37,6 @@ function wholeNumber(text: string): number {
   throw new InvalidArgumentError('Give a whole number.')
 }
 
-const startOfDay = (text: string) => (/^\d{4}-\d\d-\d\d$/.test(text) ? `${text}T00:00:00Z` : text)
-
 const asRange = (text: string) => (isIP(text) ? `${text}/${isIP(text) === 4 ? 32 : 128}` : text)
 
 export function addGrantFlags(command: Command): Command {
@@ -48,7 +46,9 @@ export function addGrantFlags(command: Command): Command {
     .optionsGroup('Who may join:')
     .addOption(new Option('--ttl <duration>', 'how long from now the grant lasts').argParser(duration))
     .addOption(
-      new Option('--expires-at <time>', 'when it ends, as a date or time').argParser(startOfDay).conflicts('ttl'),
+      new Option('--expires-at <time>', 'when it ends, as a date (UTC) or a time with a zone')
+        .argParser(asTime)
+        .conflicts('ttl'),
     )
     .option('--max-nodes <n>', 'how many machines may hold a place at once', wholeNumber)
     .option('--single-use', 'the first machine spends the grant for good')

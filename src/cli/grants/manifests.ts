@@ -3,7 +3,7 @@ import { API_VERSION, NAMESPACE, OURS } from '../../cluster/names.ts'
 import { nameField } from '../../cluster/resources/fields.ts'
 import type { GrantSpec } from '../../cluster/resources/grant.ts'
 import { describeIssues, Problem } from '../../problems.ts'
-import { readDocuments } from './documents.ts'
+import { readDocuments } from '../../yaml-documents.ts'
 import { isMap, validSpec } from './spec.ts'
 import { typedSpec } from './typed.ts'
 

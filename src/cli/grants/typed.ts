@@ -1,8 +1,8 @@
 // A file is read as text throughout, so that `no`, `1.30` and `0123` keep their spelling. The schema then says which
-// fields are numbers or booleans.
+// fields are numbers, booleans or times.
 import * as z from 'zod'
 import { GrantSpec } from '../../cluster/resources/grant.ts'
-import { isMap } from './spec.ts'
+import { asTime, isMap } from './spec.ts'
 
 type Schema = z.core.JSONSchema.JSONSchema
 
@@ -21,7 +21,9 @@ const LIMITS = new Set([
 const alternatives = (schemas: unknown[]): Schema[] =>
   (schemas.filter(isMap) as Schema[]).flatMap((schema) => [schema, ...alternatives(schema.anyOf ?? schema.oneOf ?? [])])
 
-function scalar(text: string, types: unknown[]): unknown {
+function scalar(text: string, schemas: Schema[]): unknown {
+  const types = schemas.flatMap(({ type }) => type)
+  if (schemas.some(({ format }) => format === 'date-time')) return asTime(text)
   if (types.includes('string')) return text
   if (types.includes('boolean') && /^(true|yes|on|false|no|off)$/i.test(text)) return /^(true|yes|on)$/i.test(text)
   // Not 010, which is 8 to kubectl and 10 to others.
@@ -33,18 +35,9 @@ function scalar(text: string, types: unknown[]): unknown {
 function typed(value: unknown, given: unknown[]): unknown {
   const schemas = alternatives(given)
   if (schemas.length === 0) return value
-  if (typeof value === 'string')
-    return scalar(
-      value,
-      schemas.flatMap(({ type }) => type),
-    )
-  if (Array.isArray(value))
-    return value.map((item) =>
-      typed(
-        item,
-        schemas.map(({ items }) => items),
-      ),
-    )
+  if (typeof value === 'string') return scalar(value, schemas)
+  const itemSchemas = schemas.map(({ items }) => items)
+  if (Array.isArray(value)) return value.map((item) => typed(item, itemSchemas))
   if (!isMap(value)) return value
   const schemasOf = (key: string) => schemas.map((schema) => schema.properties?.[key] ?? schema.additionalProperties)
   return Object.fromEntries(Object.entries(value).map(([key, item]) => [key, typed(item, schemasOf(key))]))

@@ -13,7 +13,7 @@ export const nameField = z
 
 export const timeField = z.iso.datetime({
   offset: true,
-  error: 'must be an RFC 3339 time, such as 2030-01-31T00:00:00Z',
+  error: 'must be an RFC 3339 time with its zone, such as 2030-01-31T00:00:00Z',
 })
 
 export const durationField = (min: string, max: string) =>
