@@ -1167,6 +1167,254 @@ components:
         - kind
         - state
         - expiresAt
+    NodeOutcome:
+      type: object
+      properties:
+        dryRun:
+          type: boolean
+          description: True if nothing was changed.
+        complete:
+          type: boolean
+          description: False if any node failed or remains. Repeat the call until it is true.
+        nodes:
+          type: array
+          items:
+            type: object
+            properties:
+              name:
+                type: string
+              uid:
+                type: string
+                description: The Node's uid. Absent if no Node had the name.
+              ready:
+                type: boolean
+              joins:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                    grant:
+                      type: string
+                    source:
+                      type: string
+                  required:
+                    - id
+                    - grant
+                description: The joins that end, giving up the name and their places.
+            required:
+              - name
+              - ready
+              - joins
+          description: The nodes that were dealt with, or in a dry run would be.
+        failed:
+          type: array
+          items:
+            type: object
+            properties:
+              name:
+                type: string
+              detail:
+                type: string
+            required:
+              - name
+              - detail
+        skipped:
+          type: array
+          items:
+            type: object
+            properties:
+              name:
+                type: string
+              detail:
+                type: string
+            required:
+              - name
+              - detail
+          description: Machines that match but are left alone, and why.
+        remaining:
+          type: integer
+          description: How many nodes were left for the next call, to keep this one short.
+        notes:
+          type: array
+          items:
+            type: string
+          description: What becomes of the pods, and what the old certificates can still do.
+        warnings:
+          type: array
+          items:
+            type: string
+      required:
+        - dryRun
+        - complete
+        - nodes
+        - failed
+        - skipped
+        - remaining
+        - notes
+        - warnings
+    Freeze:
+      type: object
+      properties:
+        complete:
+          type: boolean
+          description: False if any token may be left. Repeat the call until it is true.
+        deleted:
+          type: array
+          items:
+            type: string
+          description: The ids of the tokens that this call deleted.
+        failed:
+          type: array
+          items:
+            type: object
+            properties:
+              tokenId:
+                type: string
+              detail:
+                type: string
+            required:
+              - detail
+          description: What could not be done.
+        remaining:
+          type: integer
+          description: How many tokens were left for the next call, to keep this one short.
+        tokensValidUntil:
+          type: string
+          format: date-time
+          description: The last time at which one of the tokens may still authenticate.
+        stillTrusted:
+          type: array
+          items:
+            type: object
+            properties:
+              nodeName:
+                type: string
+              join:
+                type: string
+              registered:
+                type: boolean
+            required:
+              - nodeName
+              - join
+              - registered
+          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
+        unpinned:
+          type: integer
+          description: How many joins had a token that could take a certificate under any name, unseen.
+        frozen:
+          type: object
+          properties:
+            at:
+              type: string
+              format: date-time
+            by:
+              type: string
+            reason:
+              type: string
+          required:
+            - at
+            - by
+          description: Who froze joins first.
+      required:
+        - complete
+        - deleted
+        - failed
+        - remaining
+        - tokensValidUntil
+        - stillTrusted
+        - unpinned
+        - frozen
+    KeyRotation:
+      type: object
+      properties:
+        keyId:
+          type: string
+          description: The key that signs new passes.
+        kept:
+          type: array
+          items:
+            type: string
+          description: Earlier keys whose passes still work.
+        retired:
+          type: array
+          items:
+            type: string
+        onOldKeys:
+          type: array
+          items:
+            type: string
+          description: Grants whose user-data goes on working under a kept key.
+        renderAgain:
+          type: array
+          items:
+            type: string
+          description: Grants whose user-data has stopped working.
+        revocation:
+          type: object
+          properties:
+            complete:
+              type: boolean
+              description: False if any token may be left. Repeat the call until it is true.
+            deleted:
+              type: array
+              items:
+                type: string
+              description: The ids of the tokens that this call deleted.
+            failed:
+              type: array
+              items:
+                type: object
+                properties:
+                  tokenId:
+                    type: string
+                  detail:
+                    type: string
+                required:
+                  - detail
+              description: What could not be done.
+            remaining:
+              type: integer
+              description: How many tokens were left for the next call, to keep this one short.
+            tokensValidUntil:
+              type: string
+              format: date-time
+              description: The last time at which one of the tokens may still authenticate.
+            stillTrusted:
+              type: array
+              items:
+                type: object
+                properties:
+                  nodeName:
+                    type: string
+                  join:
+                    type: string
+                  registered:
+                    type: boolean
+                required:
+                  - nodeName
+                  - join
+                  - registered
+              description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
+            unpinned:
+              type: integer
+              description: How many joins had a token that could take a certificate under any name, unseen.
+          required:
+            - complete
+            - deleted
+            - failed
+            - remaining
+            - tokensValidUntil
+            - stillTrusted
+            - unpinned
+          description: With `retireNow`.
+      required:
+        - keyId
+        - kept
+        - retired
+        - onOldKeys
+        - renderAgain
     SweepReport:
       type: object
       properties:
@@ -6002,6 +6250,1608 @@ paths:
               $ref: "#/components/headers/Kubejoin-Code"
             Retry-After:
               $ref: "#/components/headers/Retry-After"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/nodes/{name}/evict:
+    post:
+      operationId: evictNode
+      tags:
+        - Nodes
+      summary: Remove a node so that it stays out
+      description: |-
+        Lists the name, waits until admission refuses it, then deletes the Node and ends its joins. It can be repeated.
+
+        Needs `create` on `nodes/evict` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodes/evict
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 253
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: joined with leaked user-data
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                dryRun:
+                  type: boolean
+                  description: Only say what would be done.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                dryRun: false
+                complete: true
+                nodes:
+                  - name: w1
+                    ready: false
+                    joins:
+                      - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                        grant: workers
+                        source: 192.0.2.21
+                failed: []
+                skipped: []
+                remaining: 0
+                notes:
+                  - Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off.
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/NodeOutcome"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/nodes/{name}/readmit:
+    post:
+      operationId: readmitNode
+      tags:
+        - Nodes
+      summary: Let an evicted name in again
+      description: Needs `create` on `nodes/readmit` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodes/readmit
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 253
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: disk wiped
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                dryRun:
+                  type: boolean
+                  description: Only say what would be done.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                dryRun: false
+                complete: true
+                nodes:
+                  - name: w1
+                    ready: false
+                    joins:
+                      - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                        grant: workers
+                        source: 192.0.2.21
+                failed: []
+                skipped: []
+                remaining: 0
+                notes:
+                  - Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off.
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/NodeOutcome"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/nodes/{name}/replace:
+    post:
+      operationId: replaceNode
+      tags:
+        - Nodes
+      summary: Let a re-imaged machine take its old name
+      description: |-
+        Deletes the Node, with its k3s or RKE2 node password, and frees its name and place.
+
+        Needs `create` on `nodes/replace` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodes/replace
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 253
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: re-imaged
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                dryRun:
+                  type: boolean
+                  description: Only say what would be done.
+                uid:
+                  type: string
+                  maxLength: 64
+                  description: The Node's uid, so that a repeat cannot hit its replacement.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                dryRun: false
+                complete: true
+                nodes:
+                  - name: w1
+                    ready: false
+                    joins:
+                      - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                        grant: workers
+                        source: 192.0.2.21
+                failed: []
+                skipped: []
+                remaining: 0
+                notes:
+                  - Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off.
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/NodeOutcome"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/nodes/{name}/remove:
+    post:
+      operationId: removeNode
+      tags:
+        - Nodes
+      summary: Delete a Node, and free its name and place
+      description: |-
+        A kubelet that still has its certificate can register again. Evicting prevents that.
+
+        Needs `create` on `nodes/remove` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodes/remove
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 253
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: name
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: machine retired
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                dryRun:
+                  type: boolean
+                  description: Only say what would be done.
+                uid:
+                  type: string
+                  maxLength: 64
+                  description: The Node's uid, so that a repeat cannot hit its replacement.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                dryRun: false
+                complete: true
+                nodes:
+                  - name: w1
+                    ready: false
+                    joins:
+                      - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                        grant: workers
+                        source: 192.0.2.21
+                failed: []
+                skipped: []
+                remaining: 0
+                notes:
+                  - Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off.
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/NodeOutcome"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/grants/{grant}/evict-nodes:
+    post:
+      operationId: evictGrantNodes
+      tags:
+        - Nodes
+      summary: Evict a grant's trusted machines
+      description: |-
+        Registered or not. Revoke or rotate the grant first, or its pass joins more machines.
+
+        Needs `create` on `nodes/evict` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: nodes/evict
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+        - schema:
+            type: string
+            maxLength: 63
+            pattern: ^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$
+          required: true
+          name: grant
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              since: 2h
+              source: 203.0.113.0/24
+              dryRun: true
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                dryRun:
+                  type: boolean
+                  description: Only say what would be done.
+                since:
+                  anyOf:
+                    - type: string
+                      format: date-time
+                    - type: string
+                      pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                  description: Only joins that were active since this time, or within this duration.
+                pass:
+                  type: string
+                  pattern: ^[0-9a-f]{16}$
+                  description: A pass's id.
+                source:
+                  type: string
+                  maxLength: 64
+                  description: An address or a CIDR range.
+                includeReleased:
+                  type: boolean
+                  description: Also machines whose Nodes were deleted earlier.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                dryRun: false
+                complete: true
+                nodes:
+                  - name: w1
+                    ready: false
+                    joins:
+                      - id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                        grant: workers
+                        source: 192.0.2.21
+                failed: []
+                skipped: []
+                remaining: 0
+                notes:
+                  - Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off.
+                warnings: []
+              schema:
+                $ref: "#/components/schemas/NodeOutcome"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - conflict
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/evictions:
+    get:
+      operationId: listEvictions
+      tags:
+        - Nodes
+      summary: List evicted names
+      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: list
+        resource: nodejoins
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      responses:
+        "200":
+          description: All of them, in one page.
+          content:
+            application/json:
+              example:
+                items:
+                  - name: w1
+                    evicted:
+                      at: "2030-01-01T09:05:00Z"
+                      by: kubernetes-admin
+              schema:
+                type: object
+                properties:
+                  items:
+                    type: array
+                    items:
+                      type: object
+                      properties:
+                        name:
+                          type: string
+                        evicted:
+                          type: object
+                          properties:
+                            at:
+                              type: string
+                              format: date-time
+                            by:
+                              type: string
+                            reason:
+                              type: string
+                          required:
+                            - at
+                            - by
+                      required:
+                        - name
+                  next:
+                    type: string
+                    description: Present while there may be more, even after a short page.
+                required:
+                  - items
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/freeze:
+    post:
+      operationId: freeze
+      tags:
+        - Operations
+      summary: Stop all joins
+      description: |-
+        Deletes every token, classic ones too. Nothing is minted or approved until a thaw.
+
+        Needs `create` on `clusters/freeze` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: clusters/freeze
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: looking into a leak
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+              additionalProperties: false
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example:
+                complete: true
+                deleted:
+                  - abcdef
+                failed: []
+                remaining: 0
+                tokensValidUntil: "2030-01-01T09:05:11Z"
+                stillTrusted:
+                  - nodeName: w1
+                    join: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7
+                    registered: true
+                unpinned: 0
+                frozen:
+                  at: "2030-01-01T09:05:00Z"
+                  by: kubernetes-admin
+                  reason: looking into a leak
+              schema:
+                $ref: "#/components/schemas/Freeze"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/thaw:
+    post:
+      operationId: thaw
+      tags:
+        - Operations
+      summary: Resume joins
+      description: Needs `create` on `clusters/thaw` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: clusters/thaw
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: leak dealt with
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+              additionalProperties: false
+      responses:
+        "200":
+          description: Joins are allowed.
+          content:
+            application/json:
+              example:
+                wasFrozen:
+                  at: "2030-01-01T09:05:00Z"
+                  by: kubernetes-admin
+                  reason: looking into a leak
+              schema:
+                type: object
+                properties:
+                  wasFrozen:
+                    type: object
+                    properties:
+                      at:
+                        type: string
+                        format: date-time
+                      by:
+                        type: string
+                      reason:
+                        type: string
+                    required:
+                      - at
+                      - by
+                    description: The freeze that ended, if there was one.
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/keys/rotate:
+    post:
+      operationId: rotateKeys
+      tags:
+        - Operations
+      summary: Make a new signing key
+      description: |-
+        User-data goes on working, unless `retireNow` is set. Earlier keys that no pass needs are dropped.
+
+        Needs `create` on `keys/rotate` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: keys/rotate
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example:
+              reason: yearly rotation
+            schema:
+              type: object
+              properties:
+                reason:
+                  type: string
+                  maxLength: 512
+                  description: Kept on the object and in the audit log.
+                retireNow:
+                  type: boolean
+                  default: false
+                  description: End every earlier key, with its passes and their tokens.
+              additionalProperties: false
+      responses:
+        "200":
+          description: The keys, and the grants that they affect.
+          content:
+            application/json:
+              example:
+                keyId: 6be0a4d1c97f2358
+                kept:
+                  - 27d0b6e1f49a53c8
+                retired: []
+                onOldKeys:
+                  - workers
+                renderAgain: []
+              schema:
+                $ref: "#/components/schemas/KeyRotation"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
           content:
             application/problem+json:
               schema:

@@ -8,7 +8,7 @@ export const SERVICE_USER = `system:serviceaccount:${NAMESPACE}:${SERVICE_ACCOUN
 export const ADMIN_AUDIENCE = 'kubejoin'
 
 export const SETTINGS_CONFIG_MAP = 'kubejoin'
-export const EVICTED_CONFIG_MAP = 'kubejoin-evicted'
+export const EVICTED_SECRET = 'kubejoin-evicted'
 export const STATE_SECRET = 'kubejoin-state'
 export const SERVICE_CA_SECRET = 'kubejoin-ca'
 

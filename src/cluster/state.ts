@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { Problem } from '../problems.ts'
 import { timestamp } from '../time.ts'
 import type { Cluster } from './cluster.ts'
-import { EVICTED_CONFIG_MAP, OURS, STATE_SECRET } from './names.ts'
+import { EVICTED_SECRET, OURS, STATE_SECRET } from './names.ts'
 import type { Secret } from './objects.ts'
 import { Act } from './resources/fields.ts'
 
@@ -65,6 +65,6 @@ export async function updateState(cluster: Cluster, change: (state: State) => St
   return decode(saved)
 }
 
-/** Always fresh. Each key is an evicted node's name; its value is who evicted it, when and why, in JSON. */
+/** Always fresh. Each key is an evicted node's name; its value is who evicted it, when and why, in base64 JSON. */
 export const readEvicted = (cluster: Cluster): Promise<Record<string, string>> =>
-  cluster.shared('evicted', async () => (await cluster.configMaps().get(EVICTED_CONFIG_MAP))?.data ?? {})
+  cluster.shared('evicted', async () => (await cluster.secrets.get(EVICTED_SECRET))?.data ?? {})

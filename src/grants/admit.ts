@@ -22,7 +22,7 @@ export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: St
   if (!key || state.clusterId !== pass.clusterId) throw invalidPass("The pass's key was retired")
   if (stored?.metadata.uid !== pass.grantUid) throw grantRevoked(pass.grant)
   const grant = liveGrant(stored, now)
-  const record = grant.status?.passes?.find(({ id }) => id === pass.id)
+  const record = grant.status?.passes?.find(({ id, kid }) => id === pass.id && kid === pass.keyId)
   if (!record || (record.notAfter && hasPassed(record.notAfter, now)))
     throw invalidPass('The pass was replaced by a rotation')
   return { pass, record, key, grant, state }

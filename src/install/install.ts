@@ -1,6 +1,7 @@
 import { isThisMachine } from '../addresses.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { minorOf, readFacts, readVersion } from '../cluster/facts.ts'
+import { FIRST_WITH_POLICIES } from '../cluster/manifests/policy-objects.ts'
 import { NAMESPACE, SERVICE_USER, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
 import { ifAllowed } from '../cluster/reads.ts'
 import { normalizeEndpoint, parseSettings, type Settings } from '../cluster/settings.ts'
@@ -11,8 +12,6 @@ import { isProblem, Problem } from '../problems.ts'
 import { manifestsFor } from './manifests.ts'
 import { applyObject, deleteObject, installedObjects, pathOf, requireClusterAdmin } from './objects.ts'
 import { waitUntil } from './wait.ts'
-
-const FIRST_WITH_POLICIES = 30
 
 export interface InstallOptions {
   /** Laid over the settings that the cluster has. An empty value unsets one; undefined leaves it. */

@@ -18,22 +18,34 @@ export function notReadySince(node: KubeNode): number | undefined {
 export const isDead = ({ spec: { deadNodes } }: Grant, since: number | undefined, now: number) =>
   deadNodes !== undefined && since !== undefined && now - since >= parseDuration(deadNodes.after)
 
+const isRemovable = (ctx: Context, grant: Grant, node: KubeNode) =>
+  isDead(grant, notReadySince(node), ctx.now()) && !isControlPlane(node)
+
+/** False if the Node has come back to life, or a finalizer keeps it in place. */
+async function deleteWhileDead(ctx: Context, grant: Grant, first: KubeNode): Promise<boolean> {
+  const { name, uid } = first.metadata
+  let node = first
+  // Controllers taint a Node as it dies, so a new version need not mean that it is alive.
+  for (let tries = 0; tries < 3; tries++) {
+    const deleted = await ctx.cluster.nodes.delete(name, { resourceVersion: node.metadata.resourceVersion })
+    const left = await ctx.cluster.nodes.get(name)
+    if (!left) return true
+    if (deleted || left.metadata.uid !== uid || !isRemovable(ctx, grant, left)) break
+    node = left
+  }
+  return false
+}
+
 /** Deletes a Node and frees its name and place, if it joined under this grant and the grant calls it dead. */
 export async function removeIfDead(ctx: Context, grant: Grant, node: KubeNode): Promise<boolean> {
   const { cluster } = ctx
-  const { name, resourceVersion } = node.metadata
-  if (!isDead(grant, notReadySince(node), ctx.now()) || isControlPlane(node)) return false
+  const { name } = node.metadata
+  if (!isRemovable(ctx, grant, node)) return false
   const claim = await cluster.claims.get(nameClaim(name))
   const found = claim && (await cluster.joins.get(joinIdOf(claim)))
   if (!found || !isHeldBy(claim, found) || found.spec.grantUid !== grant.metadata.uid) return false
   const join = await settle(ctx, found, node)
-  // The version guards against a Node that has just come back to life. A finalizer may keep a deleted one in place.
-  if (
-    !join.status.nodeUid ||
-    !(await cluster.nodes.delete(name, { resourceVersion })) ||
-    (await cluster.nodes.get(name))
-  )
-    return false
+  if (!join.status.nodeUid || !(await deleteWhileDead(ctx, grant, node))) return false
 
   const reason = `its Node was not ready for ${grant.spec.deadNodes?.after}`
   ctx.audit('node.remove-dead', 'allowed', { ...auditFieldsOf(join), reason })

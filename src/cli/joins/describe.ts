@@ -10,7 +10,8 @@ const awaitsApproval = ({ state, code, admitted }: JoinView) => state === 'waiti
 /** What the machine is doing, or what stopped it. */
 export function stepOf(join: JoinView): string {
   if (join.failure) return join.failure.trim().split('\n', 1)[0] ?? ''
-  if (awaitsApproval(join)) return `waiting for approval, code ${join.code}`
+  if (awaitsApproval(join))
+    return `waiting for approval, code ${join.code}${join.serial ? `, serial ${join.serial}` : ''}`
   return join.timeline.at(-1)?.event ?? ''
 }
 

@@ -1,4 +1,4 @@
-import { EVICTED_CONFIG_MAP, NAMESPACE } from '../names.ts'
+import { EVICTED_SECRET, NAMESPACE } from '../names.ts'
 import type { Manifest } from '../objects.ts'
 
 export const EVICTION_POLICY = 'kubejoin-evicted'
@@ -29,7 +29,9 @@ export const evictionPolicies = (): Manifest[] => [
     metadata: { name: EVICTION_POLICY },
     spec: {
       failurePolicy: 'Fail',
-      paramKind: { apiVersion: 'v1', kind: 'ConfigMap' },
+      // Not a ConfigMap: once the last binding to one goes, the API server never watches them again until it restarts
+      // (kubernetes/kubernetes#130887). It watches Secrets in any case.
+      paramKind: { apiVersion: 'v1', kind: 'Secret' },
       matchConstraints: {
         resourceRules: [
           creating('', 'nodes'),
@@ -62,7 +64,7 @@ export const evictionPolicies = (): Manifest[] => [
     spec: {
       policyName: EVICTION_POLICY,
       // The list is run-time state, and is absent until the first eviction.
-      paramRef: { namespace: NAMESPACE, name: EVICTED_CONFIG_MAP, parameterNotFoundAction: 'Allow' },
+      paramRef: { namespace: NAMESPACE, name: EVICTED_SECRET, parameterNotFoundAction: 'Allow' },
       validationActions: ['Deny'],
     },
   },

@@ -3,6 +3,9 @@ import type { Manifest } from '../objects.ts'
 
 const apiVersion = 'admissionregistration.k8s.io/v1'
 
+/** The minor version of Kubernetes that brought admission policies. */
+export const FIRST_WITH_POLICIES = 30
+
 export interface Confinement {
   name: string
   resources: string[]

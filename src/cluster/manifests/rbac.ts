@@ -1,5 +1,5 @@
 import {
-  EVICTED_CONFIG_MAP,
+  EVICTED_SECRET,
   GROUP,
   KUBELET_CLIENT_SIGNER,
   NAMESPACE,
@@ -28,11 +28,10 @@ export const serviceRights = (): Manifest[] => [
       rule(GROUP, RECORDS, KEEP),
       rule(GROUP, ['joingrants/status'], ['update']),
       rule('coordination.k8s.io', ['leases'], ['get', 'list', 'create', 'delete']),
-      rule('', ['secrets', 'configmaps', 'events'], ['create']),
-      rule('', ['secrets'], ['get'], [STATE_SECRET, SERVICE_CA_SECRET]),
-      rule('', ['secrets'], ['update'], [STATE_SECRET]),
-      rule('', ['configmaps'], ['get'], [SETTINGS_CONFIG_MAP, EVICTED_CONFIG_MAP, 'kube-root-ca.crt']),
-      rule('', ['configmaps'], ['update', 'patch'], [EVICTED_CONFIG_MAP]),
+      rule('', ['secrets', 'events'], ['create']),
+      rule('', ['secrets'], ['get'], [STATE_SECRET, EVICTED_SECRET, SERVICE_CA_SECRET]),
+      rule('', ['secrets'], ['update'], [STATE_SECRET, EVICTED_SECRET]),
+      rule('', ['configmaps'], ['get'], [SETTINGS_CONFIG_MAP, 'kube-root-ca.crt']),
       rule('', ['serviceaccounts/token'], ['create'], [SERVICE_ACCOUNT]),
     ],
   ),
@@ -68,6 +67,18 @@ export const serviceRights = (): Manifest[] => [
       rule('authentication.k8s.io', ['tokenreviews'], ['create']),
       rule('authorization.k8s.io', ['subjectaccessreviews'], ['create']),
       rule('networking.k8s.io', ['servicecidrs'], ['get'], ['kubernetes']),
+      // For the doctor, which compares these with what this version installs.
+      rule(
+        'admissionregistration.k8s.io',
+        ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'],
+        ['get'],
+      ),
+      rule(
+        'apiextensions.k8s.io',
+        ['customresourcedefinitions'],
+        ['get'],
+        RECORDS.map((plural) => `${plural}.${GROUP}`),
+      ),
     ],
   ),
 ]

@@ -148,7 +148,7 @@ spec:
   failurePolicy: Fail
   paramKind:
     apiVersion: v1
-    kind: ConfigMap
+    kind: Secret
   matchConstraints:
     resourceRules:
       - apiGroups:
@@ -270,7 +270,6 @@ rules:
       - ""
     resources:
       - secrets
-      - configmaps
       - events
     verbs:
       - create
@@ -282,6 +281,7 @@ rules:
       - get
     resourceNames:
       - kubejoin-state
+      - kubejoin-evicted
       - kubejoin-ca
   - apiGroups:
       - ""
@@ -291,6 +291,7 @@ rules:
       - update
     resourceNames:
       - kubejoin-state
+      - kubejoin-evicted
   - apiGroups:
       - ""
     resources:
@@ -299,17 +300,7 @@ rules:
       - get
     resourceNames:
       - kubejoin
-      - kubejoin-evicted
       - kube-root-ca.crt
-  - apiGroups:
-      - ""
-    resources:
-      - configmaps
-    verbs:
-      - update
-      - patch
-    resourceNames:
-      - kubejoin-evicted
   - apiGroups:
       - ""
     resources:
@@ -516,6 +507,23 @@ rules:
       - get
     resourceNames:
       - kubernetes
+  - apiGroups:
+      - admissionregistration.k8s.io
+    resources:
+      - validatingadmissionpolicies
+      - validatingadmissionpolicybindings
+    verbs:
+      - get
+  - apiGroups:
+      - apiextensions.k8s.io
+    resources:
+      - customresourcedefinitions
+    verbs:
+      - get
+    resourceNames:
+      - joingrants.kubejoin.internal
+      - nodejoins.kubejoin.internal
+      - jointokens.kubejoin.internal
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding

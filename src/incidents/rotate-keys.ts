@@ -1,0 +1,66 @@
+import * as z from 'zod'
+import { recordEvent } from '../cluster/events.ts'
+import type { StoredGrant } from '../cluster/resources/grant.ts'
+import { newSigningKey, readState, updateState } from '../cluster/state.ts'
+import { actOf, type Context, describeAct } from '../context.ts'
+import { isRevoked } from '../grants/read.ts'
+import { Revocation, revokeJoins } from '../joins/revoke.ts'
+import { hasPassed } from '../time.ts'
+import { STATE } from './freeze.ts'
+
+export const KeyRotation = z
+  .object({
+    keyId: z.string().describe('The key that signs new passes.'),
+    kept: z.array(z.string()).describe('Earlier keys whose passes still work.'),
+    retired: z.array(z.string()),
+    onOldKeys: z.array(z.string()).describe('Grants whose user-data goes on working under a kept key.'),
+    renderAgain: z.array(z.string()).describe('Grants whose user-data has stopped working.'),
+    revocation: Revocation.optional().describe('With `retireNow`.'),
+  })
+  .meta({ id: 'KeyRotation' })
+export type KeyRotation = z.infer<typeof KeyRotation>
+
+// An expired grant counts, as it can be extended.
+const keysOf = (grant: StoredGrant, now: number) =>
+  isRevoked(grant)
+    ? []
+    : (grant.status?.passes ?? [])
+        .filter(({ notAfter }) => !notAfter || !hasPassed(notAfter, now))
+        .map(({ kid }) => kid)
+
+/** Makes a new signing key. Earlier ones stay while a pass needs them, or with `retireNow` end with their tokens. */
+export async function rotateKeys(ctx: Context, retireNow: boolean, reason?: string): Promise<KeyRotation> {
+  const { cluster } = ctx
+  const act = actOf(ctx, reason)
+  const fresh = newSigningKey(ctx.now())
+  // Only a key that had stopped signing before the grants were listed can be known to be unused.
+  const [, ...earlier] = (await readState(cluster)).keys
+  const grants = await cluster.grants.list()
+  const used = new Set(grants.flatMap((grant) => keysOf(grant, ctx.now())))
+  const unused = new Set(earlier.map(({ kid }) => kid).filter((kid) => !used.has(kid)))
+
+  let before: string[] = []
+  const { keys } = await updateState(cluster, (state) => {
+    before = state.keys.map(({ kid }) => kid)
+    const kept = retireNow ? [] : state.keys.filter(({ kid }) => !unused.has(kid))
+    return { ...state, keys: [fresh, ...kept], keysRotated: act }
+  })
+  const kept = keys.slice(1).map(({ kid }) => kid)
+  const deed = retireNow ? 'Signing key replaced and all others retired' : 'Signing key rotated'
+  await recordEvent(ctx, STATE, 'KeysRotated', describeAct(deed, act))
+
+  const grantsWhere = (test: (kids: string[]) => boolean) =>
+    grants
+      .filter((grant) => !grant.status?.spent && test(keysOf(grant, ctx.now())))
+      .map(({ metadata }) => metadata.name)
+  return {
+    keyId: fresh.kid,
+    kept,
+    retired: before.filter((kid) => !kept.includes(kid)),
+    onOldKeys: grantsWhere((kids) => kids.some((kid) => kept.includes(kid))),
+    renderAgain: grantsWhere(([current]) => current !== undefined && !kept.includes(current)),
+    revocation: retireNow
+      ? await revokeJoins(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act })
+      : undefined,
+  }
+}

@@ -1,0 +1,78 @@
+import pLimit from 'p-limit'
+import { recordEvent } from '../cluster/events.ts'
+import { minorOf, readVersion } from '../cluster/facts.ts'
+import { FIRST_WITH_POLICIES } from '../cluster/manifests/policy-objects.ts'
+import { holdsClaims } from '../cluster/resources/join.ts'
+import { actOf, type Context, describeAct } from '../context.ts'
+import { isProblem, Problem } from '../problems.ts'
+import { addEvicted, admissionAgrees, EVICTED_LIST } from './evicted.ts'
+import { type AffectedNode, affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
+import { joinsNamed, readWorker, vacate } from './vacate.ts'
+
+const AT_ONCE = 8
+
+export const EVICTION_NOTES = [
+  POD_NOTE,
+  "A certificate cannot be revoked. An evicted machine cannot register or renew, but until its certificate expires (a year at most, by default) it can still list Services, write Events, and read its pods' Secrets while those pods exist. Change those Secrets if it was hostile.",
+  "If the name is readmitted and used again, the old certificate counts as the new node: it reads that node's Secrets and can renew itself. Give new machines other names.",
+]
+
+export interface EvictOptions {
+  reason?: string
+  dryRun?: boolean
+}
+
+export async function requireAdmissionPolicies({ cluster }: Context): Promise<void> {
+  const version = await readVersion(cluster)
+  if (minorOf(version) < FIRST_WITH_POLICIES)
+    throw new Problem(
+      'unsupported_cluster',
+      `Kubernetes ${version} has no admission policies, so nothing can keep a node out. Upgrade to 1.30 or later, or switch the machine off and run: kubejoin node remove NAME`,
+    )
+}
+
+async function readOccupancy(ctx: Context, name: string): Promise<Occupancy> {
+  const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
+  return { name, node, joins: joins.filter(holdsClaims) }
+}
+
+/** Evicts names that the caller has found to be workers'. Every step can be repeated. */
+export async function evictNames(ctx: Context, names: string[], reason?: string) {
+  const act = actOf(ctx, reason)
+  await addEvicted(ctx.cluster, names, act)
+  // A Node that went first would leave its kubelet free to register again.
+  if (!(await admissionAgrees(ctx.cluster, names, true)))
+    throw new Problem(
+      'service_misconfigured',
+      'The admission policy kubejoin-evicted is not in force, so no Node was deleted. The names are listed and get no token. Mend what "kubejoin doctor" finds, and run this again.',
+    )
+  await recordEvent(ctx, EVICTED_LIST, 'KeptOut', `${describeAct('Listed as evicted', act)} (${names.join(', ')})`)
+
+  const nodes: AffectedNode[] = []
+  const failed: NodeOutcome['failed'] = []
+  await pLimit(AT_ONCE).map(names, async (name) => {
+    // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each node.
+    if (failed.length >= AT_ONCE) return
+    try {
+      // Read only now, when nothing more can arrive under the name.
+      const occupancy = await readOccupancy(ctx, name)
+      await vacate(ctx, occupancy, 'Evicted', reason)
+      ctx.audit('node.evict', 'allowed', { node: name, grant: occupancy.joins[0]?.spec.grant, reason })
+      nodes.push(affected(occupancy))
+    } catch (error) {
+      if (!isProblem(error)) throw error
+      failed.push({ name, detail: error.message })
+    }
+  })
+  return { nodes: nodes.sort((a, b) => a.name.localeCompare(b.name)), failed }
+}
+
+/** Removes a node so that it stays out. */
+export async function evictNode(ctx: Context, name: string, { reason, dryRun }: EvictOptions): Promise<NodeOutcome> {
+  await requireAdmissionPolicies(ctx)
+  const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
+  const unknown = `No Node and no join has the name "${name}". Check the spelling; it is kept out all the same.`
+  const told = { notes: EVICTION_NOTES, warnings: node || joins.length > 0 ? [] : [unknown] }
+  if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected({ name, node, joins: joins.filter(holdsClaims) })] })
+  return outcomeOf({ ...told, ...(await evictNames(ctx, [name], reason)) })
+}

@@ -1,0 +1,68 @@
+import { isTrusted } from '../cluster/resources/join.ts'
+import { readEvicted } from '../cluster/state.ts'
+import type { Context } from '../context.ts'
+import { stateOf } from '../grants/read.ts'
+import { isHeldBy, nameClaim } from '../joins/claims.ts'
+import { Problem } from '../problems.ts'
+import type { EvictOptions } from './evict.ts'
+import { affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
+import { clearPassword, hasPassword, passwordSecretOf } from './password.ts'
+import { joinsNamed, readWorker, vacate } from './vacate.ts'
+
+export interface RemoveOptions extends EvictOptions {
+  /** Refuse if another Node has the name by now. */
+  uid?: string
+}
+
+const notesFor = (name: string) => [
+  POD_NOTE,
+  `The old machine's certificate works until it expires. With it a restarted kubelet registers again, and once another machine has the name it counts as that node and reads its Secrets. Wipe the old disk, or use: kubejoin node evict ${name}`,
+]
+
+/** Machines that only wait for the name are left out, as one of them may be the replacement. */
+async function readOccupancy(ctx: Context, name: string) {
+  const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
+  const claim = joins.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
+  const occupancy: Occupancy = { name, node, joins: joins.filter((join) => isTrusted(join) || isHeldBy(claim, join)) }
+  return { occupancy, known: node !== undefined || joins.length > 0 }
+}
+
+async function freeName(ctx: Context, name: string, deed: string, { reason, dryRun, uid }: RemoveOptions) {
+  const { cluster } = ctx
+  const [{ occupancy, known }, secret] = await Promise.all([readOccupancy(ctx, name), passwordSecretOf(cluster, name)])
+  if (!known && !(secret && (await hasPassword(cluster, secret))))
+    throw new Problem('not_found', `No Node and no join has the name "${name}". See them with: kubectl get nodes`)
+  const found = affected(occupancy)
+  if (uid && found.uid && found.uid !== uid)
+    throw new Problem('conflict', `Another Node has the name "${name}" by now. Look at it before you run this again.`)
+  const told = {
+    nodes: [found],
+    notes: notesFor(name),
+    warnings: found.ready ? [`Node "${name}" is Ready, so its machine may still be running.`] : [],
+  }
+  if (dryRun) return outcomeOf({ ...told, dryRun })
+  await vacate(ctx, occupancy, deed, reason)
+  if (!secret || (await clearPassword(cluster, secret))) return outcomeOf(told)
+  const detail = `The old node password is left, and a new machine is refused while it is. Delete it with: kubectl -n kube-system delete secret ${secret}`
+  return outcomeOf({ ...told, failed: [{ name, detail }] })
+}
+
+/** Deletes a Node, and frees its name and its place. */
+export const removeNode = (ctx: Context, name: string, options: RemoveOptions): Promise<NodeOutcome> =>
+  freeName(ctx, name, 'Removed', options)
+
+/** Removes a node for the sake of a namesake, so it also looks at what else would keep that machine out. */
+export async function replaceNode(ctx: Context, name: string, options: RemoveOptions): Promise<NodeOutcome> {
+  if (Object.hasOwn(await readEvicted(ctx.cluster), name))
+    throw new Problem(
+      'conflict',
+      `Node "${name}" was evicted. Give the new machine another name, or run: kubejoin node readmit ${name}`,
+    )
+  const outcome = await freeName(ctx, name, 'Replaced', options)
+  const grantName = outcome.nodes[0]?.joins[0]?.grant
+  if (!grantName) return outcome
+  const grant = await ctx.cluster.grants.get(grantName)
+  const state = grant ? stateOf(grant, ctx.now()).state : 'deleted'
+  const lapsed = `Grant "${grantName}" is ${state}, so the old user-data will not join. Give the machine another grant's.`
+  return state === 'active' ? outcome : { ...outcome, warnings: [...outcome.warnings, lapsed] }
+}

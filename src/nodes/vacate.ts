@@ -1,0 +1,51 @@
+// What evicting, replacing and removing have in common: the Node goes, and then its joins give up the name.
+import { type EventSubject, recordEvent, subjectOf } from '../cluster/events.ts'
+import { LABEL } from '../cluster/names.ts'
+import type { KubeNode } from '../cluster/objects.ts'
+import { nameField } from '../cluster/resources/fields.ts'
+import type { Join } from '../cluster/resources/join.ts'
+import { actOf, type Context, describeAct } from '../context.ts'
+import { releaseJoin } from '../joins/end.ts'
+import { Problem } from '../problems.ts'
+import { isControlPlane } from './control-plane.ts'
+import type { Occupancy } from './outcome.ts'
+
+/** A Node that joined by other means may have a longer name than any join can. */
+export const joinsNamed = async ({ cluster }: Context, name: string): Promise<Join[]> =>
+  nameField.safeParse(name).success ? cluster.joins.list({ labels: `${LABEL.node}=${name}` }) : []
+
+export async function readWorker({ cluster }: Context, name: string): Promise<KubeNode | undefined> {
+  const node = await cluster.nodes.get(name)
+  if (node && isControlPlane(node))
+    throw new Problem(
+      'conflict',
+      `Node "${name}" belongs to the control plane, which kubejoin never touches. Remove it with your distribution's own tools.`,
+    )
+  return node
+}
+
+async function deleteNode({ cluster }: Context, { metadata: { name, uid } }: KubeNode): Promise<void> {
+  await cluster.nodes.delete(name, { uid })
+  const left = await cluster.nodes.get(name)
+  if (left?.metadata.uid === uid)
+    throw new Problem(
+      'conflict',
+      `Node "${name}" is held by a finalizer. Wait for its controller and run this again, or clear it with: kubectl patch node ${name} --type merge -p '{"metadata":{"finalizers":null}}'`,
+    )
+}
+
+export const leaseOfName = (name: string): EventSubject => ({
+  apiVersion: 'coordination.k8s.io/v1',
+  kind: 'Lease',
+  name: `name-${name}`,
+})
+
+/** The joins go last: until they have, a call that was cut short finds the machine again. */
+export async function vacate(ctx: Context, { name, node, joins }: Occupancy, deed: string, reason?: string) {
+  if (node) await deleteNode(ctx, node)
+  for (const join of joins) await releaseJoin(ctx, join, `Node ${deed.toLowerCase()}${reason ? `: ${reason}` : ''}`)
+  if (!node && joins.length === 0) return
+  // An Event about a Node would have to be written outside kubejoin's namespace.
+  const subject = joins[0] ? subjectOf('NodeJoin', joins[0]) : leaseOfName(name)
+  await recordEvent(ctx, subject, deed, describeAct(`Node ${name} ${deed.toLowerCase()}`, actOf(ctx, reason)))
+}
