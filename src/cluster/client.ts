@@ -63,12 +63,29 @@ export function createClient(connection: Connection, identity: Identity): Client
       await sleep(wait * SECOND + Math.random() * 100)
       reply = await send<T>(connection, call)
     }
+    if (isUnauthorized(reply)) {
+      // A refusal ends a machine's join, so it must not be one that a restarting API server gives everyone.
+      if (await isStarting(connection)) throw starting()
+      reply = await send<T>(connection, call)
+    }
+    if (reply.status === 403 && reply.message.includes('not yet ready to handle request')) throw starting()
     if (reply.ok || call.tolerate?.includes(reply.status)) return reply
     throw failureOf(call, reply, identity)
   }
 }
 
-async function send<T>(connection: Connection, call: Call): Promise<Reply<T>> {
+const starting = () => new Problem('cluster_unavailable', 'The API server is still starting. Try again.')
+
+const isUnauthorized = ({ status, message }: Reply<unknown>) =>
+  status === 403 && /forbidden: User .* cannot /.test(message)
+
+/** Until it has read its RBAC rules, the API server refuses even this path, which is open to all. */
+async function isStarting(connection: Connection): Promise<boolean> {
+  const reply = await send(connection, { method: 'GET', path: '/readyz' }, readPlainReply)
+  return isUnauthorized(reply) || reply.message.includes('[-]informer-sync')
+}
+
+async function send<T>(connection: Connection, call: Call, read = readReply<T>): Promise<Reply<T>> {
   const headers: Record<string, string> = {
     accept: 'application/json',
     'user-agent': 'kubejoin',
@@ -87,7 +104,7 @@ async function send<T>(connection: Connection, call: Call): Promise<Reply<T>> {
       signal: deadline.signal,
       redirect: 'manual',
     })
-    return readReply<T>(response, await response.text())
+    return read(response, await response.text())
   } catch (error) {
     if (isProblem(error)) throw error
     const why = deadline.signal.aborted ? `no answer in ${timeoutMs / SECOND} s` : causeOf(error)
@@ -110,6 +127,10 @@ function readReply<T>({ status, headers }: FetchResponse, text: string): Reply<T
       'The server in the kubeconfig did not answer in JSON. Check that it is a Kubernetes API server and not a login page.',
     )
   }
+}
+
+function readPlainReply({ status, headers }: FetchResponse, message: string): Reply<unknown> {
+  return { status, ok: status === 200, headers, body: undefined, message }
 }
 
 function queryString(query: Call['query'] = {}): string {

@@ -5,7 +5,7 @@ import { readState } from '../cluster/state.ts'
 import type { Context } from '../context.ts'
 import { judgePass, refuseIfFrozen } from '../grants/admit.ts'
 import { stateOf, validGrant } from '../grants/read.ts'
-import { holderOf } from '../joins/claims.ts'
+import { freeClaims, holderOf } from '../joins/claims.ts'
 import { decide, isFrom, undecidedCsrs, verdictOf } from '../joins/decisions.ts'
 import { endJoin, removeToken } from '../joins/end.ts'
 import { lastActive } from '../joins/record.ts'
@@ -78,7 +78,12 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
   const idle = now - lastActive(join)
   const remover = around.removing.get(grantUid)
   if (isUnsettled(join, around.nodes.has(nodeName), now))
-    await act('joinsSettled', async () => (await settle(ctx, join, await cluster.nodes.get(nodeName))) !== join)
+    await act('joinsSettled', async () => {
+      const settled = await settle(ctx, join, await cluster.nodes.get(nodeName))
+      // An ending that was cut short has lost its token only now.
+      if (!isOpen(join)) await freeClaims(ctx, settled)
+      return settled !== join
+    })
   else if (isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now))
     await act('joinsSettled', () => endIfLapsed(ctx, join))
   else if (join.status.state === 'waiting' && idle > WAITING_LIMIT)
