@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts'
 import type { Target, Variables } from '../distributions/types.ts'
 import { familiesOf, readServiceRanges } from './network.ts'
 import { proofStep } from './provisioners/proof-step.ts'
-import { assignments, lines, wholeOrNothing } from './shell.ts'
+import { assignments, lines, wholeOrNothing, withoutFileWaivers } from './shell.ts'
 import failure from './steps/failure.sh'
 import helpers from './steps/helpers.sh'
 import host from './steps/host.sh'
@@ -44,16 +44,20 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
   return { ...variables, KJ_IP_FAMILIES: lines(families), KJ_STUB: shStub(stub) }
 }
 
-/** The script that joins a machine: a block of quoted variables, then the `.sh` files as they are. */
+/** The script that joins a machine: a block of quoted variables, then the `.sh` files. */
 export async function renderScript(cluster: Cluster, stub: Stub, target: Target): Promise<string> {
   const proof = proofStep(stub)
   const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
-  return wholeOrNothing('kubejoin script', [
-    `# shellcheck disable=SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
+  const steps = [
     ...[http, helpers, units, service, state, failure, packages, host, node, join],
     target.software.script,
     target.distribution.script ?? '',
     proof?.script ?? '',
     main,
+  ]
+  return wholeOrNothing('kubejoin script', [
+    `# shellcheck disable=SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
+    // Not all node software reads all that the shared steps set.
+    `# shellcheck disable=SC2034\n{\n${withoutFileWaivers(steps.join('\n'))}}`,
   ])
 }

@@ -30,7 +30,7 @@ export const stubVariables = ({ pass, url, urlCA, spec }: Stub) => ({
 })
 
 // Some platforms count user-data by the byte.
-const withoutComments = (text: string) => text.replace(/^ *#(?! shellcheck).*\n/gm, '')
+const withoutComments = (text: string) => text.replace(/^ *#.*\n/gm, '')
 
 /** Saves, checks and runs the script. It holds none of `${`, `%{` and `{{`, so templates leave it alone. */
 export const shStub = (stub: Stub) =>

@@ -178,3 +178,16 @@ test.each([{}, { skipPrepare: true }])('a kubelet newer than the cluster is refu
   expect(request).toBeUndefined()
   expect(stdout).toContain("kubelet is v1.35.0, newer than the cluster's v1.34")
 })
+
+test('a machine that says it is arm64 is set up, and one of another kind is refused', async () => {
+  const claim = (kind: string) =>
+    machine.write({ '/usr/local/bin/uname': `#!/bin/sh\n[ "$1" = -m ] || exec /bin/uname "$@"\necho ${kind}` })
+
+  await claim('aarch64')
+  await prepare()
+  await claim('riscv64')
+  const { request, stdout } = await site.runUntilToken(machine, await site.grant())
+
+  expect(request).toBeUndefined()
+  expect(stdout).toContain('this machine is riscv64, and kubejoin sets up only amd64 and arm64')
+})

@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { afterAll, afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { boot, waitForReady } from '../lab/index.ts'
 import { leaveCluster, startSite } from './host/site.ts'
 
@@ -12,8 +12,9 @@ const internalIPs = (node) =>
 
 describe('on Kubernetes 1.30', () => {
   let site, machine
+  // cluster-info names an address that is not there, which an older kubeadm might go on to use.
   beforeAll(async () => {
-    site = await startSite({ plane: { version: '1.30' } })
+    site = await startSite({ plane: { version: '1.30', nodeEndpoint: '192.0.2.99:6443', certSANs: ['192.0.2.1'] } })
   })
   afterAll(async () => {
     await machine?.stop()
@@ -102,6 +103,16 @@ describe('on a dual-stack cluster', () => {
     const { request, stdout } = await chosen({ nodeIP })
     expect(request).toBeUndefined()
     expect(stdout).toMatch(new RegExp(`${cause}. This machine has: eth0 198.51.100.15/24.* eth1 192.0.2.21/24`))
+  })
+
+  test("a provisioner's choice of interface counts unless the grant makes its own", async () => {
+    await machine.write({ '/etc/kubejoin/node-interface': 'eth0\n' })
+    onTestFinished(() => machine.run('rm /etc/kubejoin/node-interface'))
+
+    await chosen({ nodeIP: { families: ['IPv4'] } })
+    expect(await machine.read('/root/ip')).toBe('198.51.100.15\n')
+    await chosen({ nodeIP: { families: ['IPv4'], cidrs: ['192.0.2.0/24'] } })
+    expect(await machine.read('/root/ip')).toBe('192.0.2.21\n')
   })
 
   test('an address that comes late is waited for', async () => {

@@ -3,7 +3,7 @@ import { parse } from 'yaml'
 import { createCa } from '../../src/runtimes/node/service-ca.ts'
 import { boot, waitFor } from '../lab/index.ts'
 import { FAKETIME, installDebs } from './host/debs.ts'
-import { leaveCluster, startSite, TOKEN } from './host/site.ts'
+import { leaveCluster, runStubOn, startSite, TOKEN } from './host/site.ts'
 
 let site, machine
 
@@ -30,14 +30,14 @@ afterAll(async () => {
   await site?.stop()
 })
 
-const runStub = (grant, prefix = '') => machine.exec(`${prefix} sh 2>&1`, { input: grant.sh })
+const runStub = (grant, prefix = '') => runStubOn(machine, grant, prefix)
 
 describe('a join', () => {
   // Every program that the stub and the script start is a recorder of its arguments first.
   const recordArguments = (shell: string, hidden: string) => `
     mkdir /root/bin && cd /root/bin
     printf '%s\\n' '#!/bin/dash' 'echo "\${0##*/} $*" >>/root/arguments' \\
-      '[ "\${0##*/} $1" != "kubeadm join" ] || { /bin/cp $3 /root/join.yaml; /bin/grep -rlE "eyJ|token" /var/lib/kubejoin | /bin/xargs /bin/stat -c "%a %n" >/root/modes; }' \\
+      '[ "\${0##*/} $1" != "kubeadm join" ] || { /bin/cp $3 /root/join.yaml; /bin/grep -rlE "eyJ|[Tt]oken" /var/lib/kubejoin | /bin/xargs /bin/stat -c "%a %n" >/root/modes; }' \\
       'for p in /usr/bin /usr/sbin; do [ ! -x $p/\${0##*/} ] || exec $p/\${0##*/} "$@"; done' >/root/record
     chmod +x /root/record
     ls /usr/bin /usr/sbin | grep -vxE '|.*:|sh|${hidden}' | sed 's/.*/..\\/record\\n&/' | xargs -n2 ln -sf
@@ -82,7 +82,7 @@ describe('a join', () => {
   )
 
   test('asks for a token only after the slow steps, and for another when the first expires', async () => {
-    const grant = await site.grant({ tokenTtl: '1m', preJoin: ['until [ -e /root/go ]; do sleep 0.2; done'] })
+    const grant = await site.grant({ preJoin: ['until [ -e /root/go ]; do sleep 0.2; done'] })
     await machine.write({
       '/usr/local/bin/kubeadm': `#!/bin/sh
         [ "$1" != join ] || grep -o 'tlsBootstrapToken.*' "$3" >>/root/tokens
@@ -93,7 +93,10 @@ describe('a join', () => {
 
     await expect.poll(async () => (await site.joins(grant))[0]?.status.step).toBe('pre-join')
     expect(await site.tokens(grant)).toEqual([])
+    site.skipMinutes(20)
     await machine.run('touch /root/go')
+    await waitFor('kubeadm to stall', () => machine.run('ls -d /root/stalled'))
+    site.skipMinutes(16)
 
     const { status, stdout } = await running
     expect(status, stdout).toBe(0)
@@ -197,138 +200,6 @@ describe('another run', () => {
     expect(await machine.read('/etc/kubernetes/pki/ca.crt')).toBe(cert)
     expect(await machine.run('ls /root')).toBe('')
     expect(await site.tokens(grant)).toEqual([])
-  })
-})
-
-describe('a failure', () => {
-  const withoutCurl = 'mkdir /root/bin && cp -s /usr/bin/* /root/bin && rm /root/bin/curl && PATH=/root/bin'
-
-  test('that is a refusal ends the stub and the curl line at once, with the reason', async () => {
-    const grant = await site.grant()
-    await site.revoke(grant)
-    site.asked.length = 0
-    const refused = { status: 1, stdout: expect.stringContaining('kubejoin: grant_revoked: ') }
-
-    expect(await runStub(grant)).toMatchObject(refused)
-    expect(await runStub(grant, withoutCurl)).toMatchObject(refused)
-    expect(await machine.exec(`exec 2>&1; ${grant.curl}`)).toMatchObject(refused)
-    expect(site.asked).toHaveLength(3)
-  })
-
-  test.each([
-    ['curl', ''],
-    ['wget', withoutCurl],
-  ])('to trust the service sends %s no request', async (_client, prefix) => {
-    const grant = await site.grant()
-    const stub = grant.sh.replace(site.ca.trim(), (await createCa()).cert.trim())
-    site.asked.length = 0
-
-    const outcome = await runStub({ sh: stub }, `${prefix} KUBEJOIN_WAIT=0`)
-
-    expect(outcome).toMatchObject({ status: 1, stdout: expect.stringMatching(/gave up: cannot reach .*certificate/) })
-    expect(site.asked).toEqual([])
-  })
-
-  test('that passes is retried: 503s, a cut script, a lost answer', async () => {
-    const grant = await site.grant()
-    const unavailable = (response) => response.writeHead(503, { 'retry-after': '1' }).end('<html>')
-    const faults = {
-      '/v1/join': [unavailable, (response) => response.end('#!/bin/sh\n\n{ # kubejoin script\ntouch /root/ran\n')],
-      '/v1/joins': [unavailable, unavailable],
-      [`/v1/joins/${grant.name}/progress`]: [unavailable, (response) => response.destroy()],
-    }
-    site.intercept((path) => faults[path]?.shift())
-
-    const { status, stdout } = await runStub(grant)
-
-    expect(status, stdout).toBe(0)
-    expect(Object.values(faults).flat()).toEqual([])
-    expect(await machine.run('ls /root')).toBe('')
-  })
-
-  test('to reach the API server ends at the deadline, names it, and mints nothing', async () => {
-    const grant = await site.grant({ waitFor: '2s' })
-    const rule = 'OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset'
-
-    const outcome = await machine.exec(`iptables -A ${rule}; sh; s=$?; iptables -D ${rule}; exit $s`, {
-      input: grant.sh,
-    })
-
-    expect(outcome).toMatchObject({ status: 1, stdout: expect.stringContaining('gave up checking 192.0.2.1:6443') })
-    expect(await site.tokens(grant)).toEqual([])
-  })
-
-  test('of a command is reported with its last lines, without secrets, and onFailure runs', async () => {
-    const grant = await site.grant({
-      proxy: { url: 'http://rack:s3cr%40t-word@192.0.2.1:9', noProxy: ['192.0.2.1'] },
-      preJoin: [
-        'true',
-        `seq 500; echo "$https_proxy s3cr@t-word"; grep PASS= /var/lib/kubejoin/resume; printf '\\033[31m"red\\\\\\377\\n'; exit 7`,
-        'touch /root/third',
-      ],
-      onFailure: { command: 'echo "$KUBEJOIN_FAILURE" >/root/cause' },
-    })
-
-    const { status, stdout } = await runStub(grant)
-
-    const cause = 'step pre-join failed: preJoin command 2 exited with status 7\n'
-    expect(status).toBe(1)
-    expect(await machine.run('ls /root; cat /root/cause')).toBe(`cause\n${cause}`)
-    const [{ status: join }] = await site.joins(grant)
-    expect(join.state).toBe('failed')
-    for (const text of [stdout, join.failure]) {
-      expect(text).toContain(cause)
-      expect(text).toContain('500\nhttp://[redacted]@192.0.2.1:9 [redacted]\nKJ_PASS=[redacted]\n"red\\?')
-    }
-    expect(await machine.run('ls /var/lib/kubejoin /etc/systemd/system')).not.toContain('resume')
-  })
-})
-
-describe('nothing is changed by', () => {
-  const changedSince = 'find /etc /var/lib/kubejoin /var/lib/kubelet /root/file -newer /root/start 2>/dev/null; true'
-
-  test('a dry run, which prints the steps', async () => {
-    const grant = await site.grant({ files: [{ path: '/root/file', content: '' }], preJoin: ['touch /root/file'] })
-
-    const { status, stdout } = await runStub(grant, 'touch /root/start; KUBEJOIN_DRY_RUN=1')
-
-    expect(status).toBe(0)
-    expect(stdout).toMatch(/would write the grant's files\n.*would run the preJoin commands\n.*would join\n$/s)
-    expect(await machine.run(changedSince)).toBe('')
-    expect(await site.joins(grant)).toEqual([])
-  })
-
-  test('any prefix of the script or the stub', async () => {
-    const grant = await site.grant({ files: [{ path: '/root/file', content: '' }] })
-    await machine.write({ '/root/script': await site.script(grant), '/root/stub': grant.sh.trimEnd() })
-    // One dash tries every prefix in turn, and prints those that are not a syntax error.
-    const everyByte = (file: string) => `
-      text=$(cat ${file})
-      while text=\${text%?}; [ -n "$text" ]; do
-        if command eval "$text" 2>/dev/null || [ $? -ne 2 ]; then printf '%s\\0' "$text"; fi
-      done`
-    // Each shell then reads some from a pipe, as after a cut download: at every tenth line, and near either end.
-    const piped = `
-import subprocess
-for name in 'script', 'stub':
-    text = open('/root/' + name, 'rb').read()
-    cuts = [n for n in range(len(text)) if text[n] == 10][::10] + [*range(40), *range(len(text) - 40, len(text))]
-    for shell in ['dash'], ['bash'], ['busybox', 'sh']:
-        for n in cuts:
-            ran = subprocess.run(shell + ['-x'], input=text[:n], capture_output=True)
-            assert not ran.stdout and not ran.stderr.startswith(b'+'), (name, shell, n)
-            assert ran.returncode or b'{' not in text[:n], (name, shell, n)`
-    await machine.run('touch /root/start')
-    site.asked.length = 0
-
-    for (const file of ['/root/script', '/root/stub']) {
-      const parsed = (await machine.run(everyByte(file))).split('\0')
-      expect(parsed).toEqual(Array.from({ length: 11 }, (_, cut) => '#!/bin/sh\n'.slice(0, 10 - cut)))
-    }
-    await machine.run('python3', { input: piped })
-
-    expect(await machine.run(changedSince)).toBe('')
-    expect(site.asked).toEqual([])
   })
 })
 

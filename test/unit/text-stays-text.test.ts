@@ -1,4 +1,4 @@
-// Of the script, only its block of variables is read here. test/machine/script.test.ts runs the rest.
+// Of the script, only its block of variables is read here. test/machine/script-faults.test.ts runs the rest.
 import { readFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import * as fc from 'fast-check'

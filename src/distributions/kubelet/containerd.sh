@@ -65,8 +65,9 @@ has_inline_mirrors() {
 }
 
 json_list() (
+  comma=
   for item in "$@"; do
-    printf '%s"%s"' "${comma:-}" "$item"
+    printf '%s"%s"' "$comma" "$item"
     comma=', '
   done
 )

@@ -80,10 +80,11 @@ node_flags() {
 
 # Prints the taints as the members of a JSON list.
 taint_objects() (
+  comma=
   for taint in $KJ_TAINTS; do
     pair=${taint%:*}
     case $pair in *=*) value=${pair#*=} ;; *) value= ;; esac
-    printf '%s{"key": "%s", "value": "%s", "effect": "%s"}' "${comma:-}" "${pair%%=*}" "$value" "${taint##*:}"
+    printf '%s{"key": "%s", "value": "%s", "effect": "%s"}' "$comma" "${pair%%=*}" "$value" "${taint##*:}"
     comma=', '
   done
 )

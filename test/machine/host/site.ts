@@ -1,5 +1,6 @@
 import { json } from 'node:stream/consumers'
 import { getRequestListener } from '@hono/node-server'
+import { expect } from 'vitest'
 import { problemResponse } from '../../../src/api/answers.ts'
 import { createApp } from '../../../src/api/app.ts'
 import { install } from '../../../src/install/install.ts'
@@ -14,6 +15,13 @@ export const TOKEN = /^[a-z0-9]{6}\.[a-z0-9]{16}$/
 export const leaveCluster = (machine: Machine) =>
   machine.run('systemctl stop kubelet; rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/kubejoin')
 
+/** Runs a grant's stub, traced and strict as some provisioners do, and checks that it prints no secret. */
+export async function runStubOn(machine: Machine, { sh }, prefix = '') {
+  const outcome = await machine.exec(`${prefix} sh -eux 2>&1`, { input: sh })
+  expect(outcome.stdout).not.toMatch(/eyJ|\b[a-z0-9]{6}\.[a-z0-9]{16}\b|[0-9a-f]{64}/)
+  return outcome
+}
+
 /** A control plane, and the real service behind a listener that lets a test see requests and answer some itself. */
 export async function startSite({ address = '192.0.2.1', plane: planeOptions = {} } = {}) {
   const plane = await startControlPlane(planeOptions)
@@ -26,7 +34,8 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
   const clusters = (identity) => loadClusters({ kubeconfig: plane.kubeconfig, identity })
   const asAdmin = await clusters('caller')
   await install(asAdmin[0], { settings })
-  const service = createApp({ clusters: await clusters('service'), log() {} })
+  let skipped = 0
+  const service = createApp({ clusters: await clusters('service'), log() {}, clock: () => Date.now() + skipped })
   listener = getRequestListener((request) => service.fetch(request), { overrideGlobalObjects: false })
   const adminApp = createApp({ clusters: asAdmin, trustCaller: true, log() {} })
 
@@ -47,6 +56,8 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
     joins,
     tokens: async (grant) => (await joins(grant)).flatMap(({ status }) => status.token ?? []),
     node: (name: string) => succeeded(plane.api('GET', `/api/v1/nodes/${name}`)),
+    /** Puts the service's clock forward. */
+    skipMinutes: (minutes: number) => (skipped += minutes * 60_000),
     revoke: ({ name }) => admin(`/grants/${name}/revoke`, {}),
 
     /** A grant whose one node has the grant's name, with its stubs. */
