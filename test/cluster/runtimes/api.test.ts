@@ -1,7 +1,10 @@
-import { existsSync } from 'node:fs'
+import { once } from 'node:events'
+import { existsSync, readFileSync } from 'node:fs'
+import { createServer, request } from 'node:https'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse, stringify } from 'yaml'
+import { createCa, issueCertificate } from '../../../src/runtimes/node/service-ca.ts'
 import { simulatedMachine, startControlPlane, startKubejoin, succeeded } from '../../lab/index.ts'
 import { adminToken, byName, deploy, httpEvent, RUNTIMES } from './deploy.ts'
 
@@ -146,6 +149,27 @@ describe.each(RUNTIMES)('on %s', (runtime) => {
     })
 })
 
+function issued() {
+  const { clusters, users } = parse(kubeconfig)
+  return { cluster: clusters[0].cluster, user: users[0].user }
+}
+
+/** A variable for each of `{ context: [cluster, user] }`. The first is the default. */
+const variablesOf = (contexts) =>
+  Object.fromEntries(
+    Object.entries(contexts).map(([name, [cluster, user]]) => [
+      `KUBEJOIN_KUBECONFIG_${name}`,
+      stringify({
+        'current-context': Object.keys(contexts)[0],
+        clusters: [{ name, cluster }],
+        users: [{ name, user }],
+        contexts: [{ name, context: { cluster: name, user: name } }],
+      }),
+    ]),
+  )
+
+const listGrants = ({ api }, context) => api('GET', `/v1/clusters/${context}/grants`, undefined, { token })
+
 describe.each(['Workers', 'Lambda'])('on %s, set up wrongly', (runtime) => {
   async function start(variables) {
     const service = await deploy(runtime, variables, kubejoin.ca)
@@ -164,26 +188,51 @@ describe.each(['Workers', 'Lambda'])('on %s, set up wrongly', (runtime) => {
 
   test('a kubeconfig that works only in kubectl is refused with the fix, and its plugin is never run', async () => {
     const ran = join(plane.dir, 'plugin-ran')
-    const { cluster } = parse(kubeconfig).clusters[0]
-    const contexts = {
-      untrusted: [{ ...cluster, 'certificate-authority-data': btoa(kubejoin.ca) }, parse(kubeconfig).users[0].user],
-      plugin: [cluster, { exec: { command: 'touch', args: [ran] } }],
-      file: [{ server: cluster.server, 'certificate-authority': 'ca.pem' }, { token: 'x' }],
-    }
-    const variables = Object.entries(contexts).map(([name, [cluster, user]]) => [
-      `KUBEJOIN_KUBECONFIG_${name}`,
-      stringify({
-        'current-context': 'untrusted',
-        clusters: [{ name, cluster }],
-        users: [{ name, user }],
-        contexts: [{ name, context: { cluster: name, user: name } }],
+    const { cluster, user } = issued()
+    const service = await start(
+      variablesOf({
+        untrusted: [{ ...cluster, 'certificate-authority-data': btoa(kubejoin.ca) }, user],
+        plugin: [cluster, { exec: { command: 'touch', args: [ran] } }],
+        file: [{ server: cluster.server, 'certificate-authority': 'ca.pem' }, user],
       }),
-    ])
-    const { api } = await start(Object.fromEntries(variables))
-    const told = async (name) => (await api('GET', `/v1/clusters/${name}/grants`, undefined, { token })).body.detail
+    )
+    const told = async (name) => (await listGrants(service, name)).body.detail
     expect(await told('plugin')).toMatch(/exec plugins run only.*kubejoin kubeconfig/)
     expect(await told('file')).toMatch(/certificate-authority names a file.*kubejoin kubeconfig/)
     expect(await told('untrusted')).toMatch(runtime === 'Lambda' ? /not from the CA/ : /Cannot reach the API server/)
     expect(existsSync(ran)).toBe(false)
   })
+})
+
+test('a Worker passes a stand-in for Access with its service token, and names the fix for each way that fails', async () => {
+  const ca = await createCa()
+  const edge = createServer(await issueCertificate(ca, ['localhost']), (incoming, outgoing) => {
+    const { method, url, headers } = incoming
+    if (url.startsWith('/526/')) return outgoing.writeHead(526).end()
+    if (headers['cf-access-client-secret'] !== 'sesame')
+      return outgoing.writeHead(302, { location: '/cdn-cgi/access/login' }).end()
+    const relay = (answer) => answer.pipe(outgoing.writeHead(answer.statusCode, answer.headers))
+    incoming.pipe(request(plane.server + url, { method, headers, ca: plane.ca }, relay))
+  })
+  await once(edge.listen(0, '127.0.0.1'), 'listening')
+  onTestFinished(() => void edge.close().closeAllConnections())
+  const server = `https://localhost:${edge.address().port}`
+  const { user } = issued()
+  const contexts = {
+    tunnel: [{ server }, user],
+    tokenless: [{ server }, user],
+    private: [{ server: `${server}/526` }, user],
+    address: [{ server: plane.server }, user],
+    admin: [{ server }, parse(readFileSync(plane.kubeconfig, 'utf8')).users[0].user],
+  }
+  const access = { CF_ACCESS_CLIENT_ID: 'worker', CF_ACCESS_CLIENT_SECRET: 'sesame' }
+  const service = await deploy('Workers', { ...variablesOf(contexts), ...access }, ca.cert)
+  onTestFinished(service.stop)
+
+  const told = async (name) => (await listGrants(service, name)).body.detail
+  expect((await listGrants(service, 'tunnel')).status).toBe(200)
+  expect(await told('tokenless')).toMatch(/Cloudflare Access.*Set CF_ACCESS_CLIENT_ID_TOKENLESS/)
+  expect(await told('private')).toMatch(/526.*Cloudflare Tunnel/)
+  expect(await told('address')).toMatch(/IP address.*--api-server/)
+  expect(await told('admin')).toMatch(/client-certificate-data.*kubejoin kubeconfig/)
 })

@@ -4,11 +4,11 @@ import { createRequire } from 'node:module'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { fileURLToPath } from 'node:url'
-import { CLI, freePort, jsonApi, startDaemon, succeeded, waitFor } from '../../lab/index.ts'
+import { CLI, DIST, freePort, jsonApi, startDaemon, succeeded, waitFor } from '../../lab/index.ts'
 
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url))
 
-export const LAMBDA_BUNDLE = join(ROOT, 'dist/lambda/index.mjs')
+export const LAMBDA_BUNDLE = join(DIST, 'lambda/index.mjs')
 export const WRANGLER = createRequire(import.meta.url).resolve('wrangler')
 
 /** Keeps wrangler off the network, and its files in `dir`. */
