@@ -71,6 +71,8 @@ export function problemResponse(problem: Problem, request: Request, requestId?: 
   const headers = {
     'kubejoin-code': code,
     ...(status === 401 && { 'www-authenticate': 'Bearer realm="kubejoin"' }),
+    // wget drops the body of a 401.
+    ...(status === 401 && { 'kubejoin-detail': detail.replace(/[^ -~]/g, '?') }),
     ...((status === 503 || status === 429) && { 'retry-after': RETRY_AFTER }),
   }
   // `curl | sh` exits 0 on an empty body, so a refusal must be a script that fails.
