@@ -7,14 +7,15 @@ import { examples } from '../options.ts'
 import { remark } from '../output.ts'
 
 const ELSEWHERE = `
-To try kubejoin anyway, start a cluster and run it against that.
+To try kubejoin anyway, start a cluster and run it against that. In a checkout, the command is dist/cli.js.
 
 With Lima:
-    limactl start template://k8s
+    limactl start --name k8s --network lima:user-v2 template:k8s
     export KUBECONFIG="$(limactl list k8s --format '{{.Dir}}/copied-from-guest/kubeconfig.yaml')"
-    kubejoin up
+    kubejoin up --url https://host.lima.internal:8443 --format lima > worker.yaml
+    limactl start worker.yaml    # in another terminal
 
-With kind:
+With kind, to try grants and tokens:
     kind create cluster
     kubejoin up`
 

@@ -27,6 +27,9 @@ mount -t tmpfs tmpfs /run
 "$ip" link set lo up
 "$ip" link add main address 02:00:00:00:00:01 up type bridge
 "$ip" link add side address 02:00:00:00:00:02 up type bridge
+# A bridge with nothing plugged in has no carrier, and programs then overlook its address.
+"$ip" link add plug up master main type veth peer name cable
+"$ip" link set cable up
 "$ip" address add ${LAB_ADDRESS}/24 dev main
 "$ip" address add 198.51.100.1/24 dev side
 [ ! -d /proc/sys/net/ipv6 ] || "$ip" address add 2001:db8::1/64 dev main nodad
