@@ -19,12 +19,16 @@ node_from_conda() {
 }
 
 node_from_makers() (
-  [ "${KUBEJOIN_DOWNLOADS:-}" != off ] || exit 1
+  case ${KUBEJOIN_DOWNLOADS:-} in
+    '' | https://* | http://127.0.0.1[:/]*) ;;
+    off) exit 1 ;;
+    *) echo 'KUBEJOIN_DOWNLOADS must be "off" or an https URL.' >&2 && exit 1 ;;
+  esac
   from=${KUBEJOIN_DOWNLOADS:-https:/}/nodejs.org/dist/$NODE_RELEASE
   platform=$(uname -sm | tr 'LD ' 'ld-' | sed 's/x86_64/x64/; s/aarch64/arm64/')
   archive=node-$NODE_RELEASE-$platform.tar.gz
   mkdir -p "$1" && cd "$1" || exit
-  curl --fail --silent --show-error --location --connect-timeout 10 --remote-name-all \
+  curl --fail --silent --show-error --location --proto-redir =https --connect-timeout 10 --remote-name-all \
     "$from/SHASUMS256.txt" "$from/$archive" || exit
   digest=$({ sha256sum "$archive" || shasum -a 256 "$archive"; } 2>/dev/null)
   if [ -z "$digest" ] || ! grep -qxF "$digest" SHASUMS256.txt; then
@@ -53,7 +57,7 @@ node_is_new_enough || use_node_24
 
 # npm writes this file last, so it is missing after an interrupted install.
 if [ -z "$(find node_modules/.package-lock.json -newer package-lock.json 2>/dev/null)" ]; then
-  echo "Installing the project's packages" >&2
+  echo "Installing the project's packages (about 150 MB)" >&2
   npm ci --include=dev --no-audit --no-fund >&2
 fi
 

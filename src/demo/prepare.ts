@@ -42,7 +42,7 @@ function announce(missing: Program[], needsImage: boolean) {
     missing.some((program) => program !== etcdProgram) &&
       `Kubernetes ${DEFAULT_KUBERNETES}: about ${condaTool() ? 130 : 350} MB`,
     missing.includes(etcdProgram) && 'etcd: about 25 MB',
-    needsImage && "Debian's packages for the machine: about 150 MB",
+    needsImage && "Debian's packages for the machine: about 130 MB",
   ].filter(Boolean)
   if (downloads.length === 0) return
   heading(`Downloading, once, into ${cacheDirectory()}`)

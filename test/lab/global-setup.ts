@@ -1,5 +1,5 @@
 import { mkdtempSync, rmSync } from 'node:fs'
-import { cp, rm, symlink } from 'node:fs/promises'
+import { cp, mkdir, rm, symlink } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
 import type { TestProject } from 'vitest/node'
@@ -13,12 +13,15 @@ export default async function setup(project: TestProject) {
   // One directory for the run's temporary files, so that even a crashed or interrupted test leaves none.
   const scratch = mkdtempSync(join(tmpdir(), 'kubejoin-test-'))
   process.on('exit', () => rmSync(scratch, { recursive: true, force: true, maxRetries: 10 }))
-  const dist = join(scratch, 'dist')
+  // Side by side, so that a program in the temporary directory cannot import the checkout's packages.
+  const [temporary, build] = [join(scratch, 'tmp'), join(scratch, 'build')]
+  for (const directory of [temporary, build]) await mkdir(directory)
+  const dist = join(build, 'dist')
   // The command is started hundreds of times, and need only be compiled once.
-  Object.assign(process.env, { TMPDIR: scratch, LAB_DIST: dist, NODE_COMPILE_CACHE: join(scratch, 'compiled') })
+  Object.assign(process.env, { TMPDIR: temporary, LAB_DIST: dist, NODE_COMPILE_CACHE: join(scratch, 'compiled') })
 
-  await symlink(resolve('node_modules'), join(scratch, 'node_modules'))
-  await cp('package.json', join(scratch, 'package.json'))
+  await symlink(resolve('node_modules'), join(build, 'node_modules'))
+  await cp('package.json', join(build, 'package.json'))
   await buildInto(dist)
   project.onTestsRerun(() => buildInto(dist))
 }
