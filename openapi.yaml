@@ -1254,6 +1254,115 @@ components:
         - remaining
         - notes
         - warnings
+    Inspection:
+      type: object
+      properties:
+        passes:
+          type: array
+          items:
+            type: object
+            properties:
+              passId:
+                type: string
+              grant:
+                type: string
+              standing:
+                type: string
+                enum:
+                  - works
+                  - frozen
+                  - spent
+                  - expired
+                  - invalid
+                  - revoked
+                  - rotated
+                  - retired
+                  - damaged
+                  - foreign
+              detail:
+                type: string
+              dangerous:
+                type: boolean
+                description: It works, or may work, until the grant is revoked or rotated.
+              worksUntil:
+                type: string
+                format: date-time
+              limits:
+                type: array
+                items:
+                  type: string
+                description: What else a machine needs in order to join with it.
+              exposed:
+                type: array
+                items:
+                  type: string
+                description: What its holder could read, going by the grant as it is now.
+              joins:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    id:
+                      type: string
+                    nodeName:
+                      type: string
+                    state:
+                      type: string
+                      enum:
+                        - waiting
+                        - issued
+                        - approved
+                        - joined
+                        - failed
+                        - expired
+                        - revoked
+                    trusted:
+                      type: boolean
+                    source:
+                      type: string
+                    createdAt:
+                      type: string
+                      format: date-time
+                  required:
+                    - id
+                    - nodeName
+                    - state
+                    - trusted
+                    - createdAt
+                description: The joins made with it that are still on record.
+            required:
+              - passId
+              - grant
+              - standing
+              - detail
+              - dangerous
+              - limits
+              - exposed
+              - joins
+        unreadable:
+          type: integer
+          description: How many texts start like a pass, but are too damaged to name their grant.
+        tokens:
+          type: array
+          items:
+            type: object
+            properties:
+              id:
+                type: string
+              standing:
+                type: string
+                enum:
+                  - live
+                  - ended
+                  - unknown
+            required:
+              - id
+              - standing
+          description: What looks like a bootstrap token. kubejoin has no record of an `unknown` one.
+      required:
+        - passes
+        - unreadable
+        - tokens
     Freeze:
       type: object
       properties:
@@ -1415,6 +1524,39 @@ components:
         - retired
         - onOldKeys
         - renderAgain
+    Diagnosis:
+      type: object
+      properties:
+        healthy:
+          type: boolean
+          description: False if any finding is `failed`.
+        findings:
+          type: array
+          items:
+            type: object
+            properties:
+              check:
+                type: string
+              status:
+                type: string
+                enum:
+                  - ok
+                  - warning
+                  - failed
+                  - unchecked
+              detail:
+                type: string
+              fix:
+                type: string
+                description: What to do. For an unchecked one, how to check it.
+            required:
+              - check
+              - status
+              - detail
+          description: At least one for each check.
+      required:
+        - healthy
+        - findings
     SweepReport:
       type: object
       properties:
@@ -6333,6 +6475,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6344,6 +6489,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6355,6 +6503,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6366,6 +6517,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6377,6 +6531,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6389,6 +6546,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6400,6 +6560,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6411,6 +6574,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6422,6 +6588,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6434,6 +6605,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6514,6 +6690,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6525,6 +6704,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6536,6 +6718,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6547,6 +6732,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6558,6 +6746,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6570,6 +6761,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6581,6 +6775,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6592,6 +6789,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6603,6 +6803,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6615,6 +6820,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6702,6 +6912,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6713,6 +6926,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6724,6 +6940,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6735,6 +6954,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6746,6 +6968,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6758,6 +6983,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6769,6 +6997,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6780,6 +7011,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6791,6 +7025,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6803,6 +7042,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6890,6 +7134,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6901,6 +7148,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6912,6 +7162,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6923,6 +7176,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6934,6 +7190,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6946,6 +7205,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6957,6 +7219,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6968,6 +7233,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -6979,6 +7247,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -6991,6 +7264,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7094,6 +7372,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7105,6 +7386,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7116,6 +7400,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7127,6 +7414,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7138,6 +7428,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7150,6 +7443,9 @@ paths:
           x-codes:
             - conflict
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7161,6 +7457,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7172,6 +7471,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7183,6 +7485,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7195,6 +7502,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7269,6 +7581,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7280,6 +7595,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7291,6 +7609,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7302,6 +7623,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7313,6 +7637,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7324,6 +7651,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7336,6 +7668,209 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/inspect:
+    post:
+      operationId: inspect
+      tags:
+        - Operations
+      summary: Find out what leaked user-data is worth
+      description: |-
+        It spends nothing, and its answer holds no secret.
+
+        Needs `create` on `joingrants/inspect` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: create
+        resource: joingrants/inspect
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example:
+              content: "#cloud-config ..."
+            schema:
+              type: object
+              properties:
+                content:
+                  type: string
+                  description: The leaked text, in any wrapping of base64 and gzip. Send binary as base64.
+              required:
+                - content
+              additionalProperties: false
+      responses:
+        "200":
+          description: The passes and tokens that were found.
+          content:
+            application/json:
+              example:
+                passes: []
+                unreadable: 0
+                tokens:
+                  - id: abcdef
+                    standing: live
+              schema:
+                $ref: "#/components/schemas/Inspection"
+        "400":
+          description: "`invalid_request`: The request is not valid."
+          x-codes:
+            - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "408":
+          description: "`request_timeout`: The request took too long to arrive."
+          x-codes:
+            - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "413":
+          description: "`too_large`: The request is too large."
+          x-codes:
+            - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7409,6 +7944,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7420,6 +7958,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7431,6 +7972,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7442,6 +7986,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7453,6 +8000,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7464,6 +8014,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7475,6 +8028,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7486,6 +8042,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7497,6 +8056,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7509,6 +8073,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7583,6 +8152,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7594,6 +8166,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7605,6 +8180,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7616,6 +8194,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7627,6 +8208,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7638,6 +8222,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7649,6 +8236,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7660,6 +8250,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7671,6 +8264,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7683,6 +8281,11 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7752,6 +8355,9 @@ paths:
           description: "`invalid_request`: The request is not valid."
           x-codes:
             - invalid_request
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7763,6 +8369,9 @@ paths:
           description: "`unauthenticated`: The admin token is not valid."
           x-codes:
             - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7774,6 +8383,9 @@ paths:
           description: "`forbidden`: The caller may not do this."
           x-codes:
             - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7785,6 +8397,9 @@ paths:
           description: "`not_found`: Not found."
           x-codes:
             - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7796,6 +8411,9 @@ paths:
           description: "`request_timeout`: The request took too long to arrive."
           x-codes:
             - request_timeout
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7807,6 +8425,9 @@ paths:
           description: "`unsupported_cluster`: The cluster does not support this."
           x-codes:
             - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7818,6 +8439,9 @@ paths:
           description: "`too_large`: The request is too large."
           x-codes:
             - too_large
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7829,6 +8453,9 @@ paths:
           description: "`service_misconfigured`: The service is not set up for this cluster."
           x-codes:
             - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
           content:
             application/problem+json:
               schema:
@@ -7840,6 +8467,11 @@ paths:
           description: "`too_many_requests`: Too many requests were refused."
           x-codes:
             - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:
@@ -7852,6 +8484,152 @@ paths:
           x-codes:
             - cluster_unavailable
             - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+  /v1/clusters/{cluster}/diagnosis:
+    get:
+      operationId: getDiagnosis
+      tags:
+        - Operations
+      summary: Check everything that a join depends on
+      description: |-
+        It mints one token that nobody sees, and deletes it again.
+
+        Needs `get` on `diagnoses` in group `kubejoin.internal`.
+      security:
+        - admin: []
+      x-kubernetes-access:
+        group: kubejoin.internal
+        verb: get
+        resource: diagnoses
+      parameters:
+        - schema:
+            type: string
+            description: A context in the service's kubeconfig, or `default`.
+            example: default
+          required: true
+          description: A context in the service's kubeconfig, or `default`.
+          name: cluster
+          in: path
+      responses:
+        "200":
+          description: The findings. Check `healthy`.
+          content:
+            application/json:
+              example:
+                healthy: true
+                findings:
+                  - check: pinning
+                    status: ok
+                    detail: A join's token gets a certificate for its own name only.
+              schema:
+                $ref: "#/components/schemas/Diagnosis"
+        "401":
+          description: "`unauthenticated`: The admin token is not valid."
+          x-codes:
+            - unauthenticated
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "403":
+          description: "`forbidden`: The caller may not do this."
+          x-codes:
+            - forbidden
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "404":
+          description: "`not_found`: Not found."
+          x-codes:
+            - not_found
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "409":
+          description: "`unsupported_cluster`: The cluster does not support this."
+          x-codes:
+            - unsupported_cluster
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "424":
+          description: "`service_misconfigured`: The service is not set up for this cluster."
+          x-codes:
+            - service_misconfigured
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "429":
+          description: "`too_many_requests`: Too many requests were refused."
+          x-codes:
+            - too_many_requests
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
+          content:
+            application/problem+json:
+              schema:
+                $ref: "#/components/schemas/Problem"
+            text/plain:
+              schema:
+                type: string
+        "503":
+          description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
+          x-codes:
+            - cluster_unavailable
+            - overloaded
+          headers:
+            Kubejoin-Code:
+              $ref: "#/components/headers/Kubejoin-Code"
+            Retry-After:
+              $ref: "#/components/headers/Retry-After"
           content:
             application/problem+json:
               schema:

@@ -1,6 +1,7 @@
 import type { Fetch } from './cluster/client.ts'
 import type { Cluster } from './cluster/cluster.ts'
 import type { Act } from './cluster/resources/fields.ts'
+import type { Dial } from './doctor/dial.ts'
 import { timestamp } from './time.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */
@@ -26,6 +27,8 @@ export interface Context {
   source?: string
   /** For identity providers that a grant names. Calls to the cluster go through `cluster`. */
   fetch: Fetch
+  /** For the doctor. Absent where the runtime cannot look at a certificate. */
+  dial?: Dial
   /** How many tokens or joins one call may end, so that it stays inside the runtime's limits. */
   batchSize: number
   /** Adds to the audit line of the request itself. */

@@ -63,6 +63,7 @@ export function openExchange(options: AppOptions, { source }: Caller = {}): Exch
         batchSize,
         now: clock,
         fetch: options.fetch ?? ((url, init) => fetch(url, init)),
+        dial: options.dial,
         note,
         audit: (action, outcome, fields) => write({ action, outcome, ...fields }),
       }

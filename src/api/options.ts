@@ -1,6 +1,7 @@
 import type { Fetch } from '../cluster/client.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { AuditFields } from '../context.ts'
+import type { Dial } from '../doctor/dial.ts'
 
 /** One line of the audit log. It never holds a URL, a header or a body, as any of them may hold a secret. */
 export interface LogEntry extends AuditFields {
@@ -28,6 +29,8 @@ export interface AppOptions {
   clock?(): number
   /** For identity providers that grants name. */
   fetch?: Fetch
+  /** For the doctor. Without it, addresses and certificates are reported as unchecked. */
+  dial?: Dial
   /** How many tokens or joins one revocation or sweep may end. 1,000 by default. */
   batchSize?: number
   /** For the command line: no admin token is needed, as the clusters' connections carry the admin's own credentials. */

@@ -83,10 +83,11 @@ export async function openCluster({ kubeconfig, context }: KubeconfigOptions): P
 /** Runs the service's own routes in this process, so that they work while the service is down. */
 export async function localApi(cluster: Cluster): Promise<Api> {
   const { createApp } = await import('../api/app.ts')
+  const { dial } = await import('../runtimes/node/dial.ts')
   function log(entry: LogEntry): void {
     if (process.env.KUBEJOIN_DEBUG || entry.code === 'internal_error') remark(JSON.stringify(entry))
   }
-  const app = createApp({ clusters: [cluster], trustCaller: true, log })
+  const app = createApp({ clusters: [cluster], trustCaller: true, dial, log })
   return apiOver(async (method, target, body) => {
     const response = await app.fetch(new Request(`http://localhost${target}`, { method, body }))
     return { status: response.status, text: await response.text() }

@@ -1,3 +1,4 @@
+import { decodeJwt, type JWTPayload } from 'jose'
 import { SECOND } from '../time.ts'
 import { type Client, type Connection, createClient, type Identity } from './client.ts'
 import { type Collection, collection, type Kind, type Stored } from './collection.ts'
@@ -13,6 +14,8 @@ export interface Cluster {
   name: string
   identity: Identity
   call: Client
+  /** What the connection's bearer token says of itself, if it is a JWT. */
+  tokenClaims(): Promise<JWTPayload | undefined>
   /** Coalesces reads that must be fresh. */
   shared: Shared
   /** Keeps a value for 30 seconds. Only for what no revocation depends on. */
@@ -51,6 +54,14 @@ export function createCluster({ name, connection, identity = 'service', shareRea
     name,
     identity,
     call,
+    async tokenClaims() {
+      const { authorization = '' } = await connection.headers()
+      try {
+        return decodeJwt(authorization.replace(/^Bearer /, ''))
+      } catch {
+        return undefined
+      }
+    },
     shared,
     cache: cache(30 * SECOND, shared),
     grants: of(namespaced(API_VERSION, 'JoinGrant')),

@@ -2,13 +2,14 @@ import { isThisMachine } from '../addresses.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { minorOf, readFacts, readVersion } from '../cluster/facts.ts'
 import { FIRST_WITH_POLICIES } from '../cluster/manifests/policy-objects.ts'
-import { NAMESPACE, SERVICE_USER, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
+import { NAMESPACE, SETTINGS_CONFIG_MAP } from '../cluster/names.ts'
 import { ifAllowed } from '../cluster/reads.ts'
 import { normalizeEndpoint, parseSettings, type Settings } from '../cluster/settings.ts'
 import { readState } from '../cluster/state.ts'
 import { checkSettings } from '../distributions/settings.ts'
 import { detectDistribution, distributionNamed } from '../distributions/target.ts'
 import { isProblem, Problem } from '../problems.ts'
+import { isConfined } from './confined.ts'
 import { manifestsFor } from './manifests.ts'
 import { applyObject, deleteObject, installedObjects, pathOf, requireClusterAdmin } from './objects.ts'
 import { waitUntil } from './wait.ts'
@@ -55,19 +56,6 @@ export function printableManifests({ settings: given, allowUnconfined }: Install
   const distribution = distributionNamed(settings.distribution ?? 'generic')
   checkSettings(distribution, settings)
   return manifestsFor({ settings, distribution, unconfined: allowUnconfined })
-}
-
-/** Whether admission now refuses the service a Secret that is no token. */
-async function isConfined(cluster: Cluster): Promise<boolean> {
-  const { message } = await cluster.call({
-    method: 'POST',
-    path: '/api/v1/namespaces/kube-system/secrets',
-    query: { dryRun: 'All' },
-    headers: { 'impersonate-user': SERVICE_USER },
-    body: { metadata: { name: 'kubejoin-probe' } },
-    tolerate: [403],
-  })
-  return message.includes('kubejoin-tokens')
 }
 
 /** Installs or upgrades. Everything is checked before the first write, and it can be repeated. */

@@ -1,9 +1,11 @@
 import * as z from 'zod'
 import { Act } from '../../../cluster/resources/fields.ts'
 import { freeze, thaw } from '../../../incidents/freeze.ts'
+import { Inspection, inspect } from '../../../incidents/inspect.ts'
 import { KeyRotation, rotateKeys } from '../../../incidents/rotate-keys.ts'
 import { Revocation } from '../../../joins/revoke.ts'
 import { REVOCATION_EXAMPLE } from '../../examples.ts'
+import { LARGE_BODY_LIMIT } from '../../input.ts'
 import { adminRoute } from '../../route.ts'
 import { Reason } from '../../schemas.ts'
 
@@ -16,6 +18,32 @@ const Thaw = z.object({ wasFrozen: Act.optional().describe('The freeze that ende
 export type Thaw = z.infer<typeof Thaw>
 
 export const incidentRoutes = [
+  adminRoute(
+    {
+      ...post,
+      id: 'inspect',
+      path: '/inspect',
+      summary: 'Find out what leaked user-data is worth',
+      description: 'It spends nothing, and its answer holds no secret.',
+      access: { verb: 'create', resource: 'joingrants/inspect' },
+      body: {
+        schema: z.strictObject({
+          content: z.string().describe('The leaked text, in any wrapping of base64 and gzip. Send binary as base64.'),
+        }),
+        example: { content: '#cloud-config ...' },
+        limit: LARGE_BODY_LIMIT,
+      },
+      answers: {
+        200: {
+          description: 'The passes and tokens that were found.',
+          schema: Inspection,
+          example: { passes: [], unreadable: 0, tokens: [{ id: 'abcdef', standing: 'live' }] },
+        },
+      },
+    },
+    (ctx, { body }) => inspect(ctx, body.content),
+  ),
+
   adminRoute(
     {
       ...post,

@@ -1,0 +1,95 @@
+import type { V1ClusterRole, V1ClusterRoleBinding } from '@kubernetes/client-node'
+import { autoApprovesJoins, PINNED_TOKEN_USER } from '../../cluster/access.ts'
+import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { PINNED_GROUP } from '../../cluster/names.ts'
+import { ifAllowed } from '../../cluster/reads.ts'
+import { GrantSpec } from '../../cluster/resources/grant.ts'
+import { readState } from '../../cluster/state.ts'
+import { readDistribution } from '../../distributions/target.ts'
+import { isRevoked } from '../../grants/read.ts'
+import { newTokenId, randomText } from '../../identity/token-secrets.ts'
+import { MINUTE, timestamp } from '../../time.ts'
+import { type Check, failed, ok, someOf, unchecked, warning } from '../finding.ts'
+import { soon } from '../soon.ts'
+import { readClusterTime } from './clock.ts'
+
+async function authenticates(cluster: Cluster, token: string): Promise<boolean> {
+  const { body } = await cluster.call<{ status: { authenticated?: boolean } }>({
+    method: 'POST',
+    path: '/apis/authentication.k8s.io/v1/tokenreviews',
+    body: { apiVersion: 'authentication.k8s.io/v1', kind: 'TokenReview', spec: { token } },
+  })
+  return Boolean(body.status.authenticated)
+}
+
+/** Tries a real token. It needs no record, as its secret goes nowhere but to the API server. */
+export const checkBootstrapTokens: Check = async (ctx) => {
+  const { cluster } = ctx
+  const { name, tokens } = await readDistribution(cluster)
+  if (tokens !== bootstrapTokens) return unchecked(`A ${name} cluster has tokens of its own kind.`, 'Join a machine.')
+  if ((await readState(cluster)).frozen)
+    return unchecked('No token is minted while joins are frozen.', 'Run the doctor again after: kubejoin thaw')
+  const [id, secret] = [newTokenId(), randomText(tokens.secretLength)]
+  // By the cluster's clock, so that a wrong one here shows up in its own check only.
+  const expiresAt = timestamp(((await readClusterTime(cluster)) ?? ctx.now()) + 2 * MINUTE)
+  const token = { id, secret, expiresAt, groups: [PINNED_GROUP], signing: false, description: 'kubejoin: doctor' }
+  if ((await tokens.put(cluster, token)).outcome !== 'stored') return checkBootstrapTokens(ctx)
+  try {
+    return (await soon(() => authenticates(cluster, `${id}.${secret}`)))
+      ? ok('The API server accepted a bootstrap token, which was then deleted.')
+      : failed(
+          'The API server refused a fresh bootstrap token, so no machine can join.',
+          'Start kube-apiserver with --enable-bootstrap-token-auth.',
+        )
+  } finally {
+    await tokens.remove(cluster, id)
+  }
+}
+
+const listAll = async <T>(cluster: Cluster, kind: string) =>
+  (await cluster.call<{ items: T[] }>({ method: 'GET', path: `/apis/rbac.authorization.k8s.io/v1/${kind}` })).body.items
+
+async function approvingBindings(cluster: Cluster): Promise<string[]> {
+  const covers = (given: string[] | undefined, wanted: string) => given?.includes(wanted) || given?.includes('*')
+  const roles = (await listAll<V1ClusterRole>(cluster, 'clusterroles')).filter(({ rules }) =>
+    rules?.some(
+      ({ apiGroups, resources, verbs }) =>
+        covers(apiGroups, 'certificates.k8s.io') &&
+        covers(resources, 'certificatesigningrequests/nodeclient') &&
+        covers(verbs, 'create'),
+    ),
+  )
+  return (await listAll<V1ClusterRoleBinding>(cluster, 'clusterrolebindings'))
+    .filter(({ roleRef }) => roles.some(({ metadata }) => metadata?.name === roleRef.name))
+    .filter(({ subjects }) =>
+      subjects?.some(({ kind, name }) => kind === 'Group' && PINNED_TOKEN_USER.groups?.includes(name)),
+    )
+    .map(({ metadata }) => metadata?.name ?? '')
+}
+
+export const checkPinning: Check = async ({ cluster }) => {
+  const { name, software } = await readDistribution(cluster)
+  const limit = 'Keep tokenTtl short, and limit grants with allowedSources or a proof.'
+  if (!software[0].usesCsr)
+    return warning(
+      `${software[0].name} gets its certificate without a CSR, so a token can join under any free name.`,
+      limit,
+    )
+  if (!(await autoApprovesJoins(cluster))) return ok("A join's token gets a certificate for its own name only.")
+
+  const bindings = await ifAllowed(approvingBindings(cluster))
+  const culprit = bindings?.length ? `ClusterRoleBinding ${someOf(bindings)}` : 'Some binding'
+  const detail = `${culprit} approves the CSRs of all bootstrap tokens, so a token can take any node's name.`
+  const required = (await cluster.grants.list()).some(
+    (grant) => !isRevoked(grant) && GrantSpec.safeParse(grant.spec).data?.requirePinned,
+  )
+  // k0s comes with that binding, and its own tokens need it.
+  if (name === 'k0s' && !required) return warning(detail, limit)
+  return failed(
+    detail,
+    bindings?.length
+      ? `Bind only the group of your own tokens: kubectl edit clusterrolebinding ${bindings[0]}`
+      : 'Take system:bootstrappers out of the binding for nodeclient in: kubectl get clusterrolebindings -o wide',
+  )
+}

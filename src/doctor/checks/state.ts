@@ -1,0 +1,32 @@
+import { GrantSpec } from '../../cluster/resources/grant.ts'
+import { readState } from '../../cluster/state.ts'
+import { describeAct } from '../../context.ts'
+import { stateOf } from '../../grants/read.ts'
+import { DAY, hasPassed } from '../../time.ts'
+import { type Check, failed, ok, orElse, warning } from '../finding.ts'
+
+const NOTICE_DAYS = 7
+
+export const checkFreeze: Check = async ({ cluster }) => {
+  const { frozen } = await readState(cluster)
+  if (!frozen) return ok('Joins are not frozen.')
+  return failed(`${describeAct(`Joins were frozen at ${frozen.at}`, frozen)}.`, 'Resume them with: kubejoin thaw')
+}
+
+export const checkGrants: Check = async ({ cluster, now }) => {
+  const faults = (await cluster.grants.list()).map((grant) => {
+    const { name } = grant.metadata
+    const { state, problem } = stateOf(grant, now())
+    if (problem) return failed(`Grant "${name}" is not valid: ${problem}.`, 'Correct it and apply it again.')
+    if (state === 'revoked' || grant.status?.spent) return undefined
+    const { expiresAt } = GrantSpec.parse(grant.spec)
+    return (
+      hasPassed(expiresAt, now() + NOTICE_DAYS * DAY) &&
+      warning(
+        `Grant "${name}" ${state === 'expired' ? 'expired' : 'expires'} at ${expiresAt}.`,
+        `Delete it if it is done with, or extend it: kubejoin grant edit ${name} --ttl 30d`,
+      )
+    )
+  })
+  return orElse(faults, `No grant is invalid, or expires within ${NOTICE_DAYS} days.`)
+}

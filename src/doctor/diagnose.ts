@@ -1,0 +1,81 @@
+import { readVersion } from '../cluster/facts.ts'
+import type { Context } from '../context.ts'
+import { isProblem } from '../problems.ts'
+import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
+import { checkClock } from './checks/clock.ts'
+import { checkEndpoint } from './checks/endpoint.ts'
+import { checkInstall } from './checks/install.ts'
+import { checkPolicies } from './checks/policies.ts'
+import { checkRights } from './checks/rights.ts'
+import { checkServiceCertificate, checkServiceToken, checkServiceUrl } from './checks/service.ts'
+import { checkServingCsrs } from './checks/serving-csrs.ts'
+import { checkSigner } from './checks/signer.ts'
+import { checkFreeze, checkGrants } from './checks/state.ts'
+import type { Dial, Dialled } from './dial.ts'
+import { AS_ADMIN, type Check, type Diagnosis, type Finding, failed, ok, unchecked } from './finding.ts'
+
+const CHECKS: Record<string, Check> = {
+  rbac: checkRights,
+  policies: checkPolicies,
+  'bootstrap-tokens': checkBootstrapTokens,
+  signer: checkSigner,
+  pinning: checkPinning,
+  endpoint: checkEndpoint,
+  'service-url': checkServiceUrl,
+  'service-certificate': checkServiceCertificate,
+  'service-token': checkServiceToken,
+  clock: checkClock,
+  freeze: checkFreeze,
+  grants: checkGrants,
+  'serving-csrs': checkServingCsrs,
+}
+
+async function checkCluster({ cluster }: Context) {
+  try {
+    return ok(`The API server answers. It is Kubernetes ${await readVersion(cluster)}.`)
+  } catch (error) {
+    if (!isProblem(error)) throw error
+    return failed(error.message, 'Check that kubectl works with the same kubeconfig.')
+  }
+}
+
+/** The checks that all others depend on, in order. */
+const FIRST: Record<string, Check> = { cluster: checkCluster, install: checkInstall }
+
+/** A check that the cluster did not let finish has found nothing, good or bad. */
+async function run(ctx: Context, name: string, check: Check): Promise<Finding[]> {
+  const verdicts = await check(ctx).catch((error) => {
+    if (!isProblem(error)) throw error
+    return unchecked(error.message, error.code === 'forbidden' ? AS_ADMIN : 'Mend that, and run the doctor again.')
+  })
+  return [verdicts].flat().map((verdict) => ({ check: name, ...verdict }))
+}
+
+// Several checks look at the same answer.
+function dialOnce(dial: Dial): Dial {
+  const calls = new Map<string, Promise<Dialled>>()
+  return (url, ca) => {
+    const call = calls.get(url) ?? dial(url, ca)
+    calls.set(url, call)
+    return call
+  }
+}
+
+export async function diagnose(given: Context): Promise<Diagnosis> {
+  const ctx = { ...given, dial: given.dial && dialOnce(given.dial) }
+  // Whoever asks may have changed something a moment ago.
+  ctx.cluster.cache.clear()
+  const findings: Finding[] = []
+  const isHealthy = () => findings.every(({ status }) => status !== 'failed')
+  const runUnlessBlocked = async (name: string, check: Check, blocked: boolean) =>
+    blocked
+      ? [{ check: name, ...unchecked('It depends on a check that failed.', 'Mend that one first.') }]
+      : run(ctx, name, check)
+
+  for (const [name, check] of Object.entries(FIRST))
+    findings.push(...(await runUnlessBlocked(name, check, !isHealthy())))
+  const blocked = !isHealthy()
+  const rest = await Promise.all(Object.entries(CHECKS).map(([name, check]) => runUnlessBlocked(name, check, blocked)))
+  findings.push(...rest.flat())
+  return { healthy: isHealthy(), findings }
+}

@@ -1,0 +1,42 @@
+import * as z from 'zod'
+import type { Context } from '../context.ts'
+
+const Finding = z.object({
+  check: z.string(),
+  status: z.enum(['ok', 'warning', 'failed', 'unchecked']),
+  detail: z.string(),
+  fix: z.string().optional().describe('What to do. For an unchecked one, how to check it.'),
+})
+export type Finding = z.infer<typeof Finding>
+
+export const Diagnosis = z
+  .object({
+    healthy: z.boolean().describe('False if any finding is `failed`.'),
+    findings: z.array(Finding).describe('At least one for each check.'),
+  })
+  .meta({ id: 'Diagnosis' })
+export type Diagnosis = z.infer<typeof Diagnosis>
+
+export type Verdict = Omit<Finding, 'check'>
+export type Check = (ctx: Context) => Promise<Verdict | Verdict[]>
+
+const withFix =
+  (status: Verdict['status']) =>
+  (detail: string, fix: string): Verdict => ({ status, detail, fix })
+
+export const ok = (detail: string): Verdict => ({ status: 'ok', detail })
+export const warning = withFix('warning')
+export const failed = withFix('failed')
+export const unchecked = withFix('unchecked')
+
+/** The faults, or if there are none the good news. */
+export function orElse(faults: (Verdict | false | undefined)[], detail: string): Verdict[] {
+  const found = faults.filter((fault) => typeof fault === 'object')
+  return found.length > 0 ? found : [ok(detail)]
+}
+
+export const someOf = (items: string[]) =>
+  items.slice(0, 5).join(', ') + (items.length > 5 ? ` and ${items.length - 5} more` : '')
+
+export const REINSTALL = 'Run kubejoin install, or apply the chart or manifests again.'
+export const AS_ADMIN = "Run kubejoin doctor with a cluster admin's kubeconfig."

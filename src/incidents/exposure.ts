@@ -1,0 +1,28 @@
+import type { GrantSpec } from '../cluster/resources/grant.ts'
+import type { Pass } from '../identity/passes.ts'
+
+const present = (lines: (string | false | undefined | 0)[]) => lines.filter((line) => typeof line === 'string')
+
+/** What stands between the holder of a pass and a node certificate. */
+export const limitsOf = (spec: GrantSpec, { instance }: Pass) =>
+  present([
+    spec.allowedSources && `an address in ${spec.allowedSources.join(', ')}`,
+    spec.proof && "its platform's proof of identity",
+    spec.approval === 'manual' && "an admin's approval",
+    (spec.nodeName ?? spec.nodeNamePattern) && `the name ${spec.nodeName ?? spec.nodeNamePattern}`,
+    spec.singleUse || instance ? 'to be the first to use it' : spec.maxNodes && `one of ${spec.maxNodes} places`,
+  ])
+
+/** Where in a grant a secret may have been. It never gives the values. */
+export const exposureOf = (spec: GrantSpec) =>
+  present([
+    spec.proxy && /^https?:\/\/[^/]*@/.test(spec.proxy.url) && "the proxy's user name and password",
+    ...(spec.files ?? []).map(({ path }) => `the content of ${path}`),
+    spec.preJoin?.length && 'the preJoin commands',
+    spec.postJoin?.length && 'the postJoin commands',
+    spec.onFailure?.command && 'the onFailure command',
+    spec.providerId?.command && 'the providerId command',
+    spec.kubeletArgs && 'the kubelet flags',
+    (spec.registryMirrors ?? spec.repositories) && 'the addresses of mirrors',
+    "the rest of the grant's spec, the service's URL, and the cluster's endpoint, version and public CA certificate",
+  ])

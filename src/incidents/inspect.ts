@@ -1,0 +1,159 @@
+import * as z from 'zod'
+import { LABEL } from '../cluster/names.ts'
+import { timeField } from '../cluster/resources/fields.ts'
+import { GrantSpec, type StoredGrant } from '../cluster/resources/grant.ts'
+import { isTrusted, type Join, JoinState } from '../cluster/resources/join.ts'
+import { readState, type State } from '../cluster/state.ts'
+import type { Context } from '../context.ts'
+import { judgePass } from '../grants/admit.ts'
+import { importPublicKey, type Pass, peekPass, verifyPass } from '../identity/passes.ts'
+import { ignoreProblem, isProblem } from '../problems.ts'
+import { hasPassed } from '../time.ts'
+import { exposureOf, limitsOf } from './exposure.ts'
+import { findSecrets } from './secrets-in-text.ts'
+
+const STANDINGS = {
+  works: 'It joins machines now.',
+  frozen: 'Joins are frozen. It still fetches the script, and joins machines again after a thaw.',
+  spent: 'Its one machine has joined. It still fetches the script.',
+  expired: 'Its grant has expired. It works again if the grant is extended.',
+  invalid: 'Its grant is not valid. It works again once the grant is corrected.',
+  revoked: 'Its grant was revoked or deleted.',
+  rotated: 'A rotation has ended it.',
+  retired: 'Its key was retired, so its signature could not be checked.',
+  damaged: 'This copy is cut short or altered and joins nothing, but a whole one may have leaked too.',
+  foreign: 'It is for another cluster, or for an earlier install. Try your other contexts.',
+}
+type Standing = keyof typeof STANDINGS
+
+const InspectedPass = z.object({
+  passId: z.string(),
+  grant: z.string(),
+  standing: z.enum(Object.keys(STANDINGS) as Standing[]),
+  detail: z.string(),
+  dangerous: z.boolean().describe('It works, or may work, until the grant is revoked or rotated.'),
+  worksUntil: timeField.optional(),
+  limits: z.array(z.string()).describe('What else a machine needs in order to join with it.'),
+  exposed: z.array(z.string()).describe('What its holder could read, going by the grant as it is now.'),
+  joins: z
+    .array(
+      z.object({
+        id: z.string(),
+        nodeName: z.string(),
+        state: JoinState,
+        trusted: z.boolean(),
+        source: z.string().optional(),
+        createdAt: timeField,
+      }),
+    )
+    .describe('The joins made with it that are still on record.'),
+})
+export type InspectedPass = z.infer<typeof InspectedPass>
+
+export const Inspection = z
+  .object({
+    passes: z.array(InspectedPass),
+    unreadable: z.int().describe('How many texts start like a pass, but are too damaged to name their grant.'),
+    tokens: z
+      .array(z.object({ id: z.string(), standing: z.enum(['live', 'ended', 'unknown']) }))
+      .describe('What looks like a bootstrap token. kubejoin has no record of an `unknown` one.'),
+  })
+  .meta({ id: 'Inspection' })
+export type Inspection = z.infer<typeof Inspection>
+
+const BY_CODE: Record<string, Standing> = {
+  grant_revoked: 'revoked',
+  grant_expired: 'expired',
+  grant_invalid: 'invalid',
+}
+
+/** What the service would make of a true pass with these claims. */
+function standingOf(pass: Pass, grant: StoredGrant | undefined, state: State, now: number): Standing {
+  if (pass.clusterId !== state.clusterId) return 'foreign'
+  if (!state.keys.some(({ kid }) => kid === pass.keyId)) return 'retired'
+  try {
+    judgePass(pass, grant, state, now)
+  } catch (error) {
+    if (!isProblem(error)) throw error
+    const standing = BY_CODE[error.code] ?? 'rotated'
+    return standing === 'revoked' || recordOf(pass, grant, now) ? standing : 'rotated'
+  }
+  return grant?.status?.spent ? 'spent' : state.frozen ? 'frozen' : 'works'
+}
+
+const recordOf = (pass: Pass, grant: StoredGrant | undefined, now: number) =>
+  grant?.status?.passes?.find(({ id, notAfter }) => id === pass.id && !(notAfter && hasPassed(notAfter, now)))
+
+async function isAltered(text: string, pass: Pass, { keys, clusterId }: State): Promise<boolean> {
+  const key = clusterId === pass.clusterId && keys.find(({ kid }) => kid === pass.keyId)
+  return key ? !(await verifyPass(text, await importPublicKey(key), clusterId).catch(ignoreProblem)) : false
+}
+
+const summaryOf = (join: Join) => ({
+  id: join.metadata.name,
+  nodeName: join.spec.nodeName,
+  state: join.status.state,
+  trusted: isTrusted(join),
+  source: join.spec.source,
+  createdAt: join.metadata.creationTimestamp,
+})
+
+async function inspectPass(ctx: Context, text: string, pass: Pass, state: State): Promise<InspectedPass> {
+  const { cluster } = ctx
+  const ours = pass.clusterId === state.clusterId
+  const [found, joins] = ours
+    ? await Promise.all([
+        cluster.grants.get(pass.grant),
+        cluster.joins.list({ labels: `${LABEL.grant}=${pass.grant}` }),
+      ])
+    : []
+  const grant = found?.metadata.uid === pass.grantUid ? found : undefined
+  const spec = GrantSpec.safeParse(grant?.spec).data
+  const claimed = standingOf(pass, grant, state, ctx.now())
+  const dangerous = !['revoked', 'rotated', 'retired', 'foreign'].includes(claimed)
+  const standing = dangerous && (await isAltered(text, pass, state)) ? 'damaged' : claimed
+  const ends = [spec?.expiresAt, recordOf(pass, grant, ctx.now())?.notAfter].filter((time) => time !== undefined)
+  ctx.audit('pass.inspect', 'allowed', { grant: pass.grant, passId: pass.id.slice(0, 16), state: standing })
+  return {
+    passId: pass.id,
+    grant: pass.grant,
+    standing,
+    detail: STANDINGS[standing],
+    dangerous,
+    worksUntil: dangerous ? ends.sort((a, b) => Date.parse(a) - Date.parse(b))[0] : undefined,
+    limits: spec ? limitsOf(spec, pass) : [],
+    exposed: spec ? exposureOf(spec) : [],
+    joins: (joins ?? [])
+      .filter((join) => join.spec.passId === pass.id)
+      .map(summaryOf)
+      .sort((a, b) => a.createdAt.localeCompare(b.createdAt)),
+  }
+}
+
+async function inspectToken({ cluster, now }: Context, id: string): Promise<Inspection['tokens'][number]> {
+  const record = (await cluster.tokens.get(id)) ?? (await cluster.joins.list({ labels: `${LABEL.token}=${id}` }))[0]
+  const token = record?.status.token
+  return { id, standing: !token ? 'unknown' : token.deletedAt || hasPassed(token.expiresAt, now()) ? 'ended' : 'live' }
+}
+
+function claimsOf(text: string): Pass | undefined {
+  try {
+    return peekPass(text.split('.').length < 3 ? `${text}.` : text)
+  } catch {
+    return undefined
+  }
+}
+
+/** Says what the passes and tokens in leaked text are worth. It only reads, and its answer holds no secret. */
+export async function inspect(ctx: Context, content: string): Promise<Inspection> {
+  const found = findSecrets(Buffer.from(content))
+  const state = await readState(ctx.cluster)
+  const inspection: Inspection = { passes: [], unreadable: 0, tokens: [] }
+  for (const text of found.passes) {
+    const pass = claimsOf(text)
+    if (pass) inspection.passes.push(await inspectPass(ctx, text, pass, state))
+    else inspection.unreadable++
+  }
+  for (const id of found.tokenIds) inspection.tokens.push(await inspectToken(ctx, id))
+  return inspection
+}

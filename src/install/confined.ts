@@ -1,0 +1,17 @@
+import type { Cluster } from '../cluster/cluster.ts'
+import { SERVICE_USER } from '../cluster/names.ts'
+
+/** Whether the cluster now refuses the service a Secret that is no token, and with what words. */
+export async function probeConfinement(cluster: Cluster): Promise<{ refused: boolean; byPolicy: boolean }> {
+  const { ok, message } = await cluster.call({
+    method: 'POST',
+    path: '/api/v1/namespaces/kube-system/secrets',
+    query: { dryRun: 'All' },
+    headers: cluster.identity === 'caller' ? { 'impersonate-user': SERVICE_USER } : {},
+    body: { metadata: { name: 'kubejoin-probe' } },
+    tolerate: [403],
+  })
+  return { refused: !ok, byPolicy: message.includes('kubejoin-tokens') }
+}
+
+export const isConfined = async (cluster: Cluster) => (await probeConfinement(cluster)).byPolicy
