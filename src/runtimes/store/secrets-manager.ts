@@ -36,7 +36,7 @@ export function secretsManager(SecretId: string, options: AwsOptions = {}): Stor
   const get = () =>
     withClient(async (client, sdk) => {
       const found = await client
-        .send(new sdk.GetSecretValueCommand({ SecretId }), inTime())
+        .send(new sdk.GetSecretValueCommand({ SecretId, VersionStage: CURRENT }), inTime())
         .catch(named('ResourceNotFoundException'))
       return (
         found && {
@@ -46,32 +46,27 @@ export function secretsManager(SecretId: string, options: AwsOptions = {}): Stor
       )
     })
 
-  const putFirst = (SecretString: string) =>
+  /** Writes unless the current version is no longer `seen`. Moving a label is the store's only compare-and-swap. */
+  const replace = (seen: string | undefined, SecretString: string) =>
     withClient(async (client, sdk) => {
-      // Terraform makes the secret without a value, so it may exist although it could not be read.
       const put = await client
-        .send(new sdk.PutSecretValueCommand({ SecretId, SecretString }), inTime())
+        .send(new sdk.PutSecretValueCommand({ SecretId, SecretString, VersionStages: [PENDING] }), inTime())
         .catch(named('ResourceNotFoundException'))
-      if (put) return true
-      if (SecretId.startsWith('arn:'))
-        throw misconfigured(`${origin} does not exist. Correct the ARN, or give a name to have it made.`)
-      const create = new sdk.CreateSecretCommand({ Name: SecretId, SecretString, Description: "kubejoin's kubeconfig" })
-      return Boolean(await client.send(create, inTime()).catch(named('ResourceExistsException')))
+      if (!put) return create(SecretString)
+      // The first value of a secret that was made empty, as by Terraform, is current at once.
+      if (put.VersionStages?.includes(CURRENT)) return true
+      const move = { SecretId, VersionStage: CURRENT, MoveToVersionId: put.VersionId, RemoveFromVersionId: seen }
+      return client
+        .send(new sdk.UpdateSecretVersionStageCommand(move), inTime())
+        .catch(named('InvalidParameterException'))
     })
 
-  // Moving a label fails unless it is still where we saw it, which is the store's only compare-and-swap.
-  const replace = (version: string | undefined, SecretString: string) =>
+  const create = (SecretString: string) =>
     withClient(async (client, sdk) => {
-      const put = await client.send(
-        new sdk.PutSecretValueCommand({ SecretId, SecretString, VersionStages: [PENDING] }),
-        inTime(),
-      )
-      const move = { SecretId, VersionStage: CURRENT, MoveToVersionId: put.VersionId, RemoveFromVersionId: version }
-      return Boolean(
-        await client
-          .send(new sdk.UpdateSecretVersionStageCommand(move), inTime())
-          .catch(named('InvalidParameterException')),
-      )
+      if (SecretId.startsWith('arn:'))
+        throw misconfigured(`${origin} does not exist. Correct the ARN, or give a name to have it made.`)
+      const secret = { Name: SecretId, SecretString, Description: "kubejoin's kubeconfig" }
+      return client.send(new sdk.CreateSecretCommand(secret), inTime()).catch(named('ResourceExistsException'))
     })
 
   return {
@@ -86,9 +81,7 @@ export function secretsManager(SecretId: string, options: AwsOptions = {}): Stor
       for (let tries = 0; tries < WRITE_TRIES; tries++) {
         const found = await get()
         const changed = await change(found?.config)
-        if (!changed) return
-        const text = printKubeconfig(changed)
-        if (await (found ? replace(found.version, text) : putFirst(text))) return
+        if (!changed || (await replace(found?.version, printKubeconfig(changed)))) return
       }
       throw new Problem('conflict', `${origin} keeps changing. Try again.`)
     },
