@@ -1,7 +1,7 @@
 import type { Fetch } from './cluster/client.ts'
 import type { Cluster } from './cluster/cluster.ts'
 import type { Act } from './cluster/resources/fields.ts'
-import type { Dial } from './doctor/dial.ts'
+import type { Dial } from './dial.ts'
 import { timestamp } from './time.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */

@@ -1,7 +1,7 @@
-import { Command } from 'commander'
+import { Command, type HelpContext } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
 import { COMMANDS } from './commands/index.ts'
-import { UsageError } from './exit.ts'
+import { EXIT, UsageError } from './exit.ts'
 import { examples } from './options.ts'
 
 const pathOf = (command: Command): string =>
@@ -13,6 +13,12 @@ class Subcommand extends Command {
     return new Subcommand(name)
   }
 
+  /** Commander shows the help as an error when a subcommand is missing. */
+  override help(context?: HelpContext | ((text: string) => string)): never {
+    if (typeof context === 'object' && context.error) process.exitCode = EXIT.usage
+    return super.help(context as HelpContext)
+  }
+
   override error(message: string): never {
     const complaint = message.replace(/^error: /, '').replace(/(?<![.)?])$/, '.')
     throw new UsageError(`${complaint} See: ${pathOf(this)} --help`)
@@ -21,9 +27,10 @@ class Subcommand extends Command {
 
 const LEADING = /^--(kubeconfig|context|server|server-ca|cluster)(=|$)/
 
-/** As with kubectl, the flags that choose a cluster may come before the command, and `help X` is `X --help`. */
+/** As with kubectl, `help X` and `version` work, and the flags that choose a cluster may come before the command. */
 function normalize(args: string[]): string[] {
   if (args[0] === 'help') return [...args.slice(1), '--help']
+  if (args[0] === 'version') return ['--version']
   let command = 0
   while (LEADING.test(args[command] ?? '')) command += args[command]?.includes('=') ? 1 : 2
   return [...args.slice(command), ...args.slice(0, command)]

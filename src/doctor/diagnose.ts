@@ -1,5 +1,6 @@
 import { readVersion } from '../cluster/facts.ts'
 import type { Context } from '../context.ts'
+import type { Dial, Dialled } from '../dial.ts'
 import { isProblem } from '../problems.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
@@ -11,7 +12,6 @@ import { checkServiceCertificate, checkServiceToken, checkServiceUrl } from './c
 import { checkServingCsrs } from './checks/serving-csrs.ts'
 import { checkSigner } from './checks/signer.ts'
 import { checkFreeze, checkGrants } from './checks/state.ts'
-import type { Dial, Dialled } from './dial.ts'
 import { AS_ADMIN, type Check, type Diagnosis, type Finding, failed, ok, unchecked } from './finding.ts'
 
 const CHECKS: Record<string, Check> = {

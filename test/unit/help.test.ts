@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { readdirSync, readFileSync } from 'node:fs'
 import { Command } from 'commander'
 import { split } from 'shlex'
 import { expect, test } from 'vitest'
@@ -19,20 +19,21 @@ async function inertProgram(write = (_: string) => {}) {
   return program
 }
 
+/** Gives how many of the text's lines run kubejoin. */
 async function expectToParse(text: string) {
   const lines = [
     ...text
       .replaceAll('\\\n', ' ')
-      .matchAll(/(?:^ *(?:sudo |[A-Z_]+=\S+ )*|\| |\$\()kubejoin ([a-z](?:"[^"]*"|'[^']*'|[^|>&#)\n])*)/gm),
+      .matchAll(/(?:^ *(?:sudo |[A-Z_]+=\S+ )*|\| |\$\()kubejoin ([a-z](?:"[^"]*"|'[^']*'|[^|<>&#;)\n])*)/gm),
   ]
-  expect(lines.length).toBeGreaterThan(0)
   for (const [, line] of lines) {
     const complaint = await (await inertProgram()).parseAsync(split(line), { from: 'user' }).then(
       () => '',
       (error) => (error.exitCode ? error.message : ''),
     )
-    expect(complaint, line).toBe('')
+    expect.soft(complaint, line).toBe('')
   }
+  return lines.length
 }
 
 const paths = withAll(await inertProgram())
@@ -45,12 +46,20 @@ test.each(paths)('%s --help has examples, and they parse', async (path) => {
   commands.find((command) => pathOf(command) === path)?.outputHelp()
   const [, examples = ''] = help.join('').split('\nExamples:\n')
   expect(examples).toContain(path)
-  await expectToParse(examples)
+  expect(await expectToParse(examples)).toBeGreaterThan(0)
 })
 
 test('the manual names every command', () => {
   const manual = readFileSync('docs/cli.md', 'utf8')
   expect(paths.filter((path) => !manual.includes(`\`${path.replace('kubejoin ', '')}`))).toEqual([])
+})
+
+test('the commands that the manual shows exist, with their flags', async () => {
+  const pages = ['.', 'docs']
+    .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
+    .filter((path) => path.endsWith('.md'))
+  const blocks = pages.flatMap((path) => readFileSync(path, 'utf8').match(/```sh\n.*?```/gs) ?? [])
+  expect(await expectToParse(blocks.join('\n'))).toBeGreaterThan(20)
 })
 
 test('the built command gives help with no cluster, and a mistyped one exits 2 with a suggestion', async () => {
@@ -60,6 +69,7 @@ test('the built command gives help with no cluster, and a mistyped one exits 2 w
     status: 0,
     stdout: expect.stringContaining('--max-nodes'),
   })
+  expect(await kubejoin('grant')).toMatchObject({ status: 2, stdout: '', stderr: expect.stringContaining('Examples:') })
   expect(await kubejoin('grant', 'lst')).toEqual({
     status: 2,
     stdout: '',

@@ -8,7 +8,7 @@ const LAYERS = [
   ['cli', 'index.ts'],
   ['demo', 'runtimes'],
   ['api'],
-  ['doctor', 'grants', 'install', 'joins', 'nodes', 'sweep', 'tokens'],
+  ['doctor', 'grants', 'incidents', 'install', 'joins', 'nodes', 'sweep', 'tokens'],
   ['distributions', 'identity', 'userdata'],
   ['cluster', 'context.ts'],
 ]

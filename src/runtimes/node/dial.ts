@@ -1,7 +1,7 @@
 import { get as getPlain, type IncomingMessage } from 'node:http'
 import { get as getSecure } from 'node:https'
 import type { PeerCertificate, TLSSocket } from 'node:tls'
-import type { Dial, Dialled } from '../../doctor/dial.ts'
+import type { Dial, Dialled } from '../../dial.ts'
 import { SECOND } from '../../time.ts'
 
 const TIMEOUT = 5 * SECOND
