@@ -1,4 +1,5 @@
-import { OpenAPIHono, type RouteConfig } from '@hono/zod-openapi'
+// Not through @hono/zod-openapi, whose import of zod brings all its locales into the Worker's bundle.
+import { OpenAPIRegistry, OpenApiGeneratorV31, type RouteConfig } from '@asteasolutions/zod-to-openapi'
 import { stringify } from 'yaml'
 import * as z from 'zod'
 import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../cluster/names.ts'
@@ -103,8 +104,7 @@ function configOf(route: Route): RouteConfig {
 }
 
 function openApiDocument(routes: Route[]) {
-  const app = new OpenAPIHono()
-  const registry = app.openAPIRegistry
+  const registry = new OpenAPIRegistry()
   const bearer = { type: 'http', scheme: 'bearer', bearerFormat: 'JWT' } as const
   registry.registerComponent('securitySchemes', 'pass', {
     ...bearer,
@@ -123,7 +123,7 @@ function openApiDocument(routes: Route[]) {
   for (const [name, description] of Object.entries(HEADERS))
     registry.registerComponent('headers', name, { description, required: true, schema: { type: 'string' } })
   for (const route of routes) registry.registerPath(configOf(route))
-  return app.getOpenAPI31Document({
+  return new OpenApiGeneratorV31(registry.definitions).generateDocument({
     openapi: '3.1.0',
     info: {
       title: 'kubejoin',

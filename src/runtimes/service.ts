@@ -9,7 +9,7 @@ import { isStore } from './store/store.ts'
 
 export interface ServiceOptions
   extends Pick<ClusterSetOptions, 'source' | 'context' | 'connect' | 'shareReads'>,
-    Pick<AppOptions, 'log' | 'fetch' | 'batchSize'> {}
+    Pick<AppOptions, 'log' | 'fetch' | 'dial' | 'batchSize'> {}
 
 export interface Upkeep {
   /** The clusters that were swept without a fault. */

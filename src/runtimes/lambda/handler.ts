@@ -4,6 +4,7 @@ import { clientAddress, parseRanges } from '../client-address.ts'
 import { functionOptions, refuseUnconfigured, runSchedule } from '../function.ts'
 import { misconfigured } from '../kubeconfig/parse.ts'
 import { connect } from '../node/connect.ts'
+import { dial } from '../node/dial.ts'
 import { createService, type Service } from '../service.ts'
 
 /** Payload format 2.0, as function URLs and HTTP APIs send it. */
@@ -15,7 +16,7 @@ function start() {
   const trustedProxies = parseRanges(process.env.KUBEJOIN_TRUSTED_PROXIES ?? '')
   if (!trustedProxies)
     throw misconfigured('KUBEJOIN_TRUSTED_PROXIES must be addresses or CIDR ranges, separated by commas.')
-  return { service: createService({ ...functionOptions(process.env), connect }), trustedProxies }
+  return { service: createService({ ...functionOptions(process.env), connect, dial }), trustedProxies }
 }
 
 const serveHttp = handle(

@@ -12,6 +12,7 @@ import type { Source } from '../kubeconfig/clusters.ts'
 import { createService, type Service } from '../service.ts'
 import { type CertificateFiles, certificatesInFiles, expiryOf } from './certificates.ts'
 import { connect } from './connect.ts'
+import { dial } from './dial.ts'
 import type { Vitals } from './metrics.ts'
 import { repeat } from './repeat.ts'
 import { type Handler, type ListenAddress, listen } from './server.ts'
@@ -55,7 +56,7 @@ export async function startService(options: ServeOptions): Promise<RunningServic
     metrics?.observe(entry)
     options.log(entry)
   }
-  const service = createService({ source, context, connect, log, fetch: fetchThroughProxy() })
+  const service = createService({ source, context, connect, dial, log, fetch: fetchThroughProxy() })
   const { address, isPlain } = await chooseListening(options, await service.clusters())
   const certificateSource = isPlain ? undefined : await openCertificates(options, service)
   const certificates = await certificateSource?.()
