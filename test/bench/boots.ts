@@ -1,0 +1,22 @@
+import { boot, waitForReady } from '../lab/index.ts'
+import { type Figure, sideBySide } from './measure.ts'
+import { type Stand, unique } from './stand.ts'
+
+export async function boots({ plane, kubejoin, admin, grant }: Stand, scaled): Promise<Figure[]> {
+  const { command } = await admin('POST', '/tokens', {})
+  const ours = await kubejoin.cli(['user-data', (await grant()).name])
+  const pasted = `#!/bin/sh\nsysctl -w net.ipv4.ip_forward=1\n${command}\n`
+  const secondsToReady = (userData: string) => async () => {
+    const machine = await boot({ name: unique('m'), userData })
+    const start = performance.now()
+    await waitForReady(plane, machine, { interval: 40 })
+    const seconds = (performance.now() - start) / 1000
+    await machine.stop()
+    return seconds
+  }
+  const sides = { ours: secondsToReady(ours), pasted: secondsToReady(pasted) }
+  await sideBySide(1, sides)
+  const times = await sideBySide(scaled(5), sides)
+  const beside = { name: 'a pasted kubeadm join', value: times.pasted }
+  return [{ measure: 'power-on to Ready', value: times.ours, unit: 's', beside, atMost: 1.2 }]
+}

@@ -1,0 +1,86 @@
+import { simulatedMachine } from '../lab/index.ts'
+import { type Figure, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
+import { type Stand, unique } from './stand.ts'
+
+const AT_ONCE = 32
+
+/** Repeats a revocation until it is complete, as the command does. */
+const revoking = (stand: Stand, { name }) =>
+  milliseconds(async () => {
+    for (let calls = 0; calls < 1000; calls++)
+      if ((await stand.admin('POST', `/grants/${name}/revoke`, {})).complete) return
+    throw new Error('The revocation never completed')
+  })
+
+const revocationFigure = (what: string, slice: number, times): Figure => ({
+  measure: `revoking a grant with ${10 * slice} ${what}`,
+  value: times.large,
+  unit: 'ms',
+  beside: { name: `with ${slice}`, value: times.small },
+  atMost: 12,
+})
+
+/** Whole joins: a credential, a real CSR, its approval, the certificate, and a Node registered with that. */
+export async function burst(stand: Stand, scaled): Promise<Figure[]> {
+  const { service, plane, kubejoin } = stand
+  const slice = scaled(500)
+  const join = ({ pass }) => simulatedMachine({ service, server: plane.server, pass, name: unique('w') }).join()
+  const [small, large, crowd] = [await stand.grant(), await stand.grant(), await stand.grant()]
+  const callsFor = async (count: number, atOnce: number) => {
+    const before = await stand.callsSoFar()
+    await rate(count, atOnce, () => join(small))
+    return ((await stand.callsSoFar()) - before) / count
+  }
+  const few = Math.ceil(slice / 25)
+  const together = await callsFor(slice - few, AT_ONCE)
+  const alone = await callsFor(few, 1)
+
+  const rates = []
+  const memory = []
+  for (let tenth = 0; tenth < 10; tenth++) {
+    rates.push(await rate(slice, AT_ONCE, () => join(large)))
+    memory.push(megabytes(kubejoin.pid(), 'VmRSS'))
+  }
+  await rate(slice, slice, () => stand.credential(crowd))
+  const times = await sideBySide(5, { small: () => revoking(stand, small), large: () => revoking(stand, large) })
+  await stand.admin('POST', '/sweep', {})
+
+  return [
+    {
+      measure: `whole joins, the last ${slice} of ${10 * slice}`,
+      value: rates[9],
+      unit: '/s',
+      beside: { name: `the first ${slice}`, value: rates[0] },
+      atLeast: 0.8,
+    },
+    revocationFigure('joined nodes', slice, times),
+    {
+      measure: `peak memory of serve, through those, ${slice} at once and a sweep`,
+      value: megabytes(kubejoin.pid(), 'VmHWM'),
+      unit: 'MB',
+      atMost: 200,
+    },
+    {
+      measure: `memory of serve after ${10 * slice} joins`,
+      value: memory[9],
+      unit: 'MB',
+      beside: { name: `after ${5 * slice}`, value: memory[4] },
+      atMost: 1.1,
+    },
+    { measure: 'API calls for a whole join, alone', value: alone, unit: '' },
+    { measure: `API calls for a whole join, ${AT_ONCE} at once`, value: together, unit: '' },
+  ]
+}
+
+/** The costly kind of revocation: every join still has a token to delete. It can be done only once for each grant. */
+export async function revocation(stand: Stand, scaled): Promise<Figure[]> {
+  const slice = scaled(500)
+  const revokingNew = async (count: number) => {
+    const grant = await stand.grant()
+    await rate(count, AT_ONCE, () => stand.credential(grant))
+    return revoking(stand, grant)
+  }
+  await revokingNew(slice)
+  const [before, large, after] = [await revokingNew(slice), await revokingNew(10 * slice), await revokingNew(slice)]
+  return [revocationFigure('live tokens', slice, { large, small: (before + after) / 2 })]
+}

@@ -1,0 +1,104 @@
+import { randomBytes } from 'node:crypto'
+import { succeeded } from '../lab/index.ts'
+import { type Figure, median, milliseconds, rate, sideBySide } from './measure.ts'
+import type { Stand } from './stand.ts'
+
+const SECRETS = '/api/v1/namespaces/kube-system/secrets'
+const KUBEADM = 'kubeadm token create'
+
+function bareSecret({ cluster }: Stand) {
+  const stringData = { 'token-id': 'abcdef', 'token-secret': randomBytes(8).toString('hex') }
+  const metadata = { generateName: 'floor-' }
+  return succeeded(cluster('POST', SECRETS, { metadata, stringData }))
+}
+
+async function medianTime(count: number, work: () => Promise<unknown>) {
+  const times = []
+  for (let done = 0; done < count; done++) times.push(await milliseconds(work))
+  return median(times)
+}
+
+/** Where the processor's time goes, for each of `count` pieces of work. */
+async function profile(stand: Stand, what: string, count: number, work): Promise<Figure[]> {
+  const before = stand.cpuSoFar()
+  await rate(count, 32, work)
+  return stand.cpuSoFar().map(({ name, ms }, at) => ({
+    measure: `CPU for ${what}: ${name}`,
+    value: (ms - before[at].ms) / count,
+    unit: 'ms',
+  }))
+}
+
+export async function credentials(stand: Stand, scaled): Promise<Figure[]> {
+  const grant = await stand.grant()
+  const ours = () => stand.credential(grant)
+  const floor = () => bareSecret(stand)
+  // Without the signing usage, so that the cluster's signer is not still at work in the next side's turn.
+  const kubeadm = () => stand.plane.kubeadm(['token', 'create', '--print-join-command', '--usages=authentication'])
+  await rate(scaled(1000), 32, ours)
+  await rate(scaled(200), 32, floor)
+
+  const time = await sideBySide(5, {
+    ours: () => medianTime(scaled(40), ours),
+    kubeadm: () => medianTime(scaled(10), kubeadm),
+  })
+  const rates = await sideBySide(5, {
+    ours: () => rate(scaled(640), 32, ours),
+    kubeadm: () => rate(scaled(96), 32, kubeadm),
+    floor: () => rate(scaled(1600), 32, floor),
+  })
+  const perSecond = { measure: 'credentials, 32 at once', value: rates.ours, unit: '/s' }
+  return [
+    {
+      measure: 'one credential',
+      value: time.ours,
+      unit: 'ms',
+      beside: { name: KUBEADM, value: time.kubeadm },
+      atMost: 0.3,
+    },
+    { ...perSecond, beside: { name: KUBEADM, value: rates.kubeadm }, atLeast: 6 },
+    { ...perSecond, beside: { name: 'bare Secret POST', value: rates.floor }, atLeast: 0.25 },
+    ...(await profile(stand, 'a credential', scaled(1000), ours)),
+    ...(await profile(stand, 'a bare Secret', scaled(2000), floor)).slice(1),
+  ]
+}
+
+export async function cap(stand: Stand, scaled): Promise<Figure[]> {
+  const count = scaled(1000)
+  const fill = (spec) => async () => {
+    const grant = await stand.grant(spec)
+    return count / (await rate(count, 50, () => stand.credential(grant)))
+  }
+  await fill({})()
+  const { capped, free } = await sideBySide(3, { capped: fill({ maxNodes: count }), free: fill({}) })
+  const measure = `filling maxNodes: ${count}, 50 at once`
+  return [{ measure, value: capped, unit: 's', beside: { name: 'no cap', value: free }, atMost: 2 }]
+}
+
+export async function refusals(stand: Stand, scaled): Promise<Figure[]> {
+  const [grant, other] = [await stand.grant(), await stand.grant()]
+  await stand.credential(grant)
+  // A real signature of another text, so that it is refused only by the whole check.
+  const token = grant.pass.replace(/[^.]+$/, other.pass.split('.')[2])
+  const answered = (expected: number, call) => () =>
+    rate(scaled(5000), 32, async () => {
+      const { status } = await call()
+      if (status !== expected) throw new Error(`Status ${status} in place of ${expected}`)
+    })
+  const before = await stand.callsSoFar()
+  const { forged, health } = await sideBySide(7, {
+    forged: answered(401, () => stand.service('GET', '/v1/join', undefined, { token })),
+    health: answered(200, () => stand.service('GET', '/healthz')),
+  })
+  const calls = (await stand.callsSoFar()) - before
+  return [
+    {
+      measure: 'refusing a bad signature',
+      value: forged,
+      unit: '/s',
+      beside: { name: '/healthz', value: health },
+      atLeast: 0.3,
+    },
+    { measure: `API calls during ${7 * scaled(5000)} such refusals`, value: calls, unit: '', atMost: 0 },
+  ]
+}

@@ -1,0 +1,45 @@
+// npm run bench [-- GROUP... --scale 0.1]. docs/performance.md has the method.
+import { parseArgs } from 'node:util'
+import { controlPlanePrograms } from '../../src/demo/control-plane/start.ts'
+import { isolate, labId } from '../../src/demo/machines/isolate.ts'
+import { prepareMachines, whyNoMachines } from '../../src/demo/machines/requirements.ts'
+import { DEFAULT_KUBERNETES } from '../../src/demo/programs/kubernetes.ts'
+import { findProgram } from '../lab/index.ts'
+import { boots } from './boots.ts'
+import { burst, revocation } from './burst.ts'
+import { cap, credentials, refusals } from './credentials.ts'
+import { report } from './report.ts'
+import { onStand } from './stand.ts'
+
+const GROUPS = { credentials, cap, refusals, burst, revocation, boots }
+
+const { values, positionals } = parseArgs({
+  allowPositionals: true,
+  options: { scale: { type: 'string', default: '1' } },
+})
+const chosen = positionals.length > 0 ? positionals : Object.keys(GROUPS)
+const scale = Number(values.scale)
+if (!(scale > 0) || chosen.some((name) => !Object.hasOwn(GROUPS, name))) {
+  console.error(`Usage: npm run bench -- [${Object.keys(GROUPS).join('|')}]... [--scale 0.1]`)
+  process.exit(2)
+}
+
+if (!labId()) {
+  for (const program of controlPlanePrograms()) await findProgram(program)
+  const obstacle = chosen.includes('boots') && (await whyNoMachines())
+  if (obstacle) {
+    console.error(`Boots are left out: ${obstacle}.`)
+    chosen.splice(chosen.indexOf('boots'), 1)
+  } else if (chosen.includes('boots')) {
+    await prepareMachines(DEFAULT_KUBERNETES)
+    const lab = await isolate([process.execPath, ...process.execArgv, ...process.argv.slice(1)], { stdio: 'inherit' })
+    process.exit(await lab.ended)
+  }
+}
+
+const figures = []
+for (const name of chosen) {
+  console.error(`Measuring: ${name}`)
+  figures.push(...(await onStand((stand) => GROUPS[name](stand, (count) => Math.ceil(count * scale)))))
+}
+console.log(report(figures))

@@ -1,0 +1,78 @@
+// A fresh control plane, with `kubejoin serve` in a process of its own, on TLS and with its own kubeconfig.
+import { randomBytes } from 'node:crypto'
+import { writeFile } from 'node:fs/promises'
+import { join } from 'node:path'
+import { Pool } from 'undici'
+import { startControlPlane, startKubejoin, succeeded } from '../lab/index.ts'
+import { cpuMilliseconds } from './measure.ts'
+
+// The signer's limit would hide the service's own rate. Simulated Nodes post no status, and must not be looked after.
+const controllerManagerFlags = ['--kube-api-qps=1000', '--kube-api-burst=1000', '--node-startup-grace-period=24h']
+
+let counter = 0
+export const unique = (prefix: string) => `${prefix}${++counter}`
+
+/** The cheapest caller that there is here, as the load shares the cores with what it measures. */
+function leanApi(origin: string, ca: string, defaultToken?: string) {
+  const pool = new Pool(origin, { connect: { ca }, connections: 512 })
+  const api = async (method, path, body?, { token = defaultToken }: any = {}) => {
+    const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) }
+    const response = await pool.request({ method, path, headers, body: body && JSON.stringify(body) })
+    const text = await response.body.text()
+    return { status: response.statusCode, body: text.startsWith('{') ? JSON.parse(text) : text }
+  }
+  return Object.assign(api, { close: () => pool.destroy() })
+}
+
+export type Stand = Awaited<ReturnType<typeof serveIn>>
+
+async function serveIn(plane) {
+  const kubeconfig = join(plane.dir, 'kubejoin.conf')
+  const serveFlags = ['--kubeconfig', kubeconfig]
+  const kubejoin = await startKubejoin(plane, { serve: false, serveFlags })
+  await writeFile(kubeconfig, await kubejoin.cli(['kubeconfig', '--api-server', plane.server]), { mode: 0o600 })
+  await kubejoin.serve()
+  const service = leanApi(kubejoin.url, kubejoin.ca)
+  const cluster = leanApi(plane.server, plane.ca, plane.adminToken)
+  const adminToken = await plane.kubectl(['-n', 'kubejoin', 'create', 'token', 'kubejoin-admin', '--audience=kubejoin'])
+  const admin = (method, path, body?) =>
+    succeeded(service(method, `/v1/clusters/default${path}`, body, { token: adminToken.trim() }))
+  const processes = { service: kubejoin.pid(), 'API server': plane.pidOf('kube-apiserver'), etcd: plane.pidOf('etcd') }
+
+  return {
+    plane,
+    kubejoin,
+    service,
+    cluster,
+    admin,
+    async grant(spec = {}) {
+      const name = unique('g')
+      await admin('POST', '/grants', { name, spec: { expiresAt: '2099-01-01T00:00:00Z', tokenTtl: '1h', ...spec } })
+      return { name, pass: (await admin('GET', `/grants/${name}/user-data?format=pass`)).userData.trim() }
+    },
+    async credential({ pass }) {
+      const body = { nodeName: unique('w'), machineKey: randomBytes(32).toString('hex') }
+      const answer = await succeeded(service('POST', '/v1/joins', body, { token: pass }))
+      if (!answer.token) throw new Error('The answer has no token')
+    },
+    /** By the API server's own count. The service is the only ServiceAccount outside kube-system. */
+    async callsSoFar(): Promise<number> {
+      const { body } = await cluster('GET', '/metrics')
+      return Number(/dispatched_requests_total\{flow_schema="service-accounts".*\} (\S+)/.exec(body)[1])
+    },
+    cpuSoFar: () => Object.entries(processes).map(([name, pid]) => ({ name, ms: cpuMilliseconds(pid) })),
+    stop: () => Promise.all([service.close(), cluster.close(), kubejoin.stop()]),
+  }
+}
+
+export async function onStand<T>(work: (stand: Stand) => Promise<T>): Promise<T> {
+  const plane = await startControlPlane({ controllerManagerFlags })
+  let stand: Stand | undefined
+  try {
+    stand = await serveIn(plane)
+    return await work(stand)
+  } finally {
+    await stand?.stop()
+    await plane.stop()
+  }
+}
