@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { boot, CONTAINERD_CONFIG, runPod, waitFor, waitForReady } from '../lab/index.ts'
+import { boot, CONTAINERD_CONFIG, runPod, succeeded, waitFor, waitForReady } from '../lab/index.ts'
 import { buildRepositories, signingKey } from './host/apt.ts'
+import { serveRegistry } from './host/registry.ts'
 import { serveFiles, startProxy } from './host/servers.ts'
 import { startSite } from './host/site.ts'
 
@@ -84,17 +85,33 @@ open('/root/released', 'w')`
   expect(await machine.read('/etc/containerd/config.toml')).toMatch(/sandbox_image.*bin_dir = "\/opt\/cni\/bin"/s)
 })
 
-test('a bare image joins when the service and the repositories are behind an HTTP proxy', async () => {
+test('a bare image joins when the service, the repositories and an image mirror are behind an HTTP proxy', async () => {
   const proxy = await startProxy('hunter2hunter2')
   onTestFinished(proxy.stop)
-  const grant = await site.grant(fromMirror({ proxy: { url: proxy.url, noProxy: ['.corp.example.com'] } }))
+  const registry = await serveRegistry(FAR)
+  onTestFinished(registry.stop)
+  const grant = await site.grant(
+    fromMirror({
+      proxy: { url: proxy.url, noProxy: ['.corp.example.com'] },
+      caCertificates: [mirror.ca + registry.ca],
+      registryMirrors: { 'images.test': [registry.url] },
+    }),
+  )
   const machine = await bootBare(grant.name, { userData: grant.cloudConfig, gateway: null })
 
   await expectWorkingNode(machine)
 
+  const containers = [{ name: 'main', image: 'images.test/tool:2', command: ['true'] }]
+  const spec = { nodeName: grant.name, hostNetwork: true, restartPolicy: 'Never', containers }
+  const pods = '/api/v1/namespaces/default/pods'
+  await succeeded(site.plane.api('POST', pods, { metadata: { name: 'pulled' }, spec }))
+  await expect
+    .poll(async () => (await site.plane.api('GET', `${pods}/pulled`)).body.status)
+    .toMatchObject({ phase: 'Succeeded' })
+  expect(registry.asked).toContain('/v2/tool/manifests/2?ns=images.test')
   expect((await machine.exec(`ip route get ${FAR}`)).stderr).toContain('unreachable')
   const log = await proxy.log()
-  for (const { url } of [site, mirror]) expect(log).toContain(`CONNECT ${new URL(url).host} `)
+  for (const { url } of [site, mirror, registry]) expect(log).toContain(`CONNECT ${new URL(url).host} `)
   expect(log).not.toContain(':6443')
   const environment = await machine.run('tr "\\0" "\\n" </proc/$(pgrep -xo containerd)/environ')
   const direct = `localhost,127.0.0.1,::1,.corp.example.com,192.0.2.1,${machine.address}/24,${machine.address},10.244.0.0/16,10.96.0.0/12,.svc,.cluster.local,169.254.169.254`

@@ -1,3 +1,4 @@
+import { readFile } from 'node:fs/promises'
 import * as fc from 'fast-check'
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
 import { createCa } from '../../src/runtimes/node/service-ca.ts'
@@ -5,9 +6,9 @@ import { oneLine } from '../../src/text.ts'
 import { renderRefusal } from '../../src/userdata/refusal.ts'
 import { assignments } from '../../src/userdata/shell.ts'
 import helpers from '../../src/userdata/steps/helpers.sh'
-import { boot, waitFor } from '../lab/index.ts'
+import { boot, succeeded, waitFor } from '../lab/index.ts'
 import { anyGrantSpec, anyText, SEED } from '../texts.ts'
-import { leaveCluster, runStubOn, startSite } from './host/site.ts'
+import { leaveCluster, runStubOn, startSite, unavailable } from './host/site.ts'
 
 let site, machine
 
@@ -59,9 +60,8 @@ describe('a failure', () => {
 
   test('that passes is retried: 503s, a cut script, a lost answer', async () => {
     const grant = await site.grant()
-    const unavailable = (response) => response.writeHead(503, { 'retry-after': '1' }).end('<html>')
     const faults = {
-      '/v1/join': [unavailable, (response) => response.end('#!/bin/sh\n\n{ # kubejoin script\ntouch /root/ran\n')],
+      '/v1/join': [unavailable, (response) => response.end('#!/bin/sh\n{ # kubejoin script\ntouch /root/ran\n')],
       '/v1/joins': [unavailable, unavailable],
       [`/v1/joins/${grant.name}/progress`]: [unavailable, (response) => response.destroy()],
     }
@@ -72,6 +72,20 @@ describe('a failure', () => {
     expect(status, stdout).toBe(0)
     expect(Object.values(faults).flat()).toEqual([])
     expect(await machine.run('ls /root')).toBe('')
+  })
+
+  test('to get the name is waited out, and the reason is said once', async () => {
+    const grant = await site.grant()
+    await succeeded(site.plane.api('POST', '/api/v1/nodes', { metadata: { name: grant.name } }))
+    site.asked.length = 0
+    const running = runStub(grant)
+
+    await waitFor('a second request', () => site.asked.filter((path) => path === '/v1/joins').length > 1)
+    await succeeded(site.plane.api('DELETE', `/api/v1/nodes/${grant.name}`))
+
+    const { status, stdout } = await running
+    expect(status, stdout).toBe(0)
+    expect(stdout.match(/still asking for a token: name_taken/g)).toHaveLength(1)
   })
 
   test('to reach the API server ends at the deadline, names it, and mints nothing', async () => {
@@ -153,6 +167,17 @@ describe('nothing is changed by', () => {
     expect(stdout).toMatch(/would write the grant's files\n.*would run the preJoin commands\n.*would join\n$/s)
     expect(await machine.run(changedSince)).toBe('')
     expect(await site.joins(grant)).toEqual([])
+  })
+
+  test("a dry run of the manual's full grant, which kubectl can apply", async () => {
+    const manual = await readFile(new URL('../../docs/machines.md', import.meta.url), 'utf8')
+    await site.plane.kubectl(['apply', '-f', '-'], { input: /```yaml\n(.*?)```/s.exec(manual)[1] })
+    const input = await site.script(await site.stubs('rack-7'))
+
+    const printed = await machine.run('touch /root/start; KUBEJOIN_DRY_RUN=1 sh', { input })
+
+    expect(printed).toMatch(/rack-7.*grant's packages.*preJoin.*postJoin/s)
+    expect(await machine.run(changedSince)).toBe('')
   })
 
   test('any prefix of the script or the stub', async () => {

@@ -1,9 +1,11 @@
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { createCa } from '../../src/runtimes/node/service-ca.ts'
-import { boot, waitFor } from '../lab/index.ts'
+import { boot, succeeded, waitFor } from '../lab/index.ts'
 import { FAKETIME, installDebs } from './host/debs.ts'
-import { leaveCluster, runStubOn, startSite, TOKEN } from './host/site.ts'
+import { leaveCluster, runStubOn, startSite, TOKEN, unavailable } from './host/site.ts'
+
+const CSRS = '/apis/certificates.k8s.io/v1/certificatesigningrequests'
 
 let site, machine
 
@@ -37,7 +39,7 @@ describe('a join', () => {
   const recordArguments = (shell: string, hidden: string) => `
     mkdir /root/bin && cd /root/bin
     printf '%s\\n' '#!/bin/dash' 'echo "\${0##*/} $*" >>/root/arguments' \\
-      '[ "\${0##*/} $1" != "kubeadm join" ] || { /bin/cp $3 /root/join.yaml; /bin/grep -rlE "eyJ|[Tt]oken" /var/lib/kubejoin | /bin/xargs /bin/stat -c "%a %n" >/root/modes; }' \\
+      '[ "\${0##*/} $1" != "kubeadm join" ] || { /bin/cp $3 /root/join.yaml; /bin/grep -rlE "[.]eyJ|[a-z0-9]{6}[.][a-z0-9]{16}" /var/lib/kubejoin | /bin/xargs /bin/stat -c "%a %n" >/root/modes; }' \\
       'for p in /usr/bin /usr/sbin; do [ ! -x $p/\${0##*/} ] || exec $p/\${0##*/} "$@"; done' >/root/record
     chmod +x /root/record
     ls /usr/bin /usr/sbin | grep -vxE '|.*:|sh|${hidden}' | sed 's/.*/..\\/record\\n&/' | xargs -n2 ln -sf
@@ -82,26 +84,29 @@ describe('a join', () => {
   )
 
   test('asks for a token only after the slow steps, and for another when the first expires', async () => {
-    const grant = await site.grant({ preJoin: ['until [ -e /root/go ]; do sleep 0.2; done'] })
-    await machine.write({
-      '/usr/local/bin/kubeadm': `#!/bin/sh
-        [ "$1" != join ] || grep -o 'tlsBootstrapToken.*' "$3" >>/root/tokens
-        [ "$1" != join ] || ! mkdir /root/stalled 2>/dev/null || exec sleep 1234
-        exec /usr/bin/kubeadm "$@"`,
-    })
+    const grant = await site.grant({ nodeName: 'slow-machine', preJoin: ['until [ -e /root/go ]; do sleep 0.2; done'] })
     const running = runStub(grant)
+    const requesters = async () => {
+      const { items } = await succeeded(site.plane.api('GET', CSRS))
+      const ours = items.filter(({ spec }) =>
+        atob(atob(spec.request).replace(/-----.*|\s/g, '')).includes('slow-machine'),
+      )
+      return ours.map(({ spec }) => spec.username)
+    }
 
     await expect.poll(async () => (await site.joins(grant))[0]?.status.step).toBe('pre-join')
     expect(await site.tokens(grant)).toEqual([])
     site.skipMinutes(20)
+    site.intercept((path) => path.endsWith('/progress') && unavailable)
     await machine.run('touch /root/go')
-    await waitFor('kubeadm to stall', () => machine.run('ls -d /root/stalled'))
+    await expect.poll(requesters).toHaveLength(1)
     site.skipMinutes(16)
+    site.intercept()
 
     const { status, stdout } = await running
     expect(status, stdout).toBe(0)
-    expect(new Set((await machine.read('/root/tokens')).trim().split('\n')).size).toBe(2)
-    expect((await machine.exec('pgrep -fx "sleep 1234"')).stdout).toBe('')
+    expect(new Set(await requesters()).size).toBe(2)
+    expect((await machine.exec('pgrep -x kubeadm')).stdout).toBe('')
   })
 
   test('keeps the text of files and commands as text, and survives children that drain their input', async () => {
@@ -150,9 +155,10 @@ describe('a join', () => {
 })
 
 describe('another run', () => {
-  test('on a joined machine exits 0: its own stub without the network, any other without a token', async () => {
+  test('at once or on a joined machine exits 0: its own stub without the network, any other without a token', async () => {
     const [grant, other] = [await site.grant(), await site.grant()]
-    expect(await runStub(grant)).toMatchObject({ status: 0 })
+    expect(await Promise.all([runStub(grant), runStub(grant)])).toMatchObject([{ status: 0 }, { status: 0 }])
+    expect(await site.joins(grant)).toHaveLength(1)
     site.asked.length = 0
 
     expect(await runStub(grant)).toMatchObject({ status: 0, stdout: expect.stringContaining('already joined') })
@@ -186,6 +192,23 @@ describe('another run', () => {
 
     expect(status, stdout).toBe(0)
     expect(await site.joins(grant)).toMatchObject([{ status: { state: 'joined' } }])
+  })
+
+  test('finishes a join that was interrupted after its certificate, and keeps that certificate', async () => {
+    const grant = await site.grant({ onFailure: { command: 'touch /root/failed' } })
+    const certificate = 'openssl x509 -in /var/lib/kubelet/pki/kubelet-client-current.pem'
+    await machine.write({ '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS=--register-node=false\n' })
+    const running = runStub(grant, 'echo $$ >/root/pid; exec')
+    const first = await waitFor('a certificate', () => machine.run(certificate))
+    await machine.run('kill $(cat /root/pid); rm /etc/default/kubelet')
+    expect(await running).toMatchObject({ status: 1, stdout: expect.stringContaining('interrupted') })
+
+    await machine.run('systemctl start kubejoin-resume')
+
+    await expect.poll(() => machine.run('ls /var/lib/kubejoin')).toMatch(/^joined-\w+\nlock\n$/)
+    expect(await site.joins(grant)).toMatchObject([{ status: { state: 'joined' } }])
+    expect(await machine.run(certificate)).toBe(first)
+    expect(await machine.run('ls /root')).toBe('pid\n')
   })
 
   test("refuses a machine that has another cluster's CA, and leaves it as it is", async () => {

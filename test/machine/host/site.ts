@@ -11,6 +11,8 @@ import { serveHttps } from './servers.ts'
 
 export const TOKEN = /^[a-z0-9]{6}\.[a-z0-9]{16}$/
 
+export const unavailable = (response) => response.writeHead(503, { 'retry-after': '1' }).end('<html>')
+
 /** Makes a machine new again, much faster than another boot. */
 export const leaveCluster = (machine: Machine) =>
   machine.run('systemctl stop kubelet; rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/kubejoin')
@@ -48,12 +50,21 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
   const joins = async ({ name }) => asAdmin[0].joins.list({ labels: `kubejoin.internal/grant=${name}` })
   let grants = 0
 
+  async function stubs(name: string) {
+    const rendered = []
+    for (const format of ['pass', 'sh', 'curl', 'cloud-config'])
+      rendered.push((await admin(`/grants/${name}/user-data`, { format })).userData)
+    const [pass, sh, curl, cloudConfig] = rendered
+    return { pass: pass.trim(), sh, curl, cloudConfig }
+  }
+
   return {
     plane,
     url: server.url,
     ca: server.ca,
     asked: server.asked,
     joins,
+    stubs,
     tokens: async (grant) => (await joins(grant)).flatMap(({ status }) => status.token ?? []),
     node: (name: string) => succeeded(plane.api('GET', `/api/v1/nodes/${name}`)),
     /** Puts the service's clock forward. */
@@ -65,11 +76,7 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
       const name = `n${++grants}`
       const spec = { expiresAt: new Date(Date.now() + 86_400_000).toISOString(), nodeName: name, ...fields }
       await admin('/grants', { name, spec })
-      const stubs = []
-      for (const format of ['pass', 'sh', 'curl', 'cloud-config'])
-        stubs.push((await admin(`/grants/${name}/user-data`, { format })).userData)
-      const [pass, sh, curl, cloudConfig] = stubs
-      return { name, spec, pass: pass.trim(), sh, curl, cloudConfig }
+      return { name, spec, ...(await stubs(name)) }
     },
 
     script: async ({ pass }) => (await service.fetch(new Request(`${server.url}/v1/join/${pass}`))).text(),
