@@ -27,6 +27,8 @@ export interface NodeSoftware {
   script: string
   credential(token: NewToken, facts: Facts, details: Record<string, string>): Credential
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
+  /** The URLs, beside the API's, at which its machines join. */
+  servers?(facts: Facts): string[]
   /** The URLs that its machines download from. */
   egress?(facts: Facts, spec: GrantSpec): string[]
 }
@@ -45,7 +47,13 @@ export interface Distribution {
     signing: boolean
     /** A line to paste on a machine. */
     command(credential: Credential, facts: Facts): string
+    /** Lima's own template that joins with such a token, where it has one. */
+    lima?(credential: Credential, facts: Facts): { template: string; params: Record<string, string | undefined> }
   }
+  /** Set where the cluster's own RBAC approves every bootstrap token's CSR, so that unpinned names are expected. */
+  approvesEveryToken?: boolean
+  /** The Secret in `kube-system` that keeps another machine from taking a node's name, where there is one. */
+  passwordSecret?(nodeName: string): string
   /** Shell functions and variables that it adds to any node software. */
   script?: string
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>

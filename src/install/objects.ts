@@ -41,6 +41,17 @@ export async function deleteObject(cluster: Cluster, manifest: Manifest): Promis
   await cluster.call({ method: 'DELETE', path: pathOf(manifest), tolerate: [404, 409] })
 }
 
+/** Leaves an object in the cluster as no longer ours. */
+export async function disownObject(cluster: Cluster, manifest: Manifest): Promise<void> {
+  await cluster.call({
+    method: 'PATCH',
+    path: pathOf(manifest),
+    headers: { 'content-type': 'application/merge-patch+json' },
+    body: { metadata: { labels: { [LABEL.installed]: null } } },
+    tolerate: [404],
+  })
+}
+
 /** What earlier installs left in the cluster, in the order of removal. */
 export async function installedObjects(cluster: Cluster): Promise<Manifest[]> {
   const lists = KINDS.map(async (kind) => {

@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts'
+import { outlasts } from '../cluster/manifests/outlasting.ts'
 import { NAMESPACE } from '../cluster/names.ts'
 import { ifAllowed } from '../cluster/reads.ts'
 import { isTrusted } from '../cluster/resources/join.ts'
@@ -6,7 +7,7 @@ import { readEvicted, updateState } from '../cluster/state.ts'
 import { actOf, type Context } from '../context.ts'
 import { Problem } from '../problems.ts'
 import { revokeAllTokens } from '../tokens/revoke.ts'
-import { deleteObject, installedObjects, requireClusterAdmin } from './objects.ts'
+import { deleteObject, disownObject, installedObjects, requireClusterAdmin } from './objects.ts'
 import { waitUntil } from './wait.ts'
 
 /** What uninstalling means for a cluster. */
@@ -54,7 +55,7 @@ async function deleteAllTokens(ctx: Context): Promise<void> {
   }
 }
 
-/** Removes all that `install` made, with every grant, token and record. Nodes are left alone. It can be repeated. */
+/** Removes all that `install` made, with every grant, token and record. Nodes, and what they need, stay. It can be repeated. */
 export async function uninstall(ctx: Context): Promise<void> {
   const { cluster } = ctx
   await requireClusterAdmin(cluster)
@@ -62,7 +63,8 @@ export async function uninstall(ctx: Context): Promise<void> {
     [cluster.joins, cluster.tokens].map((kind) => ifAllowed<{ items: unknown[] }>(kind.page({ limit: 1 }))),
   )
   if (kinds.every(Boolean) && kinds.some((page) => page?.items.length)) await deleteAllTokens(ctx)
-  for (const object of await installedObjects(cluster)) await deleteObject(cluster, object)
+  for (const object of await installedObjects(cluster))
+    await (outlasts(object) ? disownObject : deleteObject)(cluster, object)
   cluster.cache.clear()
   // Until the namespace has gone, nothing can be installed in it again.
   await waitUntil(

@@ -6,6 +6,7 @@ export function egressOf({ url }: { url: string }, spec: GrantSpec, { facts, sof
   const urls = [
     url,
     facts.endpoint,
+    ...(software.servers?.(facts) ?? []),
     ...(spec.proxy ? [spec.proxy.url] : []),
     ...(spec.skipPrepare ? [] : (software.egress?.(facts, spec) ?? [])),
     ...Object.values(spec.registryMirrors ?? {}).flat(),

@@ -1,33 +1,34 @@
 import { X509Certificate } from 'node:crypto'
-import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
 import { createCluster } from '../../src/cluster/cluster.ts'
-import { microk8sManifests } from '../../src/distributions/microk8s/manifests.ts'
 import { podFor } from '../../src/distributions/microk8s/pod.ts'
 import { microk8sTokens } from '../../src/distributions/microk8s/tokens.ts'
 import { connect } from '../../src/runtimes/node/connect.ts'
-import { POD_IMAGE, startControlPlane, waitFor } from '../lab/index.ts'
-import { bootMicrok8sNode, SNAP_DATA, TOKEN_FILE } from './stand-ins/microk8s.ts'
+import { POD_IMAGE, startControlPlane, startKubejoin, waitFor, waitForReady } from '../lab/index.ts'
+import { startProxy } from './host/servers.ts'
+import { bootWithGrant, expectNodeOptions, joinOf, NODE_OPTIONS } from './stand-ins/joining.ts'
+import {
+  bootMicrok8sNode,
+  SNAP_DATA,
+  SNAPD_FILES,
+  startClusterAgent,
+  startStores,
+  TOKEN_FILE,
+} from './stand-ins/microk8s.ts'
 
-let plane, controlPlaneNode, serviceToken
+const AGENT_PORT = '25443'
+const settings = (image) => ['--set', `microk8sImage=${image}`, '--set', `microk8sAgentPort=${AGENT_PORT}`]
+
+let plane, controlPlaneNode, kubejoin, serviceToken
 
 beforeAll(async () => {
   plane = await startControlPlane()
   controlPlaneNode = await bootMicrok8sNode(plane)
-  // TMP
-  for (const c of [
-    'create ns kubejoin',
-    '-n kubejoin create sa kubejoin',
-    `-n kubejoin create cm kubejoin --from-literal microk8sImage=${POD_IMAGE}`,
-    'create clusterrole x --verb get,list --resource nodes,configmaps',
-    'create clusterrolebinding x --clusterrole x --serviceaccount kubejoin:kubejoin',
-  ])
-    await plane.kubectl(c.split(' '))
-  await plane.kubectl(['apply', '-f', '-'], {
-    input: JSON.stringify({ apiVersion: 'v1', kind: 'List', items: microk8sManifests({ microk8sImage: POD_IMAGE }) }),
-  })
+  kubejoin = await startKubejoin(plane, { installFlags: settings(POD_IMAGE) })
   serviceToken = (await plane.kubectl(['-n', 'kubejoin', 'create', 'token', 'kubejoin'])).trim()
 })
 afterAll(async () => {
+  await kubejoin?.stop()
   await controlPlaneNode?.stop()
   await plane?.stop()
 })
@@ -143,4 +144,79 @@ describe('the admission policy', () => {
   ])('refuses a pod with %s', async (_, change, message) => {
     expect(await create(change)).toMatchObject({ status: 403, body: { message: expect.stringMatching(message) } })
   })
+})
+
+test('a worker installs through an HTTP proxy and a store proxy, shows the first refusal, and then joins', async () => {
+  const unresolved = 'the hostname (worker) of the joining node does not resolve'
+  await startClusterAgent(plane, controlPlaneNode, AGENT_PORT, 'worker', [unresolved, 'busy', 'busy', 'busy', 'busy'])
+  const [proxy, stores] = await Promise.all([startProxy('rack-password'), startStores()])
+  onTestFinished(proxy.stop)
+  const spec = { ...NODE_OPTIONS, proxy: { url: proxy.url } }
+  const missing = { ...spec, waitFor: '0', snap: { storeProxy: stores.http, channel: '1.34-strict/edge' } }
+  const options = { files: SNAPD_FILES, interfaces: [['192.0.2.21/24']], gateway: null }
+  const machine = await bootWithGrant(kubejoin, 'worker', missing, options)
+
+  expect(await machine.finished()).toMatch(/gave up installing MicroK8s from 1.34-strict\/edge: error: .* 404/)
+  const https = { ...spec, caCertificates: [stores.ca], snap: { storeProxy: stores.https } }
+  const output = await machine.runAgain(https)
+
+  expect(stores.asked, output).toEqual([
+    `${stores.http.url}/v2/auth/store/assertions`,
+    `${stores.http.url}/microk8s/1.34-strict/edge`,
+    `${stores.https.url}/v2/auth/store/assertions`,
+    `${stores.https.url}/microk8s/1.34/stable`,
+  ])
+  expect(output).toContain(`:${AGENT_PORT} failed, at first with: Connection failed. ${unresolved}`)
+  expect(output).not.toContain('rack-password')
+  expect(await kubejoin.cli(['join', 'show', 'worker'])).toContain(unresolved)
+
+  expect(await machine.runAgain()).toContain('Node worker has joined')
+
+  const node = await waitForReady(plane, 'worker')
+  expectNodeOptions(node)
+  expect(node.metadata.labels).toHaveProperty(['node.kubernetes.io/microk8s-worker'])
+  expect(await joinOf(plane, 'worker')).toMatchObject({ state: 'joined', pinned: false })
+  await expect.poll(leftovers).toEqual([])
+  expect(await controlPlaneNode.run(`ls -A ${SNAP_DATA}/credentials`)).toBe('')
+  expect(await proxy.log()).not.toContain(AGENT_PORT)
+  expect(await machine.run('systemctl cat snap.microk8s.daemon-kubelite')).not.toContain('kubejoin')
+  const containerd = '/proc/$(systemctl show -P MainPID snap.microk8s.daemon-containerd)/environ'
+  expect(await machine.run(`cat ${containerd}`)).toContain(`HTTPS_PROXY=${proxy.url}`)
+})
+
+test('a classic token says when it expires, and is gone from the file once it is revoked', async () => {
+  const { id, command, expiresAt } = JSON.parse(await kubejoin.cli(['token', 'create', '-o', 'json']))
+
+  const [, token] = new RegExp(
+    `^microk8s join ${controlPlaneNode.address}:${AGENT_PORT}/(\\w{32})/\\w{64} --worker$`,
+  ).exec(command)
+  expect(await controlPlaneNode.read(TOKEN_FILE)).toBe(`${token}|${Date.parse(expiresAt) / 1000}`)
+  await waitFor('a complete revoke', () => kubejoin.cli(['token', 'revoke', id]).then(() => true))
+  expect(await controlPlaneNode.run(`ls -A ${SNAP_DATA}/credentials`)).toBe('')
+})
+
+test('a failed image pull is named in join show, and the join goes on once the image is right', async () => {
+  async function useImage(image) {
+    const { stderr } = await kubejoin.attempt(['install', '--url', kubejoin.url, ...settings(image)])
+    expect(stderr).toContain('as strong as cluster-admin')
+    await kubejoin.stop()
+    await kubejoin.serve()
+  }
+  await useImage('127.0.0.1:1/absent:1')
+  await kubejoin.cli(['grant', 'create', 'pull'])
+  const token = (await kubejoin.cli(['user-data', 'pull', '--format', 'pass'])).trim()
+  const ask = () => kubejoin.api('POST', '/v1/joins', { nodeName: 'pull', machineKey: 'a'.repeat(64) }, { token })
+
+  await waitFor(
+    'the pull to fail',
+    async () => (await ask()).status === 202 && (await joinOf(plane, 'pull')).failure.includes('cannot pull'),
+  )
+  expect(await kubejoin.cli(['join', 'show', 'pull'])).toMatch(/cannot pull 127.0.0.1:1\/absent:1[\s\S]*microk8sImage/)
+
+  await useImage(POD_IMAGE)
+  const connection = await waitFor('a token', async () => (await ask()).body.token)
+  expect(await controlPlaneNode.read(TOKEN_FILE)).toContain(connection.split('/')[1])
+
+  await waitFor('a complete revoke', () => kubejoin.cli(['grant', 'revoke', 'pull']).then(() => true))
+  expect(await controlPlaneNode.run(`ls -A ${SNAP_DATA}/credentials`)).toBe('')
 })

@@ -8,6 +8,7 @@ import { GrantSpec } from '../../src/cluster/resources/grant.ts'
 import { k10Token } from '../../src/distributions/k3s/token.ts'
 import { checkSettings } from '../../src/distributions/settings.ts'
 import { distributionNamed } from '../../src/distributions/target.ts'
+import { egressOf } from '../../src/userdata/egress.ts'
 
 const vector = (name) => readFileSync(new URL(`../vectors/${name}`, import.meta.url), 'utf8')
 const vectors = JSON.parse(vector('vectors.json'))
@@ -136,4 +137,14 @@ describe('the command for a classic token', () => {
       users: [{ user: { token: 'abcdef.0123456789abcdef' } }],
     })
   })
+})
+
+test.each([
+  ['rke2', '192.0.2.10:9345', 'github.com'],
+  ['microk8s', '192.0.2.10:25000', 'api.snapcraft.io'],
+])('the egress of %s lists %s even with skipPrepare, and %s only without', (name, server, download) => {
+  const target: any = { facts: usualFacts, software: distributionNamed(name).software[0] }
+  const egress = (spec) => egressOf({ url: 'https://join.example.com' }, spec, target)
+  expect(egress({ skipPrepare: true })).toEqual(['join.example.com', '192.0.2.10:6443', server])
+  expect(egress({})).toContain(download)
 })

@@ -1,4 +1,5 @@
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
+import { outlasting } from '../../cluster/manifests/outlasting.ts'
 import { boundRole, group, rule } from '../../cluster/manifests/rbac-objects.ts'
 import { ifAllowed } from '../../cluster/reads.ts'
 import { kubeletCommand } from '../bootstrap-kubeconfig.ts'
@@ -36,11 +37,13 @@ export const generic: Distribution = {
         rule(CERTIFICATES, ['certificatesigningrequests/nodeclient'], ['create']),
       ],
     ),
-    ...boundRole(
-      'kubejoin-certificate-renewal',
-      undefined,
-      [group('system:nodes')],
-      [rule(CERTIFICATES, ['certificatesigningrequests/selfnodeclient'], ['create'])],
+    ...outlasting(
+      boundRole(
+        'kubejoin-certificate-renewal',
+        undefined,
+        [group('system:nodes')],
+        [rule(CERTIFICATES, ['certificatesigningrequests/selfnodeclient'], ['create'])],
+      ),
     ),
   ],
 }

@@ -13,6 +13,7 @@ export const k0s: Distribution = {
   software: [k0sWorker],
   script: releases,
   tokens: bootstrapTokens,
+  approvesEveryToken: true,
   classic: {
     groups: [],
     signing: false,

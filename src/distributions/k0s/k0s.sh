@@ -3,7 +3,10 @@
 K0S_UNIT=k0sworker.service
 K0S_TOKEN_FILE=/etc/k0s/join-token
 SOFTWARE_CREDENTIAL=/var/lib/k0s/kubelet.conf
-SOFTWARE_CA=$KJ_K0S_CA
+K0S_CA=/var/lib/k0s/pki/ca.crt
+# From 1.33 k0s keeps the CA only while it runs, so the join saves a copy where earlier releases did.
+SOFTWARE_CA=/run/k0s/kubelet/ca.crt
+[ -s "$SOFTWARE_CA" ] || SOFTWARE_CA=$K0S_CA
 
 run_k0s() {
   PATH=/usr/local/bin:$PATH k0s "$@"
@@ -40,6 +43,7 @@ software_reset() {
 # The token's file stays after the token is deleted: some releases parse it at every start.
 software_join() {
   printf '%s\n' "$JOIN_TOKEN" | write_file "$K0S_TOKEN_FILE" 600
+  write_file "$K0S_CA" 644 <"$JOIN_CA"
   k0s_args="--hostname-override=$NODE_NAME --node-ip=$NODE_IP"
   for arg in $KJ_K0S_KUBELET_ARGS $(kubelet_args); do k0s_args="$k0s_args --$arg"; done
   # k0s copies its arguments into a unit, where "%" starts a specifier.
@@ -48,6 +52,7 @@ software_join() {
   [ -z "$KJ_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$KJ_TAINTS")"
   run_k0s install worker --token-file "$K0S_TOKEN_FILE" "$@"
   run_k0s start
+  watch_unit "$K0S_UNIT" test -e "$SOFTWARE_CREDENTIAL"
 }
 
 software_resume() {

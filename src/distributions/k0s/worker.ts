@@ -12,7 +12,6 @@ export function k0sVariables(facts: Facts, spec: GrantSpec) {
   return {
     KJ_RELEASE: chooseRelease('k0s', firstBuild, facts, spec),
     KJ_RELEASE_MIRROR: releaseMirror(spec),
-    KJ_K0S_CA: minor < 33 ? '/var/lib/k0s/pki/ca.crt' : '/run/k0s/kubelet/ca.crt',
     KJ_K0S_KUBELET_ARGS: '',
     // k0s 1.36 brought containerd 2, and refuses the older layout.
     KJ_K0S_REGISTRY_SECTION:

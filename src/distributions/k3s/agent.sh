@@ -101,15 +101,22 @@ software_join() {
   systemctl enable "$AGENT_UNIT"
   # The unit waits without limit for the server, so the script does the waiting.
   systemctl start --no-block "$AGENT_UNIT"
+  watch_unit "$AGENT_UNIT" agent_is_up
+}
+
+# The server forgets a deleted Node's password after a while, so a refusal is waited out like a name that is taken.
+agent_is_up() {
+  ! systemctl is-active --quiet "$AGENT_UNIT" || return 0
+  agent_run=$(systemctl show -p InvocationID --value "$AGENT_UNIT")
+  journalctl -q -o cat -n 3 "_SYSTEMD_INVOCATION_ID=$agent_run" | grep -q 'password rejected' || return 1
+  agent_refusal="the server has another machine's password for $NODE_NAME. If that machine is gone, run:"
+  agent_refusal="$agent_refusal kubectl -n kube-system delete secret $NODE_NAME.node-password.$KJ_SOFTWARE"
+  : "${agent_until:=$(($(now) + KJ_WAIT_FOR))}"
+  [ "$(now)" -lt "$agent_until" ] || fail "$agent_refusal"
+  say_waiting "$agent_refusal"
+  return 1
 }
 
 software_logs() {
-  agent_logs=$(unit_logs "$AGENT_UNIT")
-  printf '%s\n' "$agent_logs"
-  case $agent_logs in
-    *'password rejected'*)
-      echo "The server knows another machine as $NODE_NAME. If this one replaces it, run: kubejoin node replace $NODE_NAME"
-      echo "If that Node is gone: kubectl -n kube-system delete secret $NODE_NAME.node-password.$KJ_SOFTWARE"
-      ;;
-  esac
+  unit_logs "$AGENT_UNIT"
 }

@@ -17,5 +17,6 @@ export const agentSoftware = (name: string, script: string, server: (facts: Fact
     KJ_RELEASE_MIRROR: releaseMirror(spec),
     KJ_AGENT_SERVER: server(facts),
   }),
-  egress: (facts, spec) => [server(facts), ...releaseEgress(spec)],
+  servers: (facts) => [server(facts)],
+  egress: (_facts, spec) => releaseEgress(spec),
 })

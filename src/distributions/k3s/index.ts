@@ -10,10 +10,12 @@ export const k3s: Distribution = {
   detect: versionMarked('k3s'),
   software: [agentSoftware('k3s', script, ({ endpoint }) => endpoint)],
   tokens: bootstrapTokens,
+  passwordSecret: (nodeName) => `${nodeName}.node-password.k3s`,
   classic: {
     groups: ['system:bootstrappers:k3s:default-node-token'],
     signing: false,
     command: ({ token, endpoint }, { kubernetesVersion }) =>
       `curl -fsSL https://get.k3s.io | INSTALL_K3S_VERSION=${quote(kubernetesVersion)} K3S_URL=${quote(endpoint)} K3S_TOKEN=${token} sh -`,
+    lima: ({ token, endpoint }) => ({ template: 'k3s', params: { url: endpoint, token } }),
   },
 }

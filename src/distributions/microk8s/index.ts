@@ -26,12 +26,13 @@ const software: NodeSoftware = {
     KJ_SNAP_STORE_URL: snap?.storeProxy?.url.replace(/\/+$/, '') ?? '',
     KJ_SNAP_STORE_ID: snap?.storeProxy?.id ?? '',
   }),
-  egress: ({ endpoint, settings }, { snap }) => [
+  servers: ({ endpoint, settings }) => [
     `https://${new URL(endpoint).hostname}:${microk8sSettings(settings).agentPort}`,
-    ...(snap?.storeProxy
-      ? [snap.storeProxy.url]
-      : ['https://api.snapcraft.io', 'https://canonical-bos01.cdn.snapcraftcontent.com']),
   ],
+  egress: (_facts, { snap }) =>
+    snap?.storeProxy
+      ? [snap.storeProxy.url]
+      : ['https://api.snapcraft.io', 'https://canonical-bos01.cdn.snapcraftcontent.com'],
 }
 
 export const microk8s: Distribution = {

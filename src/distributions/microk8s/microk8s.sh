@@ -18,20 +18,27 @@ software_install() {
     *-strict/*) set -- ;;
     *) set -- --classic ;;
   esac
-  retry 'installing the MicroK8s snap' snap install microk8s "$@" "--channel=$KJ_SNAP_CHANNEL"
+  retry "installing MicroK8s from $KJ_SNAP_CHANNEL" try_snap install microk8s "$@" "--channel=$KJ_SNAP_CHANNEL"
+}
+
+# snap wraps its errors over several lines.
+try_snap() {
+  timeout 1800 snap "$@" >"$KJ_RUN/snap" 2>&1 && return
+  REASON=$(sed -n '/^error:/,$p' "$KJ_RUN/snap" | tr -s ' \n' ' ' | cut -c 1-400)
+  return 1
 }
 
 prepare_snapd() {
   has snap || install_packages snapd
   # Classic snaps need /snap, which only Debian's family has.
-  [ -e /snap ] || ln -s /var/lib/snapd/snap /snap
+  [ -e /snap ] || { mkdir -p /var/lib/snapd/snap && ln -sfn /var/lib/snapd/snap /snap; }
   # Not `snap set system proxy.http=`, which would show the proxy's password in arguments.
   proxy_for_unit snapd.service
   systemctl daemon-reload
-  systemctl enable --now snapd.socket
+  systemctl enable snapd.socket
   # snapd reads its proxy and the system's CAs only when it starts.
   systemctl restart snapd.service
-  retry 'waiting for snapd' timeout 60 snap wait system seed.loaded
+  retry 'waiting for snapd' try_snap wait system seed.loaded
   [ -n "$KJ_SNAP_STORE_URL" ] || return 0
   download "$KJ_SNAP_STORE_URL/v2/auth/store/assertions" "$KJ_RUN/store.assert"
   snap ack "$KJ_RUN/store.assert"
@@ -44,7 +51,7 @@ software_configure() {
     fail 'MicroK8s is not installed, and the grant has skipPrepare. Add it to the image, or turn that off.'
   refuse_newer microk8s "$microk8s_found"
 
-  CHANGED=
+  CHANGED=$TRUST_CHANGED
   proxy_for_unit snap.microk8s.daemon-containerd.service
   if [ -n "$CHANGED" ]; then
     systemctl daemon-reload
@@ -108,7 +115,7 @@ software_join() {
     # Later tries often fail only because the first did.
     [ -n "$first_error" ] || first_error=$(grep . "$KJ_RUN/microk8s-join" | tail -n 1)
   done
-  fail "microk8s join failed, at first with: $first_error"
+  fail "microk8s join at ${JOIN_TOKEN%%/*} failed, at first with: $first_error"
 }
 
 software_resume() {

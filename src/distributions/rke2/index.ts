@@ -18,6 +18,7 @@ export const rke2: Distribution = {
   detect: versionMarked('rke2'),
   software: [agentSoftware('rke2', script, supervisor)],
   tokens: bootstrapTokens,
+  passwordSecret: (nodeName) => `${nodeName}.node-password.rke2`,
   classic: {
     groups: ['system:bootstrappers:rke2:default-node-token'],
     signing: false,

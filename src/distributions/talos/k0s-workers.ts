@@ -1,6 +1,7 @@
 // A k0s worker reads its settings from a ConfigMap that a k0s controller would have written.
 import * as z from 'zod'
 import { minorOf } from '../../cluster/facts.ts'
+import { outlasting } from '../../cluster/manifests/outlasting.ts'
 import { boundRole, group, rule, SERVICE } from '../../cluster/manifests/rbac-objects.ts'
 import type { Manifest } from '../../cluster/objects.ts'
 import { ifAllowed } from '../../cluster/reads.ts'
@@ -42,7 +43,7 @@ export function k0sWorkerManifests(settings: Settings, kubernetesVersion: string
   // Workers may be three versions behind the cluster, and read their own version's profile at every start.
   const names = [0, 1, 2, 3].map((behind) => profileName(minorOf(kubernetesVersion) - behind))
   const data = Object.fromEntries(Object.entries(PROFILE).map(([key, value]) => [key, JSON.stringify(value)]))
-  return [
+  return outlasting([
     ...names.map((name) => ({
       apiVersion: 'v1',
       kind: 'ConfigMap',
@@ -52,10 +53,10 @@ export function k0sWorkerManifests(settings: Settings, kubernetesVersion: string
     ...boundRole(
       'kubejoin-k0s-workers',
       'kube-system',
-      [group('system:bootstrappers'), group('system:nodes'), SERVICE],
+      [group('system:nodes'), SERVICE],
       [rule('', ['configmaps'], ['get', 'list', 'watch'], names)],
     ),
-  ]
+  ])
 }
 
 export const k0sOnTalos: NodeSoftware = {

@@ -7,13 +7,15 @@ import re
 import secrets
 import socket
 import sys
+import time
 from pathlib import Path
 
 import yaml
-from stand_in import become_kubelet, call, require, save
+from stand_in import call, first_contact, kubelet_command, require, save, start_child, wait_beside
 
 PROGRAM = Path(sys.argv[0]).name
 STATE = Path(f"/var/lib/rancher/{PROGRAM}/agent")
+CLIENT_PEM = STATE / "client-kubelet.crt"
 FLAGS = {"server", "token", "node-name", "node-ip", "node-label", "node-taint", "kubelet-arg"}
 if PROGRAM == "k3s":
     FLAGS.add("flannel-iface")
@@ -30,16 +32,37 @@ def read_config():
     return config
 
 
+def fetch_ca(server, expected_hash):
+    connection = first_contact(server.removeprefix("https://"))
+    connection.request("GET", "/cacerts")
+    ca = connection.getresponse().read()
+    require(hashlib.sha256(ca).hexdigest() == expected_hash, "token CA hash does not match the Cluster CA certificate hash")
+    return ca.decode()
+
+
 def register(config, bearer, ca):
+    """Like the real agent, it logs a refusal and never gives up."""
     password = Path("/etc/rancher/node/password")
     if not password.exists():
         save(password, secrets.token_hex(16))
-    headers = {"authorization": f"Bearer {bearer}", "node-name": config["node-name"], "node-password": password.read_text()}
-    kubeconfig = call(f"{config['server']}/v1-{PROGRAM}/kubelet", ca, headers)
+    headers = {
+        "authorization": f"Bearer {bearer}",
+        f"{PROGRAM}-node-name": config["node-name"],
+        f"{PROGRAM}-node-password": password.read_text(),
+    }
+    while (answer := call(f"{config['server']}/v1-{PROGRAM}/client-kubelet.crt", ca, headers))[0] != 200:
+        reason = "Node password rejected, duplicate hostname" if answer[0] == 403 else answer[0]
+        print(f"Waiting to retrieve agent configuration; server is not ready: {reason}", flush=True)
+        time.sleep(0.5)
+    user = yaml.safe_load(answer[1])["users"][0]["user"]
     save(STATE / "server-ca.crt", ca)
-    save(STATE / "kubelet.kubeconfig", kubeconfig)
-    user = yaml.safe_load(kubeconfig)["users"][0]["user"]
-    save(STATE / "client-kubelet.crt", base64.b64decode(user["client-certificate-data"]))
+    save(STATE / "kubelet.kubeconfig", answer[1])
+    save(CLIENT_PEM, base64.b64decode(user["client-certificate-data"]) + base64.b64decode(user["client-key-data"]))
+
+
+def node_exists(config, ca):
+    api = yaml.safe_load((STATE / "kubelet.kubeconfig").read_text())["clusters"][0]["cluster"]["server"]
+    return call(f"{api}/api/v1/nodes/{config['node-name']}", ca, client_pem=CLIENT_PEM)[0] == 200
 
 
 def agent():
@@ -47,21 +70,26 @@ def agent():
     require(config.get("server", "").startswith("https://"), "only https:// URLs are supported")
     token = re.fullmatch(r"K10([0-9a-f]{64})::([a-z0-9]{6}\.[a-z0-9]{16})", config.get("token", ""))
     require(token, "invalid token format")
-    ca = call(f"{config['server']}/cacerts")
-    require(hashlib.sha256(ca).hexdigest() == token[1], "token CA hash does not match the Cluster CA certificate hash")
+    ca = fetch_ca(config["server"], token[1])
     if "flannel-iface" in config:
         socket.if_nametoindex(config["flannel-iface"])
-    if not (STATE / "client-kubelet.crt").exists():
-        register(config, token[2], ca.decode())
-    socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"READY=1", os.environ["NOTIFY_SOCKET"])
-    become_kubelet([
+    # The server takes the certificate only of an agent whose Node exists. Until then, each start needs the token.
+    if not (CLIENT_PEM.exists() and node_exists(config, ca)):
+        register(config, token[2], ca)
+    while call(f"{config['server']}/v1-{PROGRAM}/readyz", ca)[0] != 200:
+        time.sleep(0.2)
+    kubelet = start_child(kubelet_command([
         f"--kubeconfig={STATE}/kubelet.kubeconfig",
+        f"--client-ca-file={STATE}/server-ca.crt",
         f"--hostname-override={config['node-name']}",
         f"--node-ip={config['node-ip']}",
         *(f"--node-labels={label}" for label in config.get("node-label", [])),
         *(f"--register-with-taints={','.join(taints)}" for taints in [config.get("node-taint")] if taints),
         *(f"--{arg}" for arg in config.get("kubelet-arg", [])),
-    ])
+    ]))
+    wait_beside(kubelet, lambda: node_exists(config, ca))
+    socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM).sendto(b"READY=1", os.environ["NOTIFY_SOCKET"])
+    sys.exit(kubelet.wait())
 
 
 if sys.argv[1:] == ["--version"]:

@@ -11,6 +11,11 @@ DATA = Path("/var/snap/microk8s/current")
 PORT = sys.argv[1]
 # Refusals to give, one for each of the first joins that have a valid token.
 refusals = json.loads(Path("/var/lib/lab/refusals.json").read_text())
+signing_tokens = set()
+KUBELET_ARGS = """--kubeconfig=${SNAP_DATA}/credentials/kubelet.config
+--client-ca-file=${SNAP_DATA}/certs/ca.remote.crt
+--node-labels="microk8s.io/cluster=true,node.kubernetes.io/microk8s-worker=microk8s-worker"
+"""
 
 
 def is_valid(token):
@@ -22,23 +27,31 @@ def is_valid(token):
     return False
 
 
-def answer(request):
+def join(request):
     if not is_valid(request["token"]):
-        return {"error": "invalid token"}
+        return 500, {"error": "invalid token"}
     if request["port"] != PORT:
-        return {"error": f"the port of the cluster agent port has to be set to {PORT}"}
+        return 502, {"error": f"the port of the cluster agent port has to be set to {PORT}"}
     if refusals:
-        return {"error": refusals.pop(0)}
-    kubeconfig = Path(f"/var/lib/lab/{request['hostname']}.kubeconfig").read_text()
-    return {"kubeconfig": kubeconfig, "ca": Path("/etc/kubernetes/pki/ca.crt").read_text()}
+        return 400, {"error": refusals.pop(0)}
+    signing_tokens.add(f"{request['token']}-kubelet")
+    return 200, {"ca": Path("/etc/kubernetes/pki/ca.crt").read_text(), "kubelet_args": KUBELET_ARGS}
+
+
+def sign_cert(request):
+    if request["token"] not in signing_tokens:
+        return 500, {"error": "invalid token"}
+    signing_tokens.remove(request["token"])
+    return 200, {"kubeconfig": Path(f"/var/lib/lab/{request['hostname']}.kubeconfig").read_text()}
 
 
 class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
-        body = json.dumps(answer(json.loads(self.rfile.read(int(self.headers["content-length"]))))).encode()
-        self.send_response(200)
+        route = {"/cluster/api/v2.0/join": join, "/cluster/api/v1.0/sign-cert": sign_cert}[self.path]
+        status, body = route(json.loads(self.rfile.read(int(self.headers["content-length"]))))
+        self.send_response(status)
         self.end_headers()
-        self.wfile.write(body)
+        self.wfile.write(json.dumps(body).encode())
 
 
 context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)

@@ -6,14 +6,17 @@ import gzip
 import json
 import subprocess
 import sys
+import tomllib
 from pathlib import Path
 
 import yaml
-from stand_in import become_kubelet, call, require, save
+from stand_in import become, call, kubelet_command, require, save, start_child, wait_beside
 
 VERSION = "@VERSION@"
 UNIT = Path("/etc/systemd/system/k0sworker.service")
+KUBECONFIG = Path("/var/lib/k0s/kubelet.conf")
 CLIENT_PEM = Path("/var/lib/k0s/kubelet/pki/kubelet-client-current.pem")
+PATH_FLAGS = [f"--kubeconfig={KUBECONFIG}", f"--cert-dir={CLIENT_PEM.parent}"]
 
 
 def worker_flags(args):
@@ -32,37 +35,58 @@ def install(args):
     subprocess.check_call(["systemctl", "enable", UNIT.name])
 
 
-def read_profile(kubeconfig, ca):
-    minor = ".".join(VERSION[1:].split(".")[:2])
-    url = f"{kubeconfig['clusters'][0]['cluster']['server']}/api/v1/namespaces/kube-system/configmaps/worker-config-default-{minor}"
-    bearer = {"authorization": f"Bearer {kubeconfig['users'][0]['user']['token']}"}
-    answer = call(url, ca, client_pem=CLIENT_PEM) if CLIENT_PEM.exists() else call(url, ca, bearer)
-    profile = {key: yaml.safe_load(value) for key, value in json.loads(answer)["data"].items()}
+def read_token(path):
+    text = gzip.decompress(base64.b64decode(Path(path).read_text().strip(), validate=True))
+    users = [entry["context"]["user"] for entry in yaml.safe_load(text)["contexts"]]
+    require(users == ["kubelet-bootstrap"], f"wrong token type {users}, expected type: kubelet-bootstrap")
+    return text
+
+
+def bootstrap(kubeconfig, name_flags):
+    """k0s does this with the kubelet's own code. Without rotation, kubelet.conf appears only with the certificate."""
+    save("/run/k0s/bootstrap.conf", kubeconfig)
+    flags = ["--bootstrap-kubeconfig=/run/k0s/bootstrap.conf", "--rotate-certificates=false", "--register-node=false"]
+    kubelet = start_child(kubelet_command([*flags, *PATH_FLAGS, *name_flags]))
+    wait_beside(kubelet, lambda: KUBECONFIG.exists() and KUBECONFIG.stat().st_size)
+    kubelet.kill()
+    kubelet.wait()
+
+
+def read_profile(server, ca):
+    name = "worker-config-default-" + ".".join(VERSION[1:].split(".")[:2])
+    status, body = call(f"{server}/api/v1/namespaces/kube-system/configmaps/{name}", ca, client_pem=CLIENT_PEM)
+    require(status == 200, f"Error: {body}")
+    profile = {key: yaml.safe_load(value) for key, value in json.loads(body)["data"].items()}
     require(profile.get("konnectivity", {}).get("agentPort"), "konnectivity.agentPort: Invalid value: 0")
     require(profile.get("pauseImage"), "panic: nil pointer dereference")
     return profile
 
 
+def check_containerd_imports():
+    for file in Path("/etc/k0s/containerd.d").glob("*.toml"):
+        config = tomllib.loads(file.read_text())
+        require(config["version"] == 2 and list(config["plugins"]) == ["io.containerd.grpc.v1.cri"], f"Error: cannot merge {file}")
+
+
 def worker(flags):
-    text = gzip.decompress(base64.b64decode(Path(flags.token_file).read_text().strip(), validate=True))
-    kubeconfig = yaml.safe_load(text)
-    users = [entry["context"]["user"] for entry in kubeconfig["contexts"]]
-    require(users == ["kubelet-bootstrap"], f"wrong token type {users}, expected type: kubelet-bootstrap")
-    ca = base64.b64decode(kubeconfig["clusters"][0]["cluster"]["certificate-authority-data"]).decode()
-    profile = read_profile(kubeconfig, ca)
-    save("/var/lib/k0s/kubelet-bootstrap.conf", text)
+    # Like k0s 1.35.1, it parses the token at every start.
+    token = read_token(flags.token_file)
+    extra = flags.kubelet_extra_args.split()
+    if not KUBECONFIG.exists():
+        bootstrap(token, [flag for flag in extra if flag.startswith("--hostname-override=")])
+    cluster = yaml.safe_load(KUBECONFIG.read_text())["clusters"][0]["cluster"]
+    ca = base64.b64decode(cluster["certificate-authority-data"]).decode()
+    profile = read_profile(cluster["server"], ca)
+    check_containerd_imports()
     save("/run/k0s/kubelet/ca.crt", ca)
     args = [
-        "--bootstrap-kubeconfig=/var/lib/k0s/kubelet-bootstrap.conf",
-        "--kubeconfig=/var/lib/k0s/kubelet.conf",
-        f"--cert-dir={CLIENT_PEM.parent}",
-        # So that kubelet.conf appears only with the certificate, as under k0s.
-        "--rotate-certificates=false",
+        *PATH_FLAGS,
         *([f"--node-labels={flags.labels}"] if flags.labels else []),
         *([f"--register-with-taints={flags.taints}"] if flags.taints else []),
-        *flags.kubelet_extra_args.split(),
+        *extra,
     ]
-    become_kubelet(args, profile["kubeletConfiguration"])
+    authentication = {"x509": {"clientCAFile": "/run/k0s/kubelet/ca.crt"}}
+    become(kubelet_command(args, {**profile["kubeletConfiguration"], "authentication": authentication}))
 
 
 match sys.argv[1:]:
@@ -72,6 +96,7 @@ match sys.argv[1:]:
         install(rest)
     case ["start"]:
         require(UNIT.exists(), "k0s has not been installed as a service")
+        require(subprocess.call(["systemctl", "is-active", "--quiet", UNIT.name]), "Error: already running")
         subprocess.check_call(["systemctl", "start", UNIT.name])
     case ["worker", *rest]:
         worker(worker_flags(rest))

@@ -1,7 +1,12 @@
 import { readFile } from 'node:fs/promises'
+import { createServer } from 'node:http'
 import { join } from 'node:path'
-import { boot, type ControlPlane, loadPodImage, succeeded, waitForReady } from '../../lab/index.ts'
+import { onTestFinished } from 'vitest'
+import { boot, type ControlPlane, loadPodImage, type Machine, succeeded, waitForReady } from '../../lab/index.ts'
+import { serveHttps } from '../host/servers.ts'
+import { nodeKubeconfig, standIn } from './servers.ts'
 
+const FAR_ADDRESS = '198.51.100.1'
 export const SNAP_DATA = '/var/snap/microk8s/current'
 export const TOKEN_FILE = `${SNAP_DATA}/credentials/persistent-cluster-tokens.txt`
 
@@ -22,4 +27,53 @@ export async function bootMicrok8sNode(plane: ControlPlane) {
   const labels = { 'microk8s.io/cluster': 'true', 'node.kubernetes.io/microk8s-controlplane': 'microk8s-controlplane' }
   await succeeded(plane.api('PATCH', '/api/v1/nodes/cp', { metadata: { labels } }))
   return machine
+}
+
+/** Runs the agent's stand-in on that node, ready for one worker. */
+export async function startClusterAgent(
+  plane: ControlPlane,
+  node: Machine,
+  port: string,
+  worker: string,
+  refusals: string[],
+) {
+  await node.write({
+    '/var/lib/lab/cluster-agent': standIn('cluster_agent.py'),
+    '/var/lib/lab/refusals.json': JSON.stringify(refusals),
+    [`/var/lib/lab/${worker}.kubeconfig`]: await nodeKubeconfig(plane, worker),
+  })
+  await node.run(`systemd-run /var/lib/lab/cluster-agent ${port}`)
+}
+
+/** An image on which snapd is running before user-data does. */
+export const SNAPD_FILES = {
+  '/usr/bin/snap': standIn('snap.py'),
+  '/usr/lib/systemd/system/snapd.service':
+    '[Unit]\nRequires=snapd.socket\n[Service]\nExecStartPre=/bin/cp /etc/ssl/certs/ca-certificates.crt /run/snapd-cas.crt\nExecStart=/bin/sleep infinity\n',
+  '/usr/lib/systemd/system/snapd.socket':
+    '[Socket]\nListenStream=/run/snapd.socket\n[Install]\nWantedBy=sockets.target\n',
+  '/etc/systemd/system/basic.target.d/snapd.conf': '[Unit]\nWants=snapd.service\n',
+}
+
+/**
+ * A Snap Store Proxy for http and one for https, until the test ends. Their address is one that a machine with no
+ * default route can reach only through an HTTP proxy.
+ */
+export async function startStores() {
+  const asked: string[] = []
+  const id = 'LabStore1'
+  function handle({ url, headers, socket }, response) {
+    const origin = `${socket.encrypted ? 'https' : 'http'}://${headers.host}`
+    const pages = {
+      '/v2/auth/store/assertions': `type: store\nstore: ${id}\nurl: ${origin}\n`,
+      '/microk8s/1.34/stable': 'v1.34.1',
+    }
+    asked.push(origin + url)
+    response.writeHead(url in pages ? 200 : 404).end(pages[url])
+  }
+  const secure = await serveHttps(FAR_ADDRESS, handle)
+  const plain = createServer(handle).listen(8080, FAR_ADDRESS)
+  onTestFinished(secure.stop)
+  onTestFinished(() => plain.close().closeAllConnections())
+  return { asked, ca: secure.ca, https: { id, url: secure.url }, http: { id, url: `http://${FAR_ADDRESS}:8080` } }
 }

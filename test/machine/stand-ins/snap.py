@@ -1,7 +1,6 @@
 #!/usr/bin/python3
 """Stands in for snap, and for the microk8s command of the one snap that it can install."""
 import hashlib
-import http.client
 import json
 import os
 import re
@@ -12,7 +11,7 @@ import sys
 import urllib.request
 from pathlib import Path
 
-from stand_in import become_kubelet, require, save
+from stand_in import become, first_contact, kubelet_command, require, save
 
 DATA = Path("/var/snap/microk8s/current")
 STATE = Path("/var/lib/snapd")
@@ -27,17 +26,27 @@ def store_of(assertion):
     return dict(line.split(": ") for line in assertion.splitlines())
 
 
-def install(flags):
-    channel = re.fullmatch(r"--channel=(1\.\d+)(-strict)?/stable", flags[-1])
-    require(channel, "error: requested a non-existing branch or channel")
-    require(channel[2] or flags[:-1] == ["--classic"], 'error: This revision of snap "microk8s" was published using classic confinement')
-    require(Path("/snap").exists(), "error: classic confinement requires snaps under /snap")
-    # It is snapd that downloads, with the environment that it was started in.
+def ask_store(path):
+    """It is snapd that downloads, with the environment and the CAs that it had when it started."""
     environ = Path(f"/proc/{systemctl('show', '-P', 'MainPID', 'snapd')}/environ").read_text()
     proxies = dict(re.findall(r"(?:^|\0)(https?)_proxy=([^\0]*)", environ))
+    context = ssl.create_default_context(cafile="/run/snapd-cas.crt")
+    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies), urllib.request.HTTPSHandler(context=context))
     require((STATE / "store").exists(), "error: unable to contact snap store")
-    opener = urllib.request.build_opener(urllib.request.ProxyHandler(proxies))
-    version = opener.open(f"{(STATE / 'store').read_text()}/microk8s/{channel[1]}").read()
+    try:
+        return opener.open((STATE / "store").read_text() + path).read()
+    except OSError as error:
+        sys.exit(f'error: cannot install "microk8s":\n       {error}')
+
+
+def install(flags):
+    channel = re.fullmatch(r"--channel=(1\.\d+(-strict)?/\w+)", flags[-1])
+    require(channel, "error: requested a non-existing branch or channel")
+    if not channel[2]:
+        require(flags[:-1] == ["--classic"], 'error: This revision of snap "microk8s" was published using classic confinement')
+        require(Path("/snap").exists(), "error: classic confinement requires snaps under /snap")
+    version = ask_store(f"/microk8s/{channel[1]}")
+    save(DATA / "args/kubelet", "")
     save(DATA / "args/cluster-agent", "--bind 0.0.0.0:25000\n--timeout 240\n")
     for name, command in DAEMONS.items():
         save(f"/etc/systemd/system/snap.microk8s.daemon-{name}.service", f"[Service]\nExecStart={command}\n", 0o644)
@@ -46,31 +55,42 @@ def install(flags):
     save(STATE / "version", version)
 
 
+def sign_cert(address, request, ca):
+    """Unlike the first call, this one honours the proxy variables."""
+    context = ssl.create_default_context(cadata=ca)
+    context.check_hostname = False
+    url = f"https://{address}/cluster/api/v1.0/sign-cert"
+    return json.load(urllib.request.urlopen(url, json.dumps(request).encode(), context=context))["kubeconfig"]
+
+
 def join(connection):
-    parts = re.fullmatch(r"(\d+\.\d+\.\d+\.\d+):(\d+)/(\w{32,})/([0-9a-f]{12,64})", connection)
+    parts = re.fullmatch(r"(\d+\.\d+\.\d+\.\d+:\d+)/(\w{32,})/([0-9a-f]{12,64})", connection)
     require(parts, "Invalid connection: Expected format: <master_IP>:<master_PORT>/<token>[/<fingerprint>]")
-    # The fingerprint is all that MicroK8s has to go by.
-    agent = http.client.HTTPSConnection(parts[1], int(parts[2]), context=ssl._create_unverified_context())
-    agent.connect()
-    fingerprint = hashlib.sha256(agent.sock.getpeercert(True)).hexdigest()
-    require(fingerprint.startswith(parts[4]), "Joining cluster failed. Could not verify the identity of the node.")
+    address, token, fingerprint = parts.groups()
+    print(f"Contacting cluster at {address}", flush=True)
+    agent = first_contact(address)
+    presented = hashlib.sha256(agent.sock.getpeercert(True)).hexdigest()
+    require(presented.startswith(fingerprint), "Joining cluster failed. Could not verify the identity of the node.")
+    hostname = socket.gethostname().lower()
     port = re.search(r"--bind \S+:(\d+)", (DATA / "args/cluster-agent").read_text())[1]
-    print(f"Contacting cluster at {parts[1]}", flush=True)
-    agent.request("POST", "/", json.dumps({"token": parts[3], "hostname": socket.gethostname().lower(), "port": port}))
-    answer = json.load(agent.getresponse())
-    require("error" not in answer, f"Connection failed. {answer.get('error')}.")
-    save(DATA / "credentials/kubelet.config", answer["kubeconfig"])
+    agent.request("POST", "/cluster/api/v2.0/join", json.dumps({"token": token, "hostname": hostname, "port": port}))
+    response = agent.getresponse()
+    answer = json.load(response)
+    require(response.status == 200, f"Connection failed. {answer.get('error')} ({response.status}).")
     save(DATA / "certs/ca.remote.crt", answer["ca"])
-    save(DATA / "args/kubelet", f'--kubeconfig={DATA}/credentials/kubelet.config\n--node-labels="microk8s.io/cluster=true"')
+    systemctl("restart", "snap.microk8s.daemon-kubelite")
+    save(DATA / "args/kubelet", answer["kubelet_args"])
+    request = {"token": f"{token}-kubelet", "hostname": hostname}
+    save(DATA / "credentials/kubelet.config", sign_cert(address, request, answer["ca"]))
     save(DATA / "var/lock/clustered.lock", "")
     systemctl("restart", "snap.microk8s.daemon-kubelite")
 
 
 def kubelite():
     if not (DATA / "var/lock/clustered.lock").exists():
-        os.execvp("sleep", ["sleep", "infinity"])
-    lines = (DATA / "args/kubelet").read_text().replace('"', "").splitlines()
-    become_kubelet([word for line in lines if not line.startswith("#") for word in line.split()])
+        become(["/bin/sleep", "infinity"])
+    lines = re.sub("[\"']", "", (DATA / "args/kubelet").read_text()).replace("${SNAP_DATA}", str(DATA)).splitlines()
+    become(kubelet_command([word for line in lines if not line.startswith("#") for word in line.split()]))
 
 
 match sys.argv[1:]:

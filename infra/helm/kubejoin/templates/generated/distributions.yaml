@@ -158,6 +158,9 @@ kind: ConfigMap
 metadata:
   name: worker-config-default-1.{{ sub (semver .Capabilities.KubeVersion.Version).Minor 0 }}
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 data:
@@ -171,6 +174,9 @@ kind: ConfigMap
 metadata:
   name: worker-config-default-1.{{ sub (semver .Capabilities.KubeVersion.Version).Minor 1 }}
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 data:
@@ -184,6 +190,9 @@ kind: ConfigMap
 metadata:
   name: worker-config-default-1.{{ sub (semver .Capabilities.KubeVersion.Version).Minor 2 }}
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 data:
@@ -197,6 +206,9 @@ kind: ConfigMap
 metadata:
   name: worker-config-default-1.{{ sub (semver .Capabilities.KubeVersion.Version).Minor 3 }}
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 data:
@@ -210,6 +222,9 @@ kind: Role
 metadata:
   name: kubejoin-k0s-workers
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 rules:
@@ -232,6 +247,9 @@ kind: RoleBinding
 metadata:
   name: kubejoin-k0s-workers
   namespace: kube-system
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 roleRef:
@@ -239,9 +257,6 @@ roleRef:
   kind: Role
   name: kubejoin-k0s-workers
 subjects:
-  - kind: Group
-    name: system:bootstrappers
-    apiGroup: rbac.authorization.k8s.io
   - kind: Group
     name: system:nodes
     apiGroup: rbac.authorization.k8s.io
@@ -294,6 +309,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRole
 metadata:
   name: kubejoin-certificate-renewal
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 rules:
@@ -308,6 +326,9 @@ apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
 metadata:
   name: kubejoin-certificate-renewal
+  annotations:
+    kubejoin.internal/outlasts-uninstall: "true"
+    helm.sh/resource-policy: keep
   labels:
     kubejoin.internal/installed: "true"
 roleRef:
