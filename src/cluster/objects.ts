@@ -1,5 +1,7 @@
 // The built-in kinds as they come over the wire. The official types say Date where the JSON has strings.
-import type { V1NodeSpec, V1NodeStatus } from '@kubernetes/client-node'
+// Our exported types reach these, and the package's index does not compile without @types/ws.
+import type { V1NodeSpec } from '@kubernetes/client-node/dist/gen/models/V1NodeSpec.js'
+import type { V1NodeStatus } from '@kubernetes/client-node/dist/gen/models/V1NodeStatus.js'
 import type { Stored } from './collection.ts'
 
 export interface Condition {
