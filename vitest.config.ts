@@ -1,3 +1,4 @@
+import { availableParallelism } from 'node:os'
 import { defineConfig, type Plugin } from 'vitest/config'
 import { labPool } from './test/lab/pool.ts'
 
@@ -23,6 +24,8 @@ const project = (name: string, minutes: number, more = {}) => ({
 export default defineConfig({
   test: {
     globalSetup: 'test/lab/global-setup.ts',
+    // A file spends much of its time waiting for the cluster, so one more than the cores keeps them busy.
+    maxWorkers: Math.min(availableParallelism() + 1, 8),
     projects: [
       project('unit', 2),
       project('cluster', 5),

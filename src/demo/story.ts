@@ -58,7 +58,10 @@ async function followMachine(plane: ControlPlane, machine: Machine) {
   }
   const { errors } = await machine.waitForCloudInit({ guard: relay })
   await relay()
-  if (errors.length > 0) throw new Error(`The machine did not join: ${lastLines(await machine.output(), 6)}`)
+  if (errors.length > 0) {
+    const why = shown > 0 ? 'Its last line above says why.' : lastLines(await machine.output(), 6)
+    throw new Error(`${NODE} did not join. ${why}`)
+  }
   await waitForReady(plane, machine)
 }
 

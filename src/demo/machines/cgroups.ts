@@ -3,10 +3,12 @@ import { join } from 'node:path'
 
 const MOUNT = '/sys/fs/cgroup'
 
+export const hasOnlyVersion2 = (): boolean => existsSync(join(MOUNT, 'cgroup.controllers'))
+
 /** In each hierarchy, the cgroup that machines go under. */
 function parents(): string[] {
   // Version 2 gives no controllers to the children of a cgroup with processes in it, unless that is the root.
-  if (existsSync(join(MOUNT, 'cgroup.controllers'))) return [MOUNT]
+  if (hasOnlyVersion2()) return [MOUNT]
   const memberships = readFileSync('/proc/self/cgroup', 'utf8').matchAll(/^\d+:(?:name=)?([^:]*):(.*)$/gm)
   return [...memberships]
     .map(([, hierarchy, path = '']) => join(MOUNT, hierarchy || 'unified', path))

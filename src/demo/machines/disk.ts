@@ -5,7 +5,8 @@ import { dirname, join } from 'node:path'
 import { run } from '../processes.ts'
 import { findProgram } from '../programs/find.ts'
 import { DEFAULT_KUBERNETES } from '../programs/kubernetes.ts'
-import { BAKED_MACHINE, CRICTL_STAND_IN, EVERY_MACHINE, type Files } from './guest-files.ts'
+import { hasOnlyVersion2 } from './cgroups.ts'
+import { BAKED_MACHINE, CRICTL_STAND_IN, EVERY_MACHINE, type Files, LENIENT_KUBEADM } from './guest-files.ts'
 import { machineImage, RUNTIME_PACKAGES } from './image.ts'
 import { nodePrograms } from './requirements.ts'
 
@@ -38,6 +39,7 @@ export async function createDisk(dir: string, options: DiskOptions): Promise<str
   if (version < '1.31') await placeFiles(dir, { '/usr/bin/crictl': CRICTL_STAND_IN })
   if (image === 'baked') await placeFiles(dir, BAKED_MACHINE)
   else await run('chroot', [root, 'dpkg', '--purge', ...RUNTIME_PACKAGES], { env: GUEST_ENV })
+  if (image === 'baked' && hasOnlyVersion2()) await placeFiles(dir, { '/usr/local/bin/kubeadm': LENIENT_KUBEADM })
   return root
 }
 

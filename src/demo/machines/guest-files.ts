@@ -82,6 +82,15 @@ ExecStart=/var/lib/lab/prepare-guest
 `,
 }
 
+/**
+ * For hosts with only version 2 cgroups. There kubeadm insists on controllers, such as cpuset, that no pod here uses,
+ * and that only a change to the host's settings would give a machine.
+ */
+export const LENIENT_KUBEADM = `#!/bin/sh
+[ "$1" != join ] || set -- "$@" --ignore-preflight-errors=SystemVerification
+exec /usr/bin/kubeadm "$@"
+`
+
 export const BAKED_MACHINE: Files = {
   '/etc/containerd/config.toml': CONTAINERD_CONFIG,
   '/usr/lib/systemd/system/kubelet.service': KUBELET_UNIT,
