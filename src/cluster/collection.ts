@@ -117,12 +117,17 @@ export function collection<T extends Stored>(client: Client, identity: Identity,
 
     async page({ labels, fields, cached, limit = PAGE_SIZE, after } = {}) {
       const paging = cached ? { resourceVersion: '0' } : { limit: String(limit), continue: after }
-      const { ok, body } = await client<{ items: T[] | null; metadata: { continue?: string } }>({
+      const call: Call = {
         method: 'GET',
         path,
         query: { labelSelector: labels, fieldSelector: fields, ...paging },
-        tolerate: after ? [400, 410] : [],
-      })
+        tolerate: after ? [400, 410, 504] : [],
+      }
+      const reply = await client<{ items: T[] | null; metadata: { continue?: string } }>(call)
+      // A marker from another cluster, or from before a restore, gets a timeout that no retry will cure.
+      if (reply.status === 504 && !reply.message.includes('Too large resource version'))
+        throw failureOf(call, reply, identity)
+      const { ok, body } = reply
       if (!ok)
         throw new Problem('invalid_request', 'The page marker is not valid or has expired. List again from the start.')
       return { items: body.items ?? [], next: body.metadata.continue || undefined }

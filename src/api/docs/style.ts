@@ -7,7 +7,7 @@ main{padding:1rem 2rem 4rem}a{color:var(--link);text-decoration:none}a:hover{tex
 h2{margin:3rem 0 0}h3{margin:0 0 .5rem}h3 a{color:inherit}h4{margin:1.2rem 0 .3rem}p{margin:.5rem 0}
 section{margin-top:1.2rem;padding:1.2rem 0 .5rem;border-top:1px solid var(--line)}tr:target{background:#fc03}
 code,pre{font:13px/1.5 ui-monospace,monospace}p code,td code{overflow-wrap:anywhere}
-pre{overflow:auto;margin:.5rem 0;padding:.7rem .9rem;border-radius:6px;background:#8881}
+pre{white-space:pre-wrap;overflow-wrap:anywhere;margin:.5rem 0;padding:.7rem .9rem;border-radius:6px;background:#8881}
 summary{cursor:pointer;color:var(--link)}small{color:var(--dim);font-size:13px}
 table{border-collapse:collapse;width:100%}td{padding:.3rem 1rem .3rem 0;vertical-align:baseline;border-top:1px solid var(--line)}
 td:first-child{width:1%;min-width:11rem;white-space:nowrap}

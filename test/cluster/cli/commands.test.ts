@@ -3,7 +3,15 @@ import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { commandLine } from '../../lab/command-line.ts'
-import { attempt, CLI, freePort, simulatedMachine, startControlPlane, startKubejoin } from '../../lab/index.ts'
+import {
+  attempt,
+  CLI,
+  findProgram,
+  freePort,
+  simulatedMachine,
+  startControlPlane,
+  startKubejoin,
+} from '../../lab/index.ts'
 import { OURS, SECRETS, unique } from '../core/rig.ts'
 
 let plane
@@ -327,6 +335,21 @@ describe('the built command', () => {
       stdout: `Grant "${name}" unchanged.\n`,
       stderr: '',
     })
+  })
+
+  test('on a terminal, deletes a grant only after a yes', async () => {
+    const { name } = await grant(ways.kubeconfig)
+    const python = await findProgram({ name: 'python3', conda: 'python' })
+    const onTerminal = ['-c', 'import pty, sys; sys.exit(pty.spawn(sys.argv[1:]) >> 8)', process.execPath, CLI]
+    const answer = (input: string) =>
+      attempt(python, [...onTerminal, '--kubeconfig', plane.kubeconfig, 'grant', 'delete', name], {
+        input,
+        timeout: 60_000,
+      })
+    expect(await answer('\n')).toMatchObject({ status: 1, stdout: expect.stringContaining('Go ahead? [y/N]') })
+    expect((await stored(name)).status.revoked).toBeUndefined()
+    expect((await answer('y\n')).status).toBe(0)
+    expect(await stored(name)).toBeUndefined()
   })
 
   test('says so when its output cannot be written', async () => {
