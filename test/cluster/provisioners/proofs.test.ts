@@ -1,5 +1,6 @@
 import { decodeJwt, SignJWT, UnsecuredJWT } from 'jose'
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { createApp } from '../../../src/api/app.ts'
 import { succeeded } from '../../lab/index.ts'
 import { ACCOUNT, newRegion } from '../../platforms/aws.ts'
 import {
@@ -187,6 +188,22 @@ describe('one proof', () => {
     await succeeded(rig.plane.api('DELETE', `/api/v1/nodes/${name}`))
     await expectRefusal(grant, old, /one proof joins one machine/)
     await reinstalled.join({ proof: fresh })
+  })
+
+  test('of an evicted machine joins under no other name, however new the token', async () => {
+    const grant = await oidcGrant()
+    const [name, sub] = [unique('host'), unique('spiffe://example.org/node/host')]
+    await rig.service.machine(grant.pass, name).join({ proof: await grant.token({ sub }) })
+    const asAdmin = createApp({ clusters: [rig.asAdmin()], trustCaller: true, log() {} })
+    const evicted = await asAdmin.fetch(
+      new Request(`http://localhost/v1/clusters/default/nodes/${name}/evict`, { method: 'POST' }),
+    )
+    expect(evicted.status, await evicted.text()).toBe(200)
+    rig.clock.ahead = 10 * MINUTE
+
+    const proof = await grant.token({ sub, iat: seconds(590), exp: seconds(7200) })
+
+    expect(codeOf(await present(grant, proof))).toBe('403 node_evicted')
   })
 
   test('whose join failed goes to a new join, and the first can then never resume', async () => {

@@ -1,11 +1,12 @@
 import { randomUUID } from 'node:crypto'
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
 import { boot, startControlPlane, startKubejoin, succeeded, waitForReady } from '../../lab/index.ts'
 import { NOVA_TOKEN, novaRequest, startKeystone } from '../../platforms/openstack.ts'
 import { startProxy } from '../host/servers.ts'
+import ignitionProgram from '../needs/ignition.ts'
 
 let plane, kubejoin
 beforeAll(async () => {
@@ -19,6 +20,12 @@ afterAll(async () => {
 })
 
 const OWN_CONFIG = '#cloud-config\nwrite_files: [{path: /srv/own, content: "grüße"}]\nruncmd: [echo first >>/srv/ran]\n'
+
+// Debian builds Ignition to relabel what it writes, and a lab machine has no SELinux.
+const NO_SELINUX = {
+  '/etc/selinux/config': 'SELINUX=disabled\nSELINUXTYPE=none\n',
+  '/usr/sbin/setfiles': '#!/bin/sh\ncat >/dev/null\n',
+}
 
 const render = (format: string, ...flags: string[]) =>
   kubejoin.cli(['user-data', 'workers', '--format', format, ...flags])
@@ -157,26 +164,25 @@ test("OpenStack's config drive joins with our vendordata alone, beside the tenan
   expect(await machine.read('/srv/ran')).toBe('first\n')
 })
 
-test("ignition's unit joins at boot, and does not start again", async () => {
-  // The lab has no initramfs, so the test puts the config's file and unit where Ignition would.
-  const { storage, systemd } = JSON.parse(await render('ignition'))
-  const [[file], [unit]] = [storage.files, systemd.units]
+test('Ignition writes a unit that joins at boot, and does not start again', async () => {
+  // The lab has no initramfs, so Ignition's stages run in a booted machine, which then starts again.
+  const program = readFileSync(await ignitionProgram())
   const machine = await started({
     name: 'ignition',
-    files: {
-      [file.path]: Buffer.from(await (await fetch(file.contents.source)).arrayBuffer()),
-      [`/etc/systemd/system/${unit.name}`]: unit.contents,
-    },
+    files: { '/srv/ignition': program, ...NO_SELINUX, '/srv/config.ign': await render('ignition') },
   })
-  await machine.run(`systemctl enable ${unit.name}`)
+  await machine.run(`set -e; chmod +x /srv/ignition; export IGNITION_CONFIG_FILE=/srv/config.ign
+    for stage in fetch-offline files; do /srv/ignition -platform file -stage $stage -root / -log-to-stdout 1>&2; done
+    systemctl preset kubejoin.service`)
+  expect(await machine.run('stat -c %a /etc/kubejoin/stub.sh')).toBe('600\n')
 
   await machine.reboot()
 
   await waitForReady(plane, machine)
-  const shown = (name) => machine.run(`systemctl show --value -p ${name} ${unit.name}`)
+  const shown = (name) => machine.run(`systemctl show --value -p ${name} kubejoin.service`)
   await expect.poll(() => shown('ActiveState')).toBe('inactive\n')
   expect(await shown('ConditionResult')).toBe('yes\n')
-  await machine.run(`systemctl start ${unit.name}`)
+  await machine.run(`systemctl start kubejoin.service`)
   expect(await shown('ConditionResult')).toBe('no\n')
 })
 
