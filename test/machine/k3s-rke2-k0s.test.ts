@@ -99,7 +99,7 @@ test('k3s: each fault is named, the token lasts until the Node exists, and the N
   await expectToSurviveReboot(machine)
 })
 
-test("RKE2: the agent registers at port 9345, and the machine's own settings are kept", async () => {
+test("RKE2: the agent registers at port 9345, keeps the machine's own settings, and can join again", async () => {
   const release = `${version}+rke2r1`
   const unit =
     '[Service]\nType=notify\nExecStart=/usr/local/bin/rke2 agent\nRestart=always\nRestartSec=2\n[Install]\nWantedBy=multi-user.target\n'
@@ -119,6 +119,15 @@ test("RKE2: the agent registers at port 9345, and the machine's own settings are
   expect(parse(await machine.read('/etc/rancher/rke2/registries.yaml'))).toEqual({
     mirrors: { 'docker.io': { endpoint: registryMirrors['docker.io'] } },
   })
+
+  // The manual's way back for an agent whose Node was deleted, with an image that is too new and then one that is right.
+  await machine.run('systemctl stop rke2-agent && rm /var/lib/rancher/rke2/agent/client-kubelet.crt')
+  await plane.kubectl(['delete', 'node', 'rke2-1'])
+  await machine.write({ '/usr/local/bin/rke2': standIn('agent.py', 'v1.35.0+rke2r1') })
+  expect(await machine.runAgain({ ...common, skipPrepare: true })).toContain('rke2 is v1.35.0+rke2r1, newer than')
+  await machine.write({ '/usr/local/bin/rke2': files['bin/rke2'] })
+  expect(await machine.runAgain()).toContain('Node rke2-1 has joined')
+  expect(new Set(supervisor.admitted).size).toBe(2)
 })
 
 test("k0s: the token, decoded, bootstraps a real kubelet, with the first build of the cluster's version", async () => {
@@ -126,16 +135,18 @@ test("k0s: the token, decoded, bootstraps a real kubelet, with the first build o
   // What a k0s controller sets up.
   await bindRole(plane, 'kubelet-bootstrap', 'system:node-bootstrapper', 'system:bootstrappers')
   await bindRole(plane, 'node-autoapprove-bootstrap', `${APPROVAL_ROLE}:nodeclient`, 'system:bootstrappers')
-  const profile = ['kubeletConfiguration={}', 'konnectivity={"agentPort":8132}', 'pauseImage={"image":"pause"}']
-  for (const args of [
-    ['configmap', 'worker-config-default-1.34', ...profile.map((entry) => `--from-literal=${entry}`)],
-    ['role', 'worker-config', '--verb=get', '--resource=configmaps'],
-    ['rolebinding', 'worker-config', '--role=worker-config', '--group=system:bootstrappers', '--group=system:nodes'],
-  ])
-    await plane.kubectl(['-n', 'kube-system', 'create', ...args])
-  const machine = await bootWithGrant(await serveAs('k0s'), 'k0s-1', common)
+  const create = (...args) => plane.kubectl(['-n', 'kube-system', 'create', ...args])
+  await create('role', 'worker-config', '--verb=get', '--resource=configmaps')
+  await create('rolebinding', 'worker-config', '--role=worker-config', '--group=system:nodes')
+  const machine = await bootWithGrant(await serveAs('k0s'), 'k0s-1', { ...common, labels: {} })
+  expect(await machine.finished()).toMatch(/keeps exiting: .*"worker-config-default-1.34" not found/)
+  await machine.run('systemctl stop k0sworker')
 
-  expect(await machine.finished()).toContain('Node k0s-1 has joined')
+  // It has its certificate by now, and still takes what has changed in the grant.
+  const profile = ['kubeletConfiguration={}', 'konnectivity={"agentPort":8132}', 'pauseImage={"image":"pause"}']
+  await create('configmap', 'worker-config-default-1.34', ...profile.map((entry) => `--from-literal=${entry}`))
+  expect(await machine.runAgain(common)).toContain('Node k0s-1 has joined')
+
   expectNodeOptions(await waitForReady(plane, machine))
   expect(await joinOf(plane, 'k0s-1')).toMatchObject({ state: 'joined', pinned: false })
   expect(await bootstrapTokens(plane)).toBe('')

@@ -146,7 +146,7 @@ describe('the admission policy', () => {
   })
 })
 
-test('a worker installs through an HTTP proxy and a store proxy, shows the first refusal, and then joins', async () => {
+test('a worker installs through an HTTP proxy and a store proxy, names each fault, and joins once they are mended', async () => {
   const unresolved = 'the hostname (worker) of the joining node does not resolve'
   await startClusterAgent(plane, controlPlaneNode, AGENT_PORT, 'worker', [unresolved, 'busy', 'busy', 'busy', 'busy'])
   const [proxy, stores] = await Promise.all([startProxy('rack-password'), startStores()])
@@ -170,7 +170,9 @@ test('a worker installs through an HTTP proxy and a store proxy, shows the first
   expect(output).not.toContain('rack-password')
   expect(await kubejoin.cli(['join', 'show', 'worker'])).toContain(unresolved)
 
-  expect(await machine.runAgain()).toContain('Node worker has joined')
+  const badFlag = { ...https, kubeletArgs: { 'no-such-flag': '1' } }
+  expect(await machine.runAgain(badFlag)).toMatch(/keeps exiting: .*no-such-flag/)
+  expect(await machine.runAgain(https)).toContain('Node worker has joined')
 
   const node = await waitForReady(plane, 'worker')
   expectNodeOptions(node)

@@ -33,11 +33,16 @@ software_configure() {
     write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
 }
 
-software_reset() {
-  [ ! -f "/etc/systemd/system/$K0S_UNIT" ] || systemctl disable --now "$K0S_UNIT"
-  rm -rf "/etc/systemd/system/$K0S_UNIT" "$SOFTWARE_CREDENTIAL" /var/lib/k0s/kubelet-bootstrap.conf \
-    /var/lib/k0s/kubelet/pki
+k0s_remove_unit() {
+  [ -f "/etc/systemd/system/$K0S_UNIT" ] || return 0
+  systemctl disable --now "$K0S_UNIT"
+  rm "/etc/systemd/system/$K0S_UNIT"
   systemctl daemon-reload
+}
+
+software_reset() {
+  k0s_remove_unit
+  rm -rf "$SOFTWARE_CREDENTIAL" /var/lib/k0s/kubelet-bootstrap.conf /var/lib/k0s/kubelet/pki
 }
 
 # The token's file stays after the token is deleted: some releases parse it at every start.
@@ -52,11 +57,16 @@ software_join() {
   [ -z "$KJ_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$KJ_TAINTS")"
   run_k0s install worker --token-file "$K0S_TOKEN_FILE" "$@"
   run_k0s start
-  watch_unit "$K0S_UNIT" test -e "$SOFTWARE_CREDENTIAL"
 }
 
+# The unit is made again, as the grant may have been corrected since.
 software_resume() {
-  systemctl restart "$K0S_UNIT"
+  k0s_remove_unit
+  software_join
+}
+
+software_watch() {
+  fail_if_restarting "$K0S_UNIT"
 }
 
 software_logs() {

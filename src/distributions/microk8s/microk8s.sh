@@ -72,8 +72,9 @@ microk8s_is_up() {
   timeout 30 snap run microk8s kubectl get --raw /readyz
 }
 
+# A join overwrites all that an unfinished one left.
 software_reset() {
-  [ ! -f "$SOFTWARE_CREDENTIAL" ] || snap run microk8s leave
+  :
 }
 
 # MicroK8s names a node after its host, and offers no other way.
@@ -118,8 +119,15 @@ software_join() {
   fail "microk8s join at ${JOIN_TOKEN%%/*} failed, at first with: $first_error"
 }
 
+# The kubelet gets its arguments again, as the grant may have been corrected since.
 software_resume() {
+  microk8s_stage_kubelet_args
+  sed -i '/^# kubejoin$/,$d' "$MICROK8S_DATA/args/kubelet"
   snap restart microk8s
+}
+
+software_watch() {
+  [ ! -f "$SOFTWARE_CREDENTIAL" ] || fail_if_restarting "$KUBELITE_UNIT"
 }
 
 software_finish() {

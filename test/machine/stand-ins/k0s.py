@@ -31,7 +31,7 @@ def install(args):
     given = [f"--{name.replace('_', '-')}={value}" for name, value in vars(worker_flags(args)).items() if value]
     # Like k0s, it escapes spaces and nothing else.
     command = " ".join(word.replace(" ", r"\x20") for word in [sys.argv[0], "worker", *given])
-    save(UNIT, f"[Service]\nExecStart={command}\nRestart=always\nRestartSec=2\n[Install]\nWantedBy=multi-user.target\n", 0o644)
+    save(UNIT, f"[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart={command}\nRestart=always\nRestartSec=0.2\n[Install]\nWantedBy=multi-user.target\n", 0o644)
     subprocess.check_call(["systemctl", "enable", UNIT.name])
 
 
@@ -55,7 +55,7 @@ def bootstrap(kubeconfig, name_flags):
 def read_profile(server, ca):
     name = "worker-config-default-" + ".".join(VERSION[1:].split(".")[:2])
     status, body = call(f"{server}/api/v1/namespaces/kube-system/configmaps/{name}", ca, client_pem=CLIENT_PEM)
-    require(status == 200, f"Error: {body}")
+    require(status == 200, f"Error: {json.loads(body).get('message')}")
     profile = {key: yaml.safe_load(value) for key, value in json.loads(body)["data"].items()}
     require(profile.get("konnectivity", {}).get("agentPort"), "konnectivity.agentPort: Invalid value: 0")
     require(profile.get("pauseImage"), "panic: nil pointer dereference")

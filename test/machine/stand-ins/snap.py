@@ -49,7 +49,8 @@ def install(flags):
     save(DATA / "args/kubelet", "")
     save(DATA / "args/cluster-agent", "--bind 0.0.0.0:25000\n--timeout 240\n")
     for name, command in DAEMONS.items():
-        save(f"/etc/systemd/system/snap.microk8s.daemon-{name}.service", f"[Service]\nExecStart={command}\n", 0o644)
+        unit = f"[Unit]\nStartLimitIntervalSec=0\n[Service]\nExecStart={command}\nRestart=on-failure\n"
+        save(f"/etc/systemd/system/snap.microk8s.daemon-{name}.service", unit, 0o644)
     systemctl("daemon-reload")
     systemctl("start", *(f"snap.microk8s.daemon-{name}" for name in DAEMONS))
     save(STATE / "version", version)
@@ -108,6 +109,8 @@ match sys.argv[1:]:
         save(STATE / "store", store["url"])
     case ["install", "microk8s", *flags]:
         install(flags)
+    case ["restart", "microk8s"]:
+        systemctl("restart", *(f"snap.microk8s.daemon-{name}" for name in DAEMONS))
     case ["restart", service] if service.startswith("microk8s.daemon-"):
         systemctl("restart", f"snap.{service}")
     case ["run", "microk8s", "kubectl", "get", "--raw", "/readyz"]:
