@@ -1,13 +1,24 @@
+import { spawn } from 'node:child_process'
+import { once } from 'node:events'
 import { mkdtempSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join } from 'node:path'
+import { text } from 'node:stream/consumers'
 import { decodeJwt } from 'jose'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse, stringify } from 'yaml'
 import { loadClusters } from '../../../src/runtimes/node/load-clusters.ts'
 import { createCa, issueCertificate } from '../../../src/runtimes/node/service-ca.ts'
-import { freePort, jsonApi, simulatedMachine, startControlPlane, startKubejoin, succeeded } from '../../lab/index.ts'
-import { metricsOf, startCommand } from './deploy.ts'
+import {
+  CLI,
+  freePort,
+  jsonApi,
+  simulatedMachine,
+  startControlPlane,
+  startKubejoin,
+  succeeded,
+} from '../../lab/index.ts'
+import { isolated, metricsOf, startCommand } from './deploy.ts'
 import { halfSentJoin } from './sockets.ts'
 
 const CORE = '/api/v1/namespaces/kubejoin'
@@ -79,15 +90,26 @@ describe('TLS', () => {
   })
 })
 
-test('SIGTERM refuses new connections, finishes a running mint, and then exits', async () => {
-  const service = await servePlain()
-  const request = await halfSentJoin(service.url, pass, 'drained')
-  process.kill(service.pid, 'SIGTERM')
-  await expect.poll(() => fetch(`${service.url}/healthz`).catch(({ cause }) => cause.code)).toBe('ECONNREFUSED')
+test('SIGTERM refuses new connections, finishes a running mint, logs it, and exits with 0', async () => {
+  const address = `127.0.0.1:${await freePort()}`
+  const flags = ['--kubeconfig', plane.kubeconfig, '--listen', address, '--behind-proxy']
+  const serve = spawn(process.execPath, [CLI, 'serve', ...flags], { env: { ...process.env, ...isolated() } })
+  onTestFinished(() => void serve.kill('SIGKILL'))
+  const [log, closed] = [text(serve.stdout), once(serve, 'close')]
+  const health = () =>
+    fetch(`http://${address}/healthz`).then(
+      ({ status }) => status,
+      ({ cause }) => cause.code,
+    )
+  await expect.poll(health).toBe(200)
+
+  const request = await halfSentJoin(`http://${address}`, pass, 'drained')
+  serve.kill('SIGTERM')
+  await expect.poll(health).toBe('ECONNREFUSED')
   request.finish()
   expect(await request.answer).toMatch(/200 OK[\s\S]*"token":/)
-  await service.exited
-  expect(service.entries()).toContainEqual(expect.objectContaining({ action: 'createJoin', node: 'drained' }))
+  expect(await closed).toEqual([0, null])
+  expect(await log).toMatch(/"action":"createJoin".*"node":"drained"/)
 })
 
 test('metrics count decisions, on their own listener only', async () => {
