@@ -114,9 +114,9 @@ export const adminRoute = <P, Q, B>(
   async run(exchange, request, params) {
     const ctx = await adminContext(exchange, request, shape.access, params)
     const input = await inputOf(shape, request, params)
-    const { reason } = { ...input.query, ...input.body } as { reason?: string }
+    const { reason, dryRun } = { ...input.query, ...input.body } as { reason?: string; dryRun?: unknown }
     const subject = { grants: 'grant', nodes: 'node' }[shape.path.split('/')[1] ?? '']
-    ctx.note({ reason, ...(subject && { [subject]: params.name }) })
+    ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }), ...(subject && { [subject]: params.name }) })
     return handle(ctx, input)
   },
 })

@@ -5,7 +5,7 @@ import { Problem } from '../problems.ts'
 // Every pass starts with the same header. One that was cut short in its signature still names its grant.
 const PASS = /eyJhbGciOiJFZERTQSIsInR5cCI6Imt1YmVqb2lu[\w-]{1,200}\.[\w-]{1,4000}(?:\.[\w-]{0,86})?/g
 const TOKEN = /(?<![a-z0-9.])([a-z0-9]{6})\.[a-z0-9]{16}(?![a-z0-9])/g
-const LINE_BREAKS = /\s|\\+[nr]/g
+const LINE_BREAKS = /\s|\\{1,4}[nr]/g
 const GZIP = Buffer.from([0x1f, 0x8b, 0x08])
 
 const DEEPEST = 6
@@ -28,7 +28,7 @@ const asText = (bytes: Buffer) =>
     .toString('latin1')
     .replaceAll('\0', '')
     .replace(/%([2-7][0-9a-f]|0[ad])/gi, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)))
-    .replace(/\\+\//g, '/')
+    .replace(/\\{1,4}\//g, '/')
 
 /** Where the compressed data starts, after the optional fields of a gzip header (RFC 1952). */
 function endOfHeader(gzip: Buffer): number {
@@ -71,7 +71,7 @@ export function findSecrets(input: Buffer): Secrets {
     const text = asText(bytes)
     const joined = text.replace(LINE_BREAKS, '')
     for (const [pass] of joined.matchAll(PASS)) passes.add(pass)
-    for (const [, id = ''] of text.replace(/\\+n/g, '\n').matchAll(TOKEN)) tokenIds.add(id)
+    for (const [, id = ''] of text.replace(/\\n/g, '\n').matchAll(TOKEN)) tokenIds.add(id)
     if (passes.size + tokenIds.size > MOST_SECRETS) throw tooMuch(`holds more than ${MOST_SECRETS} passes and tokens`)
     if (depth < DEEPEST) for (const layer of innerLayers(bytes, joined)) search(layer, depth + 1)
   }

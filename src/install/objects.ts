@@ -28,6 +28,16 @@ export const pathOf = (manifest: Manifest) =>
   `${pathOfKind(manifest, manifest.metadata.namespace)}/${manifest.metadata.name}`
 
 export async function applyObject(cluster: Cluster, manifest: Manifest): Promise<void> {
+  // Applying keeps what another writer added, and an added Warn or matchResources switches a policy off.
+  if (manifest.kind.startsWith('ValidatingAdmissionPolicy'))
+    await cluster.call({
+      method: 'PATCH',
+      path: pathOf(manifest),
+      query: { fieldManager: 'kubejoin' },
+      headers: { 'content-type': 'application/json-patch+json' },
+      body: [{ op: 'replace', path: '/spec', value: manifest.spec }],
+      tolerate: [404],
+    })
   await cluster.call({
     method: 'PATCH',
     path: pathOf(manifest),

@@ -23,6 +23,9 @@ function holds(stored: unknown, wanted: unknown): boolean {
   )
 }
 
+// No binding of ours has this field, and adding it exempts requests.
+const isNarrowed = ({ spec }: Manifest) => Boolean((spec as { matchResources?: object }).matchResources)
+
 /** The objects that are missing or have another spec, each as a phrase. */
 export async function driftOf(
   cluster: Cluster,
@@ -31,7 +34,7 @@ export async function driftOf(
   const drift = { missing: [] as string[], changed: [] as string[] }
   for (const manifest of manifests) {
     const { ok, body } = await cluster.call<Manifest>({ method: 'GET', path: pathOf(manifest), tolerate: [404] })
-    if (!ok || !holds(body.spec, manifest.spec))
+    if (!ok || !holds(body.spec, manifest.spec) || isNarrowed(body))
       drift[ok ? 'changed' : 'missing'].push(`${manifest.kind} ${manifest.metadata.name}`)
   }
   return drift

@@ -9,7 +9,7 @@ import { type Check, failed, orElse, REINSTALL, someOf, unchecked, warning } fro
 import { driftOf, wantedManifests } from './installed.ts'
 
 const NOT_ENFORCED =
-  'Check that the API server runs the ValidatingAdmissionPolicy plugin, and that the binding has no matchResources.'
+  'Run kubejoin install. If that does not help, check that kube-apiserver runs the ValidatingAdmissionPolicy plugin.'
 
 async function checkEvictions(cluster: Cluster) {
   const names = new Set(Object.keys(await readEvicted(cluster)))
