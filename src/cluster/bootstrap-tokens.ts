@@ -1,4 +1,5 @@
 import type { Cluster } from './cluster.ts'
+import { UNCHECKED_FIELDS } from './collection.ts'
 import { OURS } from './names.ts'
 
 export interface NewToken {
@@ -61,6 +62,7 @@ export const bootstrapTokens: TokenStore = {
     const { ok } = await cluster.call({
       method: 'POST',
       path: SECRETS,
+      query: UNCHECKED_FIELDS,
       tolerate: [409],
       body: {
         apiVersion: 'v1',

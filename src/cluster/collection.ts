@@ -11,6 +11,7 @@ export interface Metadata {
   deletionTimestamp?: string
   labels?: Record<string, string>
   annotations?: Record<string, string>
+  managedFields?: object[]
 }
 
 export interface Stored {
@@ -36,6 +37,8 @@ export interface Page<T> {
 
 export const PAGE_SIZE = 500
 const UPDATE_TRIES = 12
+// The default only adds warnings, which nobody would read, and costs the API server a sixth of a write.
+export const UNCHECKED_FIELDS = { fieldValidation: 'Ignore' }
 
 /** One kind of object. Losing a race is an answer here, not an error: the methods return undefined or false. */
 export interface Collection<T extends Stored> {
@@ -92,9 +95,15 @@ export function collection<T extends Stored>(client: Client, identity: Identity,
   const self: Collection<T> = {
     path,
     get: (name) => one({ method: 'GET', path: at(name), tolerate: [404] }),
-    create: (draft) => one({ method: 'POST', path, body: typed(draft as T), tolerate: [409] }),
+    create: (draft) => one({ method: 'POST', path, query: UNCHECKED_FIELDS, body: typed(draft as T), tolerate: [409] }),
     replace: (object, subresource) =>
-      one({ method: 'PUT', path: at(object.metadata.name, subresource), body: typed(object), tolerate: [404, 409] }),
+      one({
+        method: 'PUT',
+        path: at(object.metadata.name, subresource),
+        query: UNCHECKED_FIELDS,
+        body: typed(object),
+        tolerate: [404, 409],
+      }),
     patch: (name, body) =>
       one({
         method: 'PATCH',

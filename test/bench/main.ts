@@ -9,9 +9,10 @@ import { boots } from './boots.ts'
 import { burst, revocation } from './burst.ts'
 import { cap, credentials, refusals } from './credentials.ts'
 import { report } from './report.ts'
+import { serverless } from './serverless.ts'
 import { onStand } from './stand.ts'
 
-const GROUPS = { credentials, cap, refusals, burst, revocation, boots }
+const GROUPS = { credentials, cap, refusals, burst, revocation, serverless, boots }
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -37,7 +37,11 @@ async function serveIn(plane) {
   const adminToken = await plane.kubectl(['-n', 'kubejoin', 'create', 'token', 'kubejoin-admin', '--audience=kubejoin'])
   const admin = (method, path, body?) =>
     succeeded(service(method, `/v1/clusters/default${path}`, body, { token: adminToken.trim() }))
-  const processes = { service: kubejoin.pid(), 'API server': plane.pidOf('kube-apiserver'), etcd: plane.pidOf('etcd') }
+  const processes = () => ({
+    service: kubejoin.pid(),
+    'API server': plane.pidOf('kube-apiserver'),
+    etcd: plane.pidOf('etcd'),
+  })
 
   return {
     plane,
@@ -60,13 +64,13 @@ async function serveIn(plane) {
       const { body } = await cluster('GET', '/metrics')
       return Number(/dispatched_requests_total\{flow_schema="service-accounts".*\} (\S+)/.exec(body)[1])
     },
-    cpuSoFar: () => Object.entries(processes).map(([name, pid]) => ({ name, ms: cpuMilliseconds(pid) })),
+    cpuSoFar: () => Object.entries(processes()).map(([name, pid]) => ({ name, ms: cpuMilliseconds(pid) })),
     stop: () => Promise.all([service.close(), cluster.close(), kubejoin.stop()]),
   }
 }
 
 export async function onStand<T>(work: (stand: Stand) => Promise<T>): Promise<T> {
-  const plane = await startControlPlane({ controllerManagerFlags })
+  const plane = await startControlPlane({ controllerManagerFlags, certSANs: ['localhost'] })
   let stand: Stand | undefined
   try {
     stand = await serveIn(plane)

@@ -1,3 +1,4 @@
+import { withSmallHeap } from '../small-heap.ts'
 import { type Entry, GROUP } from './entry.ts'
 import { OPERATIONS } from './operations/index.ts'
 
@@ -12,9 +13,19 @@ const { setUp, join, operate } = GROUP
 
 export const COMMANDS: Entry[] = [
   entry(setUp, 'demo', 'Watch a machine join a throwaway cluster on this computer', () => import('./demo.ts')),
-  entry(setUp, 'up', 'Install, serve from this machine, and print a first user-data', () => import('./up.ts')),
+  entry(
+    setUp,
+    'up',
+    'Install, serve from this machine, and print a first user-data',
+    withSmallHeap(() => import('./up.ts')),
+  ),
   entry(setUp, 'install', 'Install or upgrade kubejoin, or change its settings', () => import('./install.ts')),
-  entry(setUp, 'serve', 'Run the service', () => import('./serve.ts')),
+  entry(
+    setUp,
+    'serve',
+    'Run the service',
+    withSmallHeap(() => import('./serve.ts')),
+  ),
   entry(setUp, 'kubeconfig', "Issue the service's own kubeconfig", () => import('./kubeconfig.ts')),
   entry(setUp, 'uninstall', 'Remove kubejoin, with all grants, tokens and history', () => import('./uninstall.ts')),
   entry(join, 'grant', 'Say who may join and how their nodes are set up', () => import('./grant.ts')),

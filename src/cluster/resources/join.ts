@@ -86,5 +86,6 @@ export function withJoinLabels(join: Join): Join {
     [LABEL.standing]: standingOf(join),
     [LABEL.failed]: String(status.failure !== undefined || status.state === 'failed' || status.state === 'expired'),
   }
-  return { ...join, metadata: { ...join.metadata, labels } }
+  // One empty entry stops the API server from tracking who owns each field, which would be half of the record.
+  return { ...join, metadata: { ...join.metadata, labels, managedFields: [{}] } }
 }

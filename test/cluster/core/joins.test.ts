@@ -191,7 +191,7 @@ describe('pinning', () => {
     await machine.join()
     await rig.service.sweep()
     expect(rig.service.calls.filter((call) => call.includes('/approval'))).toEqual([
-      `PUT ${CSRS}/${machine.held.csr}/approval`,
+      `PUT ${CSRS}/${machine.held.csr}/approval?fieldValidation=Ignore`,
     ])
     expect(await verdict(others)).toBeUndefined()
     for (const name of [renewal, pasted]) {
