@@ -69,7 +69,7 @@ export async function diagnose(given: Context): Promise<Diagnosis> {
   const isHealthy = () => findings.every(({ status }) => status !== 'failed')
   const runUnlessBlocked = async (name: string, check: Check, blocked: boolean) =>
     blocked
-      ? [{ check: name, ...unchecked('It depends on a check that failed.', 'Mend that one first.') }]
+      ? [{ check: name, status: 'unchecked' as const, detail: 'It depends on the check that failed.' }]
       : run(ctx, name, check)
 
   for (const [name, check] of Object.entries(FIRST))

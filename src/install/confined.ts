@@ -1,13 +1,14 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import { SERVICE_USER } from '../cluster/names.ts'
 
-/** Whether the cluster now refuses the service a Secret that is no token, and with what words. */
+/** Whether the cluster now refuses the service a Secret that is no token, and whether it is admission that does. */
 export async function probeConfinement(cluster: Cluster): Promise<{ refused: boolean; byPolicy: boolean }> {
+  const isService = cluster.identity === 'service' || (await cluster.tokenClaims())?.sub === SERVICE_USER
   const { ok, message } = await cluster.call({
     method: 'POST',
     path: '/api/v1/namespaces/kube-system/secrets',
     query: { dryRun: 'All' },
-    headers: cluster.identity === 'caller' ? { 'impersonate-user': SERVICE_USER } : {},
+    headers: isService ? {} : { 'impersonate-user': SERVICE_USER },
     body: { metadata: { name: 'kubejoin-probe' } },
     tolerate: [403],
   })

@@ -66,13 +66,14 @@ export async function disownObject(cluster: Cluster, manifest: Manifest): Promis
 export async function installedObjects(cluster: Cluster): Promise<Manifest[]> {
   const lists = KINDS.map(async (kind) => {
     const query = { labelSelector: `${LABEL.installed}=true` }
-    const { ok, body } = await cluster.call<{ items: Manifest[] }>({
+    const { ok, body } = await cluster.call<{ items?: Manifest[] }>({
       method: 'GET',
       path: pathOfKind(kind),
       query,
       tolerate: [404],
     })
-    return ok ? body.items.map(({ metadata }) => ({ ...kind, metadata })) : []
+    // Kubernetes 1.30 leaves `items` out of an empty list of policies.
+    return ok ? (body.items ?? []).map(({ metadata }) => ({ ...kind, metadata })) : []
   })
   return (await Promise.all(lists)).flat()
 }

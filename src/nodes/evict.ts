@@ -27,7 +27,7 @@ export async function requireAdmissionPolicies({ cluster }: Context): Promise<vo
   if (minorOf(version) < FIRST_WITH_POLICIES)
     throw new Problem(
       'unsupported_cluster',
-      `Kubernetes ${version} has no admission policies, so nothing can keep a node out. Upgrade to 1.30 or later, or switch the machine off and run: kubejoin node remove NAME`,
+      `Kubernetes ${version} has no admission policies, so nothing can keep a node out. Nothing was done. Upgrade to 1.30 or later; until then, revoke without --evict-nodes, switch the machine off and run: kubejoin node remove NAME`,
     )
 }
 

@@ -3,10 +3,8 @@ import type { Cluster } from '../cluster/cluster.ts'
 import { readDistribution } from '../distributions/target.ts'
 import { sleep } from '../time.ts'
 
-export async function passwordSecretOf(cluster: Cluster, nodeName: string): Promise<string | undefined> {
-  const { name } = await readDistribution(cluster)
-  return name === 'k3s' || name === 'rke2' ? `${nodeName}.node-password.${name}` : undefined
-}
+export const passwordSecretOf = async (cluster: Cluster, nodeName: string) =>
+  (await readDistribution(cluster)).passwordSecret?.(nodeName)
 
 const tryDelete = (cluster: Cluster, secret: string, dryRun?: 'All') =>
   cluster.call({

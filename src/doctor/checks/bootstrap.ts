@@ -69,7 +69,7 @@ async function approvingBindings(cluster: Cluster): Promise<string[]> {
 }
 
 export const checkPinning: Check = async ({ cluster }) => {
-  const { name, software } = await readDistribution(cluster)
+  const { software, approvesEveryToken } = await readDistribution(cluster)
   const limit = 'Keep tokenTtl short, and limit grants with allowedSources or a proof.'
   if (!software[0].usesCsr)
     return warning(
@@ -84,8 +84,8 @@ export const checkPinning: Check = async ({ cluster }) => {
   const required = (await cluster.grants.list()).some(
     (grant) => !isRevoked(grant) && GrantSpec.safeParse(grant.spec).data?.requirePinned,
   )
-  // k0s comes with that binding, and its own tokens need it.
-  if (name === 'k0s' && !required) return warning(detail, limit)
+  // Where the cluster comes with that binding, its own tokens need it.
+  if (approvesEveryToken && !required) return warning(detail, limit)
   return failed(
     detail,
     bindings?.length

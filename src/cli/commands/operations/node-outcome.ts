@@ -14,13 +14,13 @@ export interface NodeOptions extends ApiOptions {
 export const DEEDS = { evict: 'Evicted', readmit: 'Readmitted', replace: 'Replaced', remove: 'Removed' }
 export type Verb = keyof typeof DEEDS
 
-const COLUMNS: Columns<AffectedNode> = {
+const columnsOf = ({ dryRun }: NodeOutcome): Columns<AffectedNode> => ({
   NAME: ({ name }) => name,
-  NODE: ({ uid, ready }) => (!uid ? 'none' : ready ? 'Ready' : 'NotReady'),
+  [dryRun ? 'STATUS' : 'WAS']: ({ uid, ready }) => (!uid ? 'unregistered' : ready ? 'Ready' : 'NotReady'),
   GRANT: ({ joins }) => joins[0]?.grant,
   SOURCE: ({ joins }) => joins[0]?.source,
   JOIN: ({ joins }) => joins[0]?.id,
-}
+})
 
 const reasons = (items: NodeOutcome['failed']) => items.map(({ name, detail }) => `${name}: ${detail}`).join('\n')
 
@@ -33,7 +33,7 @@ function heading(verb: Verb, { dryRun, complete, nodes, remaining }: NodeOutcome
 
 export function describeOutcome(verb: Verb, outcome: NodeOutcome): string {
   const { nodes, failed, skipped, notes } = outcome
-  const listed = verb === 'readmit' ? nodes.map(({ name }) => name).join('\n') : table(nodes, COLUMNS)
+  const listed = verb === 'readmit' ? nodes.map(({ name }) => name).join('\n') : table(nodes, columnsOf(outcome))
   return [
     nodes.length > 0 ? section(heading(verb, outcome), listed).trimStart() : `${heading(verb, outcome)}.`,
     section('Failed', reasons(failed)),
