@@ -60,7 +60,7 @@ async function expectWorkingNode(machine) {
   expect(await machine.run('sysctl -n net.ipv4.ip_forward net.bridge.bridge-nf-call-iptables')).toBe('1\n1\n')
 }
 
-test("a bare image gets the cluster's version from a signed repository, once the package lock is free", async () => {
+test("a bare image with only wget gets the cluster's version from a signed repository, once the package lock is free", async () => {
   const grant = await site.grant(fromMirror({ packages: ['rack-tools'], waitFor: '0' }))
   const holdLock = `#!/usr/bin/python3
 import fcntl, os, time
@@ -70,7 +70,7 @@ open('/root/held', 'w')
 while not os.path.exists('/root/release'): time.sleep(0.2)
 open('/root/released', 'w')`
   const machine = await bootBare(grant.name, {
-    userData: `${grant.cloudConfig}runcmd:\n  - /root/hold &\n  - until [ -e /root/held ]; do sleep 0.1; done\n`,
+    userData: `${grant.cloudConfig}runcmd:\n  - rm /usr/bin/curl\n  - /root/hold &\n  - until [ -e /root/held ]; do sleep 0.1; done\n`,
     files: { '/root/hold': holdLock },
   })
   await waitFor('the lock to be met', async () => (await machine.output()).includes('release the package lock'))

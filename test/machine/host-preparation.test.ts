@@ -1,25 +1,15 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
-import { boot, CONTAINERD_CONFIG } from '../lab/index.ts'
-import { leaveCluster, startSite } from './host/site.ts'
+import { afterEach, describe, expect, test } from 'vitest'
+import { CONTAINERD_CONFIG } from '../lab/index.ts'
+import { shareMachine } from './host/shared-machine.ts'
 
 const CONFIG = '/etc/containerd/config.toml'
 const CRI = 'plugins."io.containerd.grpc.v1.cri"'
 
 let site, machine
-
-beforeAll(async () => {
-  site = await startSite({ plane: { kubeletConfig: { cgroupDriver: 'systemd' } } })
-  machine = await boot({ name: 'host' })
-  await machine.waitForCloudInit()
-})
+shareMachine({ kubeletConfig: { cgroupDriver: 'systemd' } }, (shared) => ({ site, machine } = shared))
 afterEach(async () => {
-  await machine.run('rm -rf /usr/local/bin/* /root/* /etc/containerd/* && systemctl reset-failed')
+  await machine.run('rm -rf /etc/containerd/* && systemctl reset-failed')
   await machine.write({ [CONFIG]: CONTAINERD_CONFIG })
-  await leaveCluster(machine)
-})
-afterAll(async () => {
-  await machine?.stop()
-  await site?.stop()
 })
 
 /** Runs the script as far as its request for a token. */
@@ -76,10 +66,11 @@ describe('containerd', () => {
       ...Object.fromEntries(['apt-get', 'apt-mark', 'dpkg'].map((name) => [`/usr/local/bin/${name}`, recorder()])),
     })
     const state = 'systemctl show -p InvocationID containerd; find /etc -type f -printf "%p %T@\\n" | sort'
-    await prepare({ registryMirrors, packages: ['curl'] })
+    const spec = { registryMirrors, packages: ['curl'], caCertificates: [site.ca] }
+    await prepare(spec)
     const before = await machine.run(state)
 
-    await prepare({ registryMirrors, packages: ['curl'] })
+    await prepare(spec)
 
     expect(await machine.run(state)).toBe(before)
     expect(await calls()).toBe('')

@@ -1,31 +1,18 @@
 import { readFile } from 'node:fs/promises'
 import * as fc from 'fast-check'
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { createCa } from '../../src/runtimes/node/service-ca.ts'
 import { oneLine } from '../../src/text.ts'
 import { renderRefusal } from '../../src/userdata/refusal.ts'
 import { assignments } from '../../src/userdata/shell.ts'
 import helpers from '../../src/userdata/steps/helpers.sh'
-import { boot, succeeded, waitFor } from '../lab/index.ts'
+import { succeeded, waitFor } from '../lab/index.ts'
 import { anyGrantSpec, anyText, SEED } from '../texts.ts'
-import { leaveCluster, runStubOn, startSite, unavailable } from './host/site.ts'
+import { shareMachine } from './host/shared-machine.ts'
+import { runStubOn, unavailable } from './host/site.ts'
 
 let site, machine
-
-beforeAll(async () => {
-  site = await startSite()
-  machine = await boot({ name: 'bench' })
-  await machine.waitForCloudInit()
-})
-afterEach(async () => {
-  site.intercept()
-  await machine.run('rm -rf /usr/local/bin/* /root/*')
-  await leaveCluster(machine)
-})
-afterAll(async () => {
-  await machine?.stop()
-  await site?.stop()
-})
+shareMachine({}, (shared) => ({ site, machine } = shared))
 
 const runStub = (grant, prefix = '') => runStubOn(machine, grant, prefix)
 

@@ -1,36 +1,23 @@
-import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { createCa } from '../../src/runtimes/node/service-ca.ts'
 import { boot, succeeded, waitFor } from '../lab/index.ts'
 import { FAKETIME, installDebs } from './host/debs.ts'
-import { leaveCluster, runStubOn, startSite, TOKEN, unavailable } from './host/site.ts'
+import { shareMachine } from './host/shared-machine.ts'
+import { runStubOn, TOKEN, unavailable } from './host/site.ts'
 
 const CSRS = '/apis/certificates.k8s.io/v1/certificatesigningrequests'
 
 let site, machine
 
 // A hardened cluster that advertises an address that is not there, and a resolver file that the machine lacks.
-beforeAll(async () => {
-  site = await startSite({
-    plane: {
-      nodeEndpoint: '192.0.2.99:6443',
-      certSANs: ['192.0.2.1'],
-      apiServerFlags: ['--anonymous-auth=false'],
-      kubeletConfig: { resolvConf: '/run/systemd/resolve/resolv.conf' },
-    },
-  })
-  machine = await boot({ name: 'bench' })
-  await machine.waitForCloudInit()
-})
-afterEach(async () => {
-  site.intercept()
-  await machine.run('rm -rf /usr/local/bin/* /root/*')
-  await leaveCluster(machine)
-})
-afterAll(async () => {
-  await machine?.stop()
-  await site?.stop()
-})
+const plane = {
+  nodeEndpoint: '192.0.2.99:6443',
+  certSANs: ['192.0.2.1'],
+  apiServerFlags: ['--anonymous-auth=false'],
+  kubeletConfig: { resolvConf: '/run/systemd/resolve/resolv.conf' },
+}
+shareMachine(plane, (shared) => ({ site, machine } = shared))
 
 const runStub = (grant, prefix = '') => runStubOn(machine, grant, prefix)
 

@@ -32,6 +32,8 @@ test.each([
   [{ nodeIP: { interface: 'eth0 up' } }, 'network interface'],
   [{ proxy: { url: 'proxy.example.com:3128' } }, 'http:// or https://'],
   [{ proxy: { url: 'http://u:${x}@proxy.example.com' } }, 'percent-encoded'],
+  [{ proxy: { url: 'http://u:p@ss@proxy.example.com' } }, 'write @ as %40'],
+  [{ criSocket: '/run/my runtime.sock' }, 'without spaces'],
   [{ caCertificates: ['nonsense'] }, 'certificate in PEM'],
   [{ caCertificates: [`${pem}-----BEGIN PRIVATE KEY-----`] }, 'private key'],
   [{ registryMirrors: { '../etc': ['https://example.com'] } }, 'host of a registry'],

@@ -80,7 +80,13 @@ const KubeletArgs = z
 
 const HttpProxy = z
   .strictObject({
-    url: urlField({ credentials: true }).describe('Such as http://user:password@proxy.example.com:3128.'),
+    url: urlField({ credentials: true })
+      // Programs disagree about where such a password ends, and print the rest as a host's name.
+      .refine(
+        (url) => /^\w+:\/\/([^@/]*@)?[^@/]+\/?$/.test(url),
+        'must have no path. In a password, write @ as %40 and / as %2F',
+      )
+      .describe('Such as http://user:password@proxy.example.com:3128.'),
     noProxy: z
       .array(z.string().regex(/^[\w.:/*-]{1,253}$/, 'must be one host, .domain, address or CIDR range'))
       .max(64)

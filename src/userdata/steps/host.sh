@@ -24,7 +24,7 @@ trust_certificates() {
       update_file "/usr/local/share/ca-certificates/kubejoin-$ca_number.crt" 644 \
         "$(printf '%s\n' "$KJ_CA_CERTIFICATES" | awk -v wanted="$ca_number" '/BEGIN CERTIFICATE/ { n++ } n == wanted')"
     done
-    update-ca-certificates
+    if [ -n "$CHANGED" ] || [ ! -e "/etc/ssl/certs/kubejoin-$ca_count.pem" ]; then update-ca-certificates; fi
   fi
   # Programs that are already running have read the old store.
   TRUST_CHANGED=$CHANGED

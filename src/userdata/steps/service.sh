@@ -25,6 +25,14 @@ read_answer() {
       final=true) ANSWER_FINAL=yes ;;
     esac
   done <"$SERVICE_DIR/answer"
+  # wget drops the body of a 401.
+  if [ "$HTTP_STATUS:$ANSWER_CODE" = 401: ]; then
+    ANSWER_CODE=$(answer_header kubejoin-code) ANSWER_DETAIL=$(answer_header kubejoin-detail)
+  fi
+}
+
+answer_header() {
+  grep -i "^ *$1:" "$SERVICE_DIR/headers" | tail -n 1 | tr -d '\r' | sed 's/^[^:]*: *//'
 }
 
 answer_field() {
@@ -43,7 +51,7 @@ answered() {
   [ -z "$ANSWER_FINAL" ] || fail "$REASON"
   case $HTTP_STATUS in
     '') REASON="cannot reach $KJ_URL: $(printf '%s\n' "$HTTP_ERROR" | head -n 1)" ;;
-    2?? | 408 | 429 | 5??) RETRY_AFTER=$(sed -n 's/^ *[Rr]etry-[Aa]fter: *\([1-9][0-9]\{0,1\}\)[^0-9]*$/\1/p' "$SERVICE_DIR/headers") ;;
+    2?? | 408 | 429 | 5??) RETRY_AFTER=$(answer_header retry-after | grep -Ex '[1-9][0-9]?') || : ;;
     *) case " $KJ_WAITED_OUT " in *" ${ANSWER_CODE:-none} "*) ;; *) fail "$REASON" ;; esac ;;
   esac
   return 1

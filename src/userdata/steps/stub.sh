@@ -30,7 +30,7 @@ while :; do
   case $HTTP_STATUS:$title in
     200:script | *:'refusal, final') break ;;
     *:'refusal, passing') reason=$(sh "$HTTP_DIR/answer" 2>&1 | cut -d' ' -f2-) ;;
-    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | head -n 1) (this machine's clock says $(date -u))" ;;
+    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | sed 's|://[^/ ]*@|://|; q') (this machine's clock says $(date -u))" ;;
     200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script" ;;
     # wget drops the body of a 401.
     401:*) stop "invalid_pass: $KJ_URL does not accept this pass. Render the user-data again." ;;
