@@ -115,7 +115,7 @@ test('an upgrade leaves user-data as it was, and a revoked grant revoked', async
   await passOf('kept')
   const [before, pass] = [await cli('user-data', 'kept'), await passOf('revoked')]
   await cli('grant', 'revoke', 'revoked')
-  await upgrade({ ...INGRESS, replicas: 3 })
+  await release(['upgrade', 'kubejoin', CHART, '--reset-then-reuse-values'], { replicas: 3 })
 
   expect(await cli('user-data', 'kept')).toBe(before)
   const { url } = await runDeployment()
@@ -134,6 +134,15 @@ test('user-data survives helm uninstall, a move to kubejoin install, and a move 
   await release(['install', 'kubejoin', CHART, '--take-ownership', '--force-conflicts'], INGRESS)
 
   expect(await cli('user-data', 'moved')).toBe(before)
+})
+
+test('kubejoin uninstall and then helm uninstall leave nothing', async () => {
+  await cli('uninstall', '--yes')
+  await release(['uninstall', 'kubejoin'])
+  const kinds = 'namespaces,crds,clusterroles,clusterrolebindings,roles,rolebindings,validatingadmissionpolicies'
+  await expect
+    .poll(() => plane.kubectl(['get', kinds, '--all-namespaces', '--output=name']), { interval: 1000 })
+    .not.toContain('kubejoin')
 })
 
 test("the tunnel's manifests apply, and its restricted pods verify the API server with the cluster's CA", async () => {
