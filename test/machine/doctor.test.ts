@@ -1,10 +1,13 @@
 // Nothing boots here. The doctor dials the addresses in the settings, so it needs the lab's network.
+// This is the oldest Kubernetes with admission policies; the runbook's tests run the doctor on the newest.
+import { writeFileSync } from 'node:fs'
+import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { dial } from '../../src/runtimes/node/dial.ts'
 import { CSRS, inDays, OURS, useRig } from '../cluster/core/rig.ts'
 import { certificateRequest, startKubejoin, succeeded } from '../lab/index.ts'
 
-const rig = useRig({ certSANs: ['api.example.com'] })
+const rig = useRig({ version: '1.30', certSANs: ['api.example.com'] })
 const RBAC = '/apis/rbac.authorization.k8s.io/v1'
 const ADMISSION = '/apis/admissionregistration.k8s.io/v1'
 const SETTINGS = '/api/v1/namespaces/kubejoin/configmaps/kubejoin'
@@ -37,6 +40,11 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
   expect([status, notOk(JSON.parse(stdout))], stdout).toEqual([0, ['unchecked service-token']])
   expect([await rig.secrets(), await rig.list(CSRS)]).toEqual([[], []])
   expect(notOk(await asService())).toEqual(['unchecked signer'])
+  const own = join(rig.plane.dir, 'service.conf')
+  writeFileSync(own, await kubejoin.cli(['kubeconfig']))
+  expect(notOk(JSON.parse(await kubejoin.cli(['doctor', '--kubeconfig', own, '-o', 'json'])))).toEqual([
+    'unchecked signer',
+  ])
 
   await rig.service.machine((await rig.grant()).pass).join()
   const remote = await succeeded(
@@ -226,4 +234,11 @@ test('an API server that is down, takes no bootstrap tokens or enforces no polic
   expect(about('policies', diagnosis)).toMatch(
     /^failed .*any Secret.*\nfailed .*not keep evicted nodes out.*\nfailed .*still a Node: sneaky/,
   )
+})
+
+test('after an uninstall the doctor says so, and calls nothing else checked', async () => {
+  await kubejoin.stop()
+  await kubejoin.cli(['uninstall', '--yes'])
+  const [cluster, install, ...rest] = (await asAdmin()).findings.map(({ status }) => status)
+  expect([cluster, install, ...new Set(rest)]).toEqual(['ok', 'failed', 'unchecked'])
 })
