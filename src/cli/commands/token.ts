@@ -2,6 +2,7 @@ import type { Command } from 'commander'
 import type { ClassicTokenView } from '../../api/routes/tokens.ts'
 import type { TokenSummary } from '../../tokens/list.ts'
 import { openApi } from '../api.ts'
+import { UsageError } from '../exit.ts'
 import { type Columns, relative, showList, when } from '../layout.ts'
 import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
 import { remark, show, warn } from '../output.ts'
@@ -31,9 +32,18 @@ async function list(options: ApiOptions): Promise<void> {
   await showList(options, await (await openApi(options)).list<TokenSummary>(['tokens']), COLUMNS, 'No tokens.')
 }
 
+/** An id, a bootstrap token (alone, in k3s's form or in a join line), and a MicroK8s token. */
+const ID_IN = [/^([a-z0-9]{6})$/, /(?:^|::|[ =])([a-z0-9]{6})\.[a-z0-9]{16}\b/, /:\d+\/([a-z0-9]{6})[a-z0-9]{26}\b/]
+
+/** Whoever has found a leaked token will paste all of it. Its secret goes no further. */
+function idIn(given: string): string {
+  const id = ID_IN.map((shape) => shape.exec(given)?.[1]).find(Boolean)
+  if (id) return id
+  throw new UsageError("That is not a token or a token's id. See the ids with: kubejoin token list")
+}
+
 async function revoke(given: string, options: RevokeOptions): Promise<void> {
-  // Whoever has found a leaked token will paste all of it. Its secret goes no further.
-  const id = /(?:^|::)([a-z0-9]{6})\.[a-z0-9]{16}$/.exec(given)?.[1] ?? given
+  const id = idIn(given)
   const api = await openApi(options)
   const revocation = await revokeFully(() => api.delete(['tokens', id], { reason: options.reason }))
   await showRevocation(options, revocation, `Revoked token ${id}.`)
@@ -54,7 +64,7 @@ export function define(command: Command): void {
   const revoking = command
     .command('revoke')
     .description("Delete a token; if it is a join's, that join ends for good")
-    .argument('<id>', 'the six characters before the dot')
+    .argument('<id>', 'its six-character id, or the whole token')
   examples(withApi(withReason(revoking)).action(revoke), 'kubejoin token revoke abcdef --reason "pasted in chat"')
 
   examples(command, 'kubejoin token create', 'kubejoin token list', 'kubejoin token revoke abcdef')

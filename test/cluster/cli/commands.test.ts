@@ -198,7 +198,7 @@ describe.each(['kubeconfig', 'server'])('through a %s', (way) => {
       /^kubeadm join 192\.0\.2\.1:6443 --token (\w{6})\.(\w{16}) --discovery-token-ca-cert-hash \S+\n$/.exec(line) ?? []
     expect(await cli.out('token list')).toMatch(new RegExp(`^${id} +classic +live +in (30|29|28)m .*rack 7$`, 'm'))
     expect(await cli.out('token list -o json')).not.toContain(secret)
-    const { stdout, stderr } = await cli.ok(`token revoke ${id}.${secret}`)
+    const { stdout, stderr } = await cli.ok(['token', 'revoke', line])
     expect(stdout).toContain(`Revoked token ${id}. Deleted 1 token.`)
     expect(stdout + stderr + service.log()).not.toContain(secret)
     expect((await plane.api('GET', `${SECRETS}/bootstrap-token-${id}`)).status).toBe(404)
@@ -254,6 +254,9 @@ describe.each(['kubeconfig', 'server'])('through a %s', (way) => {
     ['join approve absent', 'kubejoin join list'],
     ['token create --ttl 0', 'must be between 1m and 24h'],
     ['token revoke abcdef', 'kubejoin token list'],
+    ['token revoke K10aa::abcdef.0123456789abcdef', 'no token "abcdef"'],
+    [`token revoke 192.0.2.10:25000/abcdef${'0'.repeat(26)}/95bbf103ca3b`, 'no token "abcdef"'],
+    ['token revoke H4sIAAAA', "not a token or a token's id"],
   ])('%s is refused in one line, and makes nothing', async (line, advice) => {
     expect(await ways[way].refused(line)).toContain(advice)
     expect(await stored('bad')).toBeUndefined()
