@@ -111,14 +111,14 @@ describe('with the distribution set', () => {
       return (await app.fetch(new Request(`${kubejoin.url}/v1${path}`, init))).json()
     }
     const admin = (path, body = {}) => post(`/clusters/default${path}`, body)
+    const script = async (pass) => (await app.fetch(new Request(`${kubejoin.url}/v1/join/${pass}`))).text()
     async function join(name) {
       await admin('/grants', { name, spec: { expiresAt: new Date(Date.now() + 3_600_000).toISOString() } })
       const pass = (await admin(`/grants/${name}/user-data`, { format: 'pass' })).userData.trim()
-      const script = await (await app.fetch(new Request(`${kubejoin.url}/v1/join/${pass}`))).text()
       const request = { nodeName: name, machineKey: 'a'.repeat(64) }
-      return { script, ...(await post('/joins', request, { authorization: `Bearer ${pass}` })) }
+      return { script: await script(pass), ...(await post('/joins', request, { authorization: `Bearer ${pass}` })) }
     }
-    return { warnings: warnings.join('\n'), admin, join }
+    return { warnings: warnings.join('\n'), admin, script, join }
   }
 
   test('the setting wins over what the cluster looks like, until it is unset', async () => {
@@ -167,8 +167,15 @@ describe('with the distribution set', () => {
     await expect.poll(mayCreatePods).toBe(false)
   })
 
-  test('Talos comes with a warning about upgrade-k8s', async () => {
+  test('Talos comes with a warning about upgrade-k8s, and takes k0s workers once install has added their profile', async () => {
     expect((await serveAs('talos')).warnings).toContain('talosctl upgrade-k8s')
+    await kubejoin.cli(['grant', 'create', 'edge', '--node-software', 'k0s'])
+    const pass = (await kubejoin.cli(['user-data', 'edge', '--format', 'pass'])).trim()
+    expect(await (await serveAs('talos')).script(pass)).toContain('kubejoin install --set k0sWorkers=true')
+
+    await kubejoin.cli(['install', '--set', 'k0sWorkers=true'])
+    onTestFinished(() => kubejoin.cli(['install', '--set', 'k0sWorkers=']))
+    expect(await (await serveAs('talos')).script(pass)).toContain('install worker --token-file')
   })
 
   test('the nodes of a generic cluster may renew their certificates, also after an uninstall', async () => {

@@ -1,4 +1,4 @@
-import { readFileSync } from 'node:fs'
+import { globSync, readFileSync } from 'node:fs'
 import { gunzipSync } from 'node:zlib'
 import { split } from 'shlex'
 import { describe, expect, test } from 'vitest'
@@ -7,6 +7,7 @@ import { sha256Hex } from '../../src/cluster/certificates.ts'
 import { GrantSpec } from '../../src/cluster/resources/grant.ts'
 import { k10Token } from '../../src/distributions/k3s/token.ts'
 import { checkSettings } from '../../src/distributions/settings.ts'
+import { DISTRIBUTIONS } from '../../src/distributions/table.ts'
 import { distributionNamed } from '../../src/distributions/target.ts'
 import { egressOf } from '../../src/userdata/egress.ts'
 
@@ -147,4 +148,12 @@ test.each([
   const egress = (spec) => egressOf({ url: 'https://join.example.com' }, spec, target)
   expect(egress({ skipPrepare: true })).toEqual(['join.example.com', '192.0.2.10:6443', server])
   expect(egress({})).toContain(download)
+})
+
+test("no code outside src/distributions branches on a distribution's name or imports its folder", () => {
+  const name = `(${DISTRIBUTIONS.map((distribution) => distribution.name).join('|')})`
+  const branching = new RegExp(`([=!]==?|case|includes\\() ?'${name}'|distributions/${name}/|\\$\\{?KJ_DISTRIBUTION`)
+  const files = globSync('src/**/*.{ts,sh}').filter((file) => !/^src\/(distributions|demo)\//.test(file))
+  expect(files.length).toBeGreaterThan(100)
+  expect(files.filter((file) => branching.test(readFileSync(file, 'utf8')))).toEqual([])
 })

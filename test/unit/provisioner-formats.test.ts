@@ -4,6 +4,7 @@ import { join } from 'node:path'
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { GrantSpec } from '../../src/cluster/resources/grant.ts'
+import { distributionNamed } from '../../src/distributions/target.ts'
 import { renderUserData } from '../../src/userdata/formats.ts'
 import { limaCommand, refuseUnlessLimaFits } from '../../src/userdata/provisioners/lima.ts'
 import { attempt, findProgram, run } from '../lab/index.ts'
@@ -111,7 +112,7 @@ test("OpenTofu's templatefile leaves sh and cloud-config as they are", async () 
 })
 
 describe('Lima', () => {
-  const target = (name: string): any => ({ distribution: { name }, facts })
+  const target = (name: string): any => ({ distribution: distributionNamed(name), facts })
 
   test.each([undefined, 'shared'])(
     'gets a template for network %s with nothing that Go would expand',
@@ -133,6 +134,6 @@ describe('Lima', () => {
     expect(limaCommand('abcdef', { endpoint: facts.endpoint, token: 'K10ff::abcdef.secret' }, target('k3s'))).toBe(
       'limactl start --name worker-abcdef --network lima:user-v2 template:k3s --param url=https://192.168.104.2:6443 --param token=K10ff::abcdef.secret',
     )
-    expect(() => refuseUnlessLimaFits(target('k0s'))).toThrow(/only kubeadm and k3s.*--format lima/)
+    expect(() => refuseUnlessLimaFits(target('k0s'))).toThrow(/only k3s and kubeadm.*--format lima/)
   })
 })

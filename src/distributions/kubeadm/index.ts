@@ -1,5 +1,6 @@
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
+import { minorOf } from '../../cluster/facts.ts'
 import { ifAllowed } from '../../cluster/reads.ts'
 import { lines } from '../../userdata/shell.ts'
 import { kubelet } from '../kubelet/index.ts'
@@ -40,5 +41,14 @@ export const kubeadm: Distribution = {
         `kubeadm join ${endpoint.replace('https://', '')} --token ${token}`,
         ...caCertHashes.map((hash) => `--discovery-token-ca-cert-hash ${hash}`),
       ].join(' '),
+    lima: ({ token, endpoint }, { caCertHashes, kubernetesVersion }) => ({
+      template: 'k8s',
+      params: {
+        url: endpoint.replace('https://', ''),
+        token,
+        discoveryTokenCaCertHash: caCertHashes[0],
+        release: `v1.${minorOf(kubernetesVersion)}`,
+      },
+    }),
   },
 }

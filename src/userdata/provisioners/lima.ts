@@ -1,7 +1,8 @@
 import { quote } from 'shlex'
 import { isThisMachine } from '../../addresses.ts'
-import { type Facts, minorOf, readFacts } from '../../cluster/facts.ts'
-import type { Credential, Target } from '../../distributions/types.ts'
+import { type Facts, readFacts } from '../../cluster/facts.ts'
+import { DISTRIBUTIONS } from '../../distributions/table.ts'
+import type { Credential, Distribution, Target } from '../../distributions/types.ts'
 import { Problem } from '../../problems.ts'
 import { shStub, stubVariables } from '../stub.ts'
 import type { Format, Stub } from '../types.ts'
@@ -55,30 +56,24 @@ export const lima: Format = {
   },
 }
 
+function templateFor({ name, classic }: Distribution) {
+  if (classic.lima) return classic.lima
+  const fitting = DISTRIBUTIONS.flatMap((other) => (other.classic.lima ? other.name : [])).join(' and ')
+  throw new Problem(
+    'unsupported_cluster',
+    `Lima's own templates join only ${fitting} clusters, and this is ${name}. Use: kubejoin user-data GRANT --format lima`,
+  )
+}
+
 /** Throws unless one of Lima's own templates can join this cluster with a classic token. */
-export function refuseUnlessLimaFits({ distribution: { name }, facts }: Target): void {
-  if (name !== 'kubeadm' && name !== 'k3s')
-    throw new Problem(
-      'unsupported_cluster',
-      `Lima's own templates join only kubeadm and k3s clusters, and this is ${name}. Use: kubejoin user-data GRANT --format lima`,
-    )
+export function refuseUnlessLimaFits({ distribution, facts }: Target): void {
+  templateFor(distribution)
   refuseNatEndpoint(facts)
 }
 
-/** The command that starts a worker from Lima's own k8s or k3s template. */
-export function limaCommand(id: string, { endpoint, token }: Credential, { distribution, facts }: Target): string {
-  const [template, params] =
-    distribution.name === 'k3s'
-      ? ['k3s', { url: endpoint, token }]
-      : [
-          'k8s',
-          {
-            url: endpoint.replace('https://', ''),
-            token,
-            discoveryTokenCaCertHash: facts.caCertHashes[0],
-            release: `v1.${minorOf(facts.kubernetesVersion)}`,
-          },
-        ]
+/** The command that starts a worker from Lima's own template for the distribution. */
+export function limaCommand(id: string, credential: Credential, { distribution, facts }: Target): string {
+  const { template, params } = templateFor(distribution)(credential, facts)
   const flags = Object.entries(params).map(([name, value]) => `--param ${quote(`${name}=${value}`)}`)
   return `limactl start --name worker-${id} --network lima:user-v2 template:${template} ${flags.join(' ')}`
 }
