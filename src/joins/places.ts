@@ -25,7 +25,7 @@ export const grantFull = ({ metadata: { name }, spec }: CappedGrant) =>
     `All ${spec.maxNodes} places of grant "${name}" are taken. Free one with: kubejoin node remove NAME, or add more with: kubejoin grant edit ${name} --max-nodes N`,
   )
 
-export const numberOf = ({ metadata: { name } }: Lease) => Number(name.slice(name.lastIndexOf('-') + 1))
+const numberOf = ({ metadata: { name } }: Lease) => Number(name.slice(name.lastIndexOf('-') + 1))
 
 const within = (grant: CappedGrant) => (place: Lease) => numberOf(place) < grant.spec.maxNodes
 
@@ -48,14 +48,12 @@ export async function freePlaces(ctx: Context, grant: CappedGrant): Promise<numb
   })
 }
 
-/** Whether the join has a place. Simultaneous retries may each have taken one: all but the lowest are given back. */
+/** Whether the join has a place. Simultaneous retries or a lowered cap may leave it several: only the lowest is kept. */
 async function keepOnePlace(ctx: Context, grant: CappedGrant, join: Join): Promise<boolean> {
   const claims = await ctx.cluster.claims.list({ labels: `${LABEL.claim}=place,${LABEL.join}=${join.metadata.name}` })
-  const [kept, ...extra] = claims
-    .filter((place) => isHeldBy(place, join) && within(grant)(place))
-    .sort((a, b) => numberOf(a) - numberOf(b))
+  const [kept, ...extra] = claims.filter((place) => isHeldBy(place, join)).sort((a, b) => numberOf(a) - numberOf(b))
   await Promise.all(extra.map((place) => deleteClaim(ctx, place)))
-  return kept !== undefined
+  return kept !== undefined && within(grant)(kept)
 }
 
 /** Gives the join a place, or returns false if the grant is full. `isNew` says that it cannot have one already. */

@@ -71,6 +71,21 @@ test('a cap that is added, lowered or raised counts the machines that are there'
   expect([await ask(grant), await ask(grant)]).toEqual([200, 403])
 })
 
+test('a cap that is lowered and raised again has all its places', async () => {
+  const grant = await rig.grant({ maxNodes: 3 })
+  const machines = [0, 1, 2].map(() => rig.service.machine(grant.pass))
+  const ids = []
+  for (const machine of machines) ids.push((await succeeded(machine.requestToken())).id)
+  const last = (await rig.claims(grant, 'place')).find(({ metadata }) => metadata.name.endsWith('-2'))
+  const stays = ids.indexOf(last.metadata.labels['kubejoin.internal/join'])
+  for (const machine of machines.toSpliced(stays, 1)) await succeeded(machine.progress({ failure: 'gone' }))
+
+  await edit(grant, { maxNodes: 1 })
+  expect(await ask(grant)).toBe(403)
+  await edit(grant, { maxNodes: 3 })
+  expect([await ask(grant), await ask(grant), await ask(grant)]).toEqual([200, 200, 403])
+})
+
 test('the sweep finishes and expires abandoned joins, frees what they held, and drops records after 30 days', async () => {
   const grant = await rig.grant({ maxNodes: 5, labels: { 'node-role.kubernetes.io/worker': '' } })
   const [silent, abandoned, gone] = [0, 1, 2].map(() => rig.service.machine(grant.pass))
