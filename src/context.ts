@@ -2,6 +2,7 @@ import type { Fetch } from './cluster/client.ts'
 import type { Cluster } from './cluster/cluster.ts'
 import type { Act } from './cluster/resources/fields.ts'
 import type { Dial } from './dial.ts'
+import { redact } from './text.ts'
 import { timestamp } from './time.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */
@@ -41,7 +42,8 @@ export interface Context {
 export const actOf = (ctx: Context, reason?: string): Act => ({
   at: timestamp(ctx.now()),
   by: ctx.actor,
-  ...(reason && { reason }),
+  // Viewers read it, and an admin who reports a leak may well paste what leaked.
+  ...(reason && { reason: redact(reason) }),
 })
 
 export const describeAct = (deed: string, { by, reason }: Act) => `${deed} by ${by}${reason ? `: ${reason}` : ''}`

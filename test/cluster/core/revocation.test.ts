@@ -147,6 +147,18 @@ test('a grant that kubectl left invalid is refused by field, and can still be re
   expect((await rig.service.sweep()).errors).toEqual([])
 })
 
+test('a pass that is pasted into a reason reaches neither a viewer nor an Event', async () => {
+  const grant = await rig.grant()
+  await succeeded(
+    rig.service.admin('POST', `/grants/${grant.name}/rotate`, { overlap: '7d', reason: `found ${grant.pass} in chat` }),
+  )
+  const path = `/v1/clusters/default/grants/${grant.name}`
+  const { status } = await succeeded(rig.service.api('GET', path, undefined, { token: rig.tokens.viewer }))
+  expect(status.rotated.reason).toBe('found [redacted] in chat')
+  const events = await rig.list('/api/v1/namespaces/kubejoin/events')
+  expect(events.map(({ message }) => message)).toContainEqual(expect.stringContaining('found [redacted] in chat'))
+})
+
 test('a rotation keeps the old pass for its overlap, and with none ends its tokens', async () => {
   const grant = await rig.grant()
   const rotate = (overlap) => succeeded(rig.service.admin('POST', `/grants/${grant.name}/rotate`, { overlap }))
