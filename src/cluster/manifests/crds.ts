@@ -39,11 +39,12 @@ const schemaOf = (type: z.ZodType) => structural(z.toJSONSchema(type, { io: 'inp
 
 type Column = [name: string, jsonPath: string, type?: string]
 
-function crd(kind: string, spec: z.ZodType, status: z.ZodType, columns: Column[], version: object = {}): Manifest {
+function crd(kind: string, spec: z.ZodType, status: z.ZodType, columns: Column[], subresources?: object): Manifest {
   const singular = kind.toLowerCase()
   const openAPIV3Schema = {
     type: 'object',
-    required: ['spec'],
+    // A record without its status would stop every freeze and sweep that lists it.
+    required: subresources ? ['spec'] : ['spec', 'status'],
     properties: { spec: schemaOf(spec), status: schemaOf(status) },
   }
   const allColumns: Column[] = [...columns, ['Age', '.metadata.creationTimestamp', 'date']]
@@ -63,7 +64,7 @@ function crd(kind: string, spec: z.ZodType, status: z.ZodType, columns: Column[]
           storage: true,
           schema: { openAPIV3Schema },
           additionalPrinterColumns,
-          ...version,
+          ...(subresources && { subresources }),
         },
       ],
     },
@@ -81,9 +82,7 @@ export const customResourceDefinitions = (): Manifest[] => [
       ['Max nodes', '.spec.maxNodes', 'integer'],
       ['Revoked', '.status.revoked.at'],
     ],
-    {
-      subresources: { status: {} },
-    },
+    { status: {} },
   ),
   // The records have none, so that one write makes one whole.
   crd('NodeJoin', JoinSpec, JoinStatus, [

@@ -159,6 +159,17 @@ test('a pass that is pasted into a reason reaches neither a viewer nor an Event'
   expect(events.map(({ message }) => message)).toContainEqual(expect.stringContaining('found [redacted] in chat'))
 })
 
+test.each([
+  ['NodeJoin', { grant: 'g', grantUid: 'u', nodeName: 'w', passId: 'p', keyId: 'k' }],
+  ['JoinToken', { created: { at: inDays(0), by: 'someone' } }],
+])('a %s without its status, as a restore may send it, is not stored to break a freeze', async (kind, spec) => {
+  const record = { apiVersion: 'kubejoin.internal/v1alpha1', kind, metadata: { name: 'bare' }, spec }
+  const created = await rig.plane.api('POST', `${OURS}/${kind.toLowerCase()}s`, record)
+  const frozen = await rig.service.admin('POST', '/freeze', {})
+  await succeeded(rig.service.admin('POST', '/thaw', {}))
+  expect([created.status, frozen.status]).toEqual([422, 200])
+})
+
 test('a rotation keeps the old pass for its overlap, and with none ends its tokens', async () => {
   const grant = await rig.grant()
   const rotate = (overlap) => succeeded(rig.service.admin('POST', `/grants/${grant.name}/rotate`, { overlap }))

@@ -742,6 +742,7 @@ spec:
           type: object
           required:
             - spec
+            - status
           properties:
             spec:
               type: object
@@ -960,6 +961,7 @@ spec:
           type: object
           required:
             - spec
+            - status
           properties:
             spec:
               type: object
