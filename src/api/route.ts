@@ -112,11 +112,13 @@ export const adminRoute = <P, Q, B>(
   path: `/v1/clusters/{cluster}${shape.path}`,
   caller: shape.access,
   async run(exchange, request, params) {
+    const subject = { grants: 'grant', nodes: 'node' }[shape.path.split('/')[1] ?? '']
+    // Before the caller is checked, so that a refusal's line says what it was after.
+    if (subject && shape.params?.safeParse(params).success) exchange.note({ [subject]: params.name })
     const ctx = await adminContext(exchange, request, shape.access, params)
     const input = await inputOf(shape, request, params)
     const { reason, dryRun } = { ...input.query, ...input.body } as { reason?: string; dryRun?: unknown }
-    const subject = { grants: 'grant', nodes: 'node' }[shape.path.split('/')[1] ?? '']
-    ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }), ...(subject && { [subject]: params.name }) })
+    ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })
     return handle(ctx, input)
   },
 })

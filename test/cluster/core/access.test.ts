@@ -128,6 +128,18 @@ describe('the admin API', () => {
     expect(JSON.stringify(seen.body)).not.toContain(grant.pass.split('.')[2])
   })
 
+  test('logs which grant or node a refused caller was after, but no pass that was sent as a name', async () => {
+    const { name, pass } = await rig.grant()
+    const service = rig.instance()
+    for (const path of [`grants/${name}/revoke`, 'nodes/w1/evict', `grants/${pass}/revoke`])
+      await service.api('POST', `/v1/clusters/default/${path}`, {}, { token: rig.tokens.viewer })
+    expect(service.log.map(({ code, grant, node }) => [code, grant, node])).toEqual([
+      ['forbidden', name, undefined],
+      ['forbidden', undefined, 'w1'],
+      ['forbidden', undefined, undefined],
+    ])
+  })
+
   test.each([
     [{ labels: { version: 1.3 } }, 'spec.labels.version: must be text'],
     [{ labels: { 'a b': 'c' } }, 'Kubernetes label key'],
