@@ -52,7 +52,7 @@ export const ProblemDocument = z
   })
 export type ProblemDocument = z.infer<typeof ProblemDocument>
 
-export const documentOf = ({ code, status, message, final }: Problem, requestId?: string): ProblemDocument => ({
+const documentOf = ({ code, status, message, final }: Problem, requestId?: string): ProblemDocument => ({
   type: `urn:kubejoin:problem:${code}`,
   title: PROBLEMS[code][1],
   status,

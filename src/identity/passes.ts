@@ -4,7 +4,7 @@ import { nameField } from '../cluster/resources/fields.ts'
 import type { SigningKey } from '../cluster/state.ts'
 import { Problem } from '../problems.ts'
 
-export const MAX_PASS_LENGTH = 8192
+const MAX_PASS_LENGTH = 8192
 const HEADER = { alg: 'EdDSA', typ: 'kubejoin-pass+jwt' } as const
 
 const Header = z.strictObject({ alg: z.literal(HEADER.alg), typ: z.literal(HEADER.typ), kid: z.string().max(64) })

@@ -7,7 +7,7 @@ import { readTarget } from '../../distributions/target.ts'
 import { mergePatch } from '../../grants/merge-patch.ts'
 import { findGrant, validGrant } from '../../grants/read.ts'
 import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
-import { changeGrant, createGrant, type Saved, type SaveOptions } from '../../grants/save.ts'
+import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
 import { Revocation } from '../../joins/revoke.ts'
 import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
@@ -28,10 +28,7 @@ const revocationAnswer = {
 const resourceVersion = z.string().max(64).optional().describe('Refuse if the grant has changed since this version.')
 const dryRun = z.boolean().optional().describe('Make every check, and store nothing.')
 
-function savedView(ctx: Context, { grant, warnings }: Saved, { dryRun }: SaveOptions) {
-  if (dryRun) ctx.note({ detail: 'dry run' })
-  return { ...grantView(grant, ctx.now()), warnings }
-}
+const savedView = (ctx: Context, { grant, warnings }: Saved) => ({ ...grantView(grant, ctx.now()), warnings })
 
 export const grantRoutes = [
   adminRoute(
@@ -52,7 +49,7 @@ export const grantRoutes = [
     },
     async (ctx, { body }) => {
       ctx.note({ grant: body.name })
-      return savedView(ctx, await createGrant(ctx, body.name, body.spec, body), body)
+      return savedView(ctx, await createGrant(ctx, body.name, body.spec, body))
     },
   ),
 
@@ -99,7 +96,7 @@ export const grantRoutes = [
       answers: { 200: grantAnswer },
       problems: ['conflict'],
     },
-    async (ctx, { params, body }) => savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body), body),
+    async (ctx, { params, body }) => savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body)),
   ),
 
   adminRoute(
@@ -120,7 +117,7 @@ export const grantRoutes = [
       problems: ['conflict'],
     },
     async (ctx, { params, body }) =>
-      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body), body),
+      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body)),
   ),
 
   adminRoute(
