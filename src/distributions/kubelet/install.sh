@@ -4,13 +4,22 @@
 SOFTWARE_CREDENTIAL=/var/lib/kubelet/pki/kubelet-client-current.pem
 SOFTWARE_CA=/etc/kubernetes/pki/ca.crt
 
-# Sets VERSION, to nothing if the program is missing. These programs are slow to start, so each is asked once.
+# These programs are slow to start, so each is asked once.
+ask_version() {
+  if [ -s "$KJ_RUN/$1-version" ] || ! has "$1"; then return 0; fi
+  if [ "$1" = kubeadm ]; then kubeadm version -o short; else kubelet --version; fi >"$KJ_RUN/$1-version" || :
+}
+
+ask_versions_together() (
+  for asked in "$@"; do ask_version "$asked" & done
+  wait
+)
+
+# Sets VERSION, to nothing if the program is missing.
 read_version() {
   VERSION=
   has "$1" || return 0
-  if [ ! -s "$KJ_RUN/$1-version" ]; then
-    if [ "$1" = kubeadm ]; then kubeadm version -o short; else kubelet --version; fi >"$KJ_RUN/$1-version" || :
-  fi
+  ask_version "$1"
   read -r VERSION <"$KJ_RUN/$1-version" || :
   VERSION=${VERSION##* }
   refuse_newer "$1" "$VERSION"
@@ -25,6 +34,7 @@ has_cluster_minor() {
 
 # install_kubernetes PROGRAM..., at the cluster's version, held against upgrades.
 install_kubernetes() {
+  ask_versions_together "$@"
   for program in "$@"; do read_version "$program"; done
   ! has_cluster_minor "$@" || return 0
   add_versioned_repository kubernetes "$KJ_KUBERNETES_REPOSITORY" "$KJ_KUBERNETES_KEY" \

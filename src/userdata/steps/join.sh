@@ -97,12 +97,25 @@ software_has_ended() {
   [ "$software_status" -eq 0 ] || exit "$software_status"
 }
 
+# Only the approval holds the kubelet up. Before it can have asked, and afterwards, a poll just takes its CPU.
+pause_before_poll() {
+  if [ "$polls" -gt 100 ]; then
+    sleep 3
+  elif [ "$polls" -gt 40 ]; then
+    sleep 1
+  elif [ "$polls" -eq 1 ] || [ "$JOIN_STATE" = approved ]; then
+    pause 0.5
+  else
+    pause 0.2
+  fi
+}
+
 # Each call lets the service approve the kubelet's request and look for the Node. Sets JOIN_STATE to joined or expired.
 await_node() {
   token_until=$(($(now) + JOIN_SECONDS + 5)) polls=0 held_up=
   while :; do
     polls=$((polls + 1))
-    if [ "$polls" -le 40 ]; then pause 0.2; elif [ "$polls" -le 100 ]; then sleep 1; else sleep 3; fi
+    pause_before_poll
     software_has_ended || :
     if [ "$polls" -gt 20 ] && has software_watch; then software_watch; fi
     send_progress ',"step":"join"'
