@@ -30,7 +30,7 @@ export async function identify(
   { pass, grant, state }: Admission,
   request: JoinRequest,
 ): Promise<Machine> {
-  const { proof, nodeName: fixed, nodeNamePattern, expiresAt } = grant.spec
+  const { proof, nodeName: fixed, nodeNamePattern } = grant.spec
   const proved = proof && (await verifyProof(ctx, proof, request.proof, state.clusterId))
   const nodeName = proved?.nodeName ?? fixed ?? request.nodeName
   if (!nameField.safeParse(nodeName).success)
@@ -46,10 +46,7 @@ export async function identify(
       `Grant "${pass.grant}" takes only machines named ${allowed}, and this one is "${nodeName}". Rename the machine, or change the grant.`,
     )
 
-  const identities = [
-    ...(proved ? [proved] : []),
-    ...(pass.instance ? [{ subject: pass.instance, validUntil: expiresAt }] : []),
-  ]
+  const identities = [...(proved ? [proved] : []), ...(pass.instance ? [{ subject: pass.instance }] : [])]
   return {
     id: joinId(pass, request.machineKey, nodeName),
     spec: {

@@ -65,7 +65,8 @@ export async function spendIdentity(
 ): Promise<void> {
   const { claims, joins } = ctx.cluster
   const draft = claimFor('proof', `proof-${sha256Hex(subject).slice(0, 40)}`, join)
-  const claim = { ...draft, metadata: { ...draft.metadata, annotations: { [VALID_UNTIL]: validUntil } } }
+  const annotations = validUntil ? { [VALID_UNTIL]: validUntil } : undefined
+  const claim = { ...draft, metadata: { ...draft.metadata, annotations } }
   if (await claims.create(claim)) return
   const held = await claims.get(claim.metadata.name)
   if (!held) throw changedMeanwhile()

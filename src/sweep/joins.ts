@@ -103,10 +103,10 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
       await act('csrsDenied', () => decide(ctx, csr, join, 'its join has ended'))
 }
 
-/** Brings every join up to date. Gives who held claims when listed, and the ids of all joins. */
+/** Brings every join up to date. Gives who held claims when listed, and the ids of all joins and grants. */
 export async function sweepJoins(
   run: Run,
-): Promise<{ holders: Set<string>; ids: Set<string>; recheck(): Promise<void> }> {
+): Promise<{ holders: Set<string>; ids: Set<string>; grantUids: Set<string>; recheck(): Promise<void> }> {
   const { ctx, act } = run
   const around = await readSurroundings(ctx)
   const holders = new Set<string>()
@@ -137,5 +137,5 @@ export async function sweepJoins(
   const recheck = async () => {
     for (const token of withdrawn.slice(0, ctx.batchSize)) await removeToken(ctx, token)
   }
-  return { holders, ids, recheck }
+  return { holders, ids, grantUids: new Set(around.grants.keys()), recheck }
 }

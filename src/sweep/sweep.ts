@@ -19,11 +19,15 @@ async function sweepJoinsAndClaims(run: Run): Promise<void> {
     spec,
   } of ctx.cluster.claims.each({ labels: LABEL.claim }))
     claims.push({ metadata: { name, uid, labels, annotations }, spec } as Lease)
-  const { holders, ids, recheck } = await sweepJoins(run)
+  const { holders, ids, grantUids, recheck } = await sweepJoins(run)
+  const canBeReplayed = ({ metadata: { annotations, labels } }: Lease) => {
+    const until = annotations?.[VALID_UNTIL]
+    return until ? !hasPassed(until, ctx.now()) : grantUids.has(labels?.[LABEL.grantUid] ?? '')
+  }
   for (const claim of claims) {
     const stale =
       claim.metadata.labels?.[LABEL.claim] === 'proof'
-        ? !ids.has(joinIdOf(claim)) && hasPassed(claim.metadata.annotations?.[VALID_UNTIL] ?? '', ctx.now())
+        ? !ids.has(joinIdOf(claim)) && !canBeReplayed(claim)
         : !holders.has(claim.spec.holderIdentity)
     if (stale) await act('claimsFreed', () => deleteClaim(ctx, claim))
   }

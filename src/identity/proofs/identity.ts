@@ -4,8 +4,8 @@ import { Problem } from '../../problems.ts'
 export interface Identity {
   /** Names one machine among all on any platform. One join at a time may use it. Shown to admins; holds no secret. */
   subject: string
-  /** The last time at which this proof could be presented again. */
-  validUntil: string
+  /** The last time at which this proof could be presented again. Without one, that is as long as its grant exists. */
+  validUntil?: string
   /** When the proof was made, in milliseconds. Only an identity that can be proved afresh outlasts its first join. */
   issuedAt?: number
   nodeName?: string

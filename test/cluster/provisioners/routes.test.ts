@@ -193,6 +193,24 @@ describe('OpenStack vendordata', () => {
     expect(codeOf(await post(grant, instance))).toBe('403 grant_revoked')
   })
 
+  test('holds a pass that stays spent for as long as its grant exists, however far that is extended', async () => {
+    const grant = await rig.grant({ expiresAt: inDays(1), vendordata: keystone.rule })
+    const pass = passIn((await post(grant, novaRequest())).body)
+    const first = rig.service.machine(pass)
+    await first.join()
+    await succeeded(rig.service.admin('POST', `/nodes/${first.held.name}/remove`))
+    await succeeded(rig.service.admin('PATCH', `/grants/${grant.name}`, { spec: { expiresAt: inDays(365) } }))
+    rig.clock.ahead = 31 * 86_400_000
+    // The first sweep drops the record, and only the next could drop its claim.
+    for (const _ of [1, 2]) await rig.service.sweep()
+
+    expect(await rig.joins(grant)).toEqual([])
+    expect(codeOf(await rig.service.machine(pass).requestToken())).toBe('401 invalid_proof')
+    await succeeded(rig.service.admin('DELETE', `/grants/${grant.name}`))
+    await rig.service.sweep()
+    expect(await rig.claims(grant, 'proof')).toEqual([])
+  })
+
   test.each([
     ['no token', '', {}, '401 invalid_proof'],
     ['a token that Keystone does not know', 'gAAAAAB-made-up-token', {}, '401 invalid_proof'],
