@@ -1,7 +1,7 @@
 import type { Grant, StoredGrant } from '../cluster/resources/grant.ts'
 import { hasToken, holdsClaims, isOpen, isTrusted, type Join, standingOf } from '../cluster/resources/join.ts'
 import type { State } from '../cluster/state.ts'
-import { readState } from '../cluster/state.ts'
+import { readEvicted, readState } from '../cluster/state.ts'
 import type { Context } from '../context.ts'
 import { judgePass, refuseIfFrozen } from '../grants/admit.ts'
 import { stateOf, validGrant } from '../grants/read.ts'
@@ -58,7 +58,12 @@ async function endIfLapsed(ctx: Context, found: Join): Promise<boolean> {
 }
 
 async function readSurroundings({ cluster, now }: Context) {
-  const [state, stored, csrs] = await Promise.all([readState(cluster), cluster.grants.list(), undecidedCsrs(cluster)])
+  const [state, evicted, stored, csrs] = await Promise.all([
+    readState(cluster),
+    readEvicted(cluster),
+    cluster.grants.list(),
+    undecidedCsrs(cluster),
+  ])
   // Nodes are large and many; only when each stopped being ready is kept.
   const nodes = new Map<string, number | undefined>()
   for await (const node of cluster.nodes.each()) nodes.set(node.metadata.name, notReadySince(node))
@@ -68,7 +73,7 @@ async function readSurroundings({ cluster, now }: Context) {
     .filter((one) => !stateOf(one, now()).problem && stateOf(one, now()).state !== 'revoked')
     .map(validGrant))
     if (grant.spec.deadNodes?.action === 'remove') removing.set(grant.metadata.uid, grant)
-  return { state, grants, removing, nodes, pending: csrs.filter((csr) => !verdictOf(csr)) }
+  return { state, evicted, grants, removing, nodes, pending: csrs.filter((csr) => !verdictOf(csr)) }
 }
 
 async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnType<typeof readSurroundings>>) {
@@ -76,6 +81,8 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
   const { nodeName, grantUid } = join.spec
   const now = ctx.now()
   const idle = now - lastActive(join)
+  // Only its record ties an evicted machine's identity to the name that is kept out.
+  const keepsOut = join.spec.identity !== undefined && Object.hasOwn(around.evicted, nodeName)
   const remover = around.removing.get(grantUid)
   if (isUnsettled(join, around.nodes.has(nodeName), now))
     await act('joinsSettled', async () => {
@@ -93,7 +100,7 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
       const node = await cluster.nodes.get(nodeName)
       return node !== undefined && removeIfDead(ctx, remover, node)
     })
-  else if (!holdsClaims(join) && idle > RETENTION)
+  else if (!holdsClaims(join) && !keepsOut && idle > RETENTION)
     await act('recordsDropped', () =>
       cluster.joins.delete(join.metadata.name, { resourceVersion: join.metadata.resourceVersion }),
     )

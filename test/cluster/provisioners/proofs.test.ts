@@ -204,6 +204,13 @@ describe('one proof', () => {
     const proof = await grant.token({ sub, iat: seconds(590), exp: seconds(7200) })
 
     expect(codeOf(await present(grant, proof))).toBe('403 node_evicted')
+
+    const month = 31 * 24 * 3600
+    rig.clock.ahead = month * 1000
+    // The first sweep would drop the record, and the second its claim on the identity.
+    for (const _ of [1, 2]) await rig.service.sweep()
+    const later = await grant.token({ sub, iat: seconds(month), exp: seconds(month + 3600) })
+    expect(codeOf(await present(grant, later))).toBe('403 node_evicted')
   })
 
   test('whose join failed goes to a new join, and the first can then never resume', async () => {
