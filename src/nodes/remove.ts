@@ -24,17 +24,25 @@ async function readOccupancy(ctx: Context, name: string) {
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
   const claim = joins.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
   const occupancy: Occupancy = { name, node, joins: joins.filter((join) => isTrusted(join) || isHeldBy(claim, join)) }
-  return { occupancy, known: node !== undefined || joins.length > 0 }
+  return { occupancy, known: node !== undefined || joins.length > 0, history: joins }
 }
 
 async function freeName(ctx: Context, name: string, deed: string, { reason, dryRun, uid }: RemoveOptions) {
   const { cluster } = ctx
-  const [{ occupancy, known }, secret] = await Promise.all([readOccupancy(ctx, name), passwordSecretOf(cluster, name)])
+  const [{ occupancy, known, history }, secret] = await Promise.all([
+    readOccupancy(ctx, name),
+    passwordSecretOf(cluster, name),
+  ])
   if (!known && !(secret && (await hasPassword(cluster, secret))))
     throw new Problem('not_found', `No Node and no join has the name "${name}". See them with: kubectl get nodes`)
   const found = affected(occupancy)
-  if (uid && found.uid && found.uid !== uid)
-    throw new Problem('conflict', `Another Node has the name "${name}" by now. Look at it before you run this again.`)
+  // A replacement has the name from its mint, before it has a Node.
+  const hasMadeWay = history.some(({ status }) => status.released && status.nodeUid === uid)
+  if (uid && (found.uid ? found.uid !== uid : hasMadeWay && found.joins.length > 0))
+    throw new Problem(
+      'conflict',
+      `Another machine has the name "${name}" by now. Look at it before you run this again.`,
+    )
   const told = {
     nodes: [found],
     notes: notesFor(name),

@@ -211,6 +211,8 @@ describe('replace and remove', () => {
     const reimaged = rig.service.machine(grant.pass, name)
     expect(codeOf(await reimaged.requestToken())).toBe('409 name_taken')
     const [{ uid }] = (await succeeded(act('replace', name, { reason: 'new disk' }))).nodes
+    await succeeded(reimaged.requestToken())
+    expect(codeOf(await act('replace', name, { uid }))).toBe('409 conflict')
     await reimaged.join()
 
     expect(codeOf(await act('replace', name, { uid }))).toBe('409 conflict')
