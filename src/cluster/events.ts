@@ -1,4 +1,4 @@
-import { randomBytes } from 'node:crypto'
+import { randomBytes, randomInt } from 'node:crypto'
 import type { Context } from '../context.ts'
 import { messageOf } from '../problems.ts'
 import { oneLine } from '../text.ts'
@@ -11,7 +11,18 @@ export interface EventSubject {
   uid?: string
   /** kubejoin's own group by default. */
   apiVersion?: string
+  /** For Events that a pass can cause at will. Those of one pool are bounded, and the surplus is dropped. */
+  pool?: string
 }
+
+const POOL_SIZE = 200
+const POOL_TRIES = 4
+
+// The names of a pool are few, so the Events that have them are too, until Kubernetes expires them.
+const namesFor = ({ name, pool }: EventSubject) =>
+  pool
+    ? Array.from({ length: POOL_TRIES }, () => `${pool}.${randomInt(POOL_SIZE)}`)
+    : [`${name}.${randomBytes(8).toString('hex')}`]
 
 /** Records a Kubernetes Event in kubejoin's namespace. It never fails the action that it reports. */
 export async function recordEvent(
@@ -22,22 +33,23 @@ export async function recordEvent(
   type: 'Normal' | 'Warning' = 'Normal',
 ) {
   const at = timestamp(ctx.now())
+  const { apiVersion = API_VERSION, kind, name, uid } = subject
+  const event = {
+    involvedObject: { apiVersion, kind, namespace: NAMESPACE, name, uid },
+    source: { component: 'kubejoin' },
+    reason,
+    message: oneLine(message).slice(0, 1000),
+    type,
+    count: 1,
+    firstTimestamp: at,
+    lastTimestamp: at,
+  }
   try {
-    await ctx.cluster.call({
-      method: 'POST',
-      path: `/api/v1/namespaces/${NAMESPACE}/events`,
-      body: {
-        metadata: { name: `${subject.name}.${randomBytes(8).toString('hex')}` },
-        involvedObject: { apiVersion: API_VERSION, namespace: NAMESPACE, ...subject },
-        source: { component: 'kubejoin' },
-        reason,
-        message: oneLine(message).slice(0, 1000),
-        type,
-        count: 1,
-        firstTimestamp: at,
-        lastTimestamp: at,
-      },
-    })
+    for (const name of namesFor(subject)) {
+      const path = `/api/v1/namespaces/${NAMESPACE}/events`
+      const body = { metadata: { name }, ...event }
+      if ((await ctx.cluster.call({ method: 'POST', path, body, tolerate: [409] })).ok) return
+    }
   } catch (error) {
     ctx.audit('event.record', 'refused', { reason, detail: messageOf(error) })
   }

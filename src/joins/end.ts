@@ -56,7 +56,7 @@ export async function endJoin(ctx: Context, join: Join, ending: Ending): Promise
     ctx.audit('join.end', 'allowed', { ...auditFieldsOf(ended), detail: ending.event })
     await recordEvent(
       ctx,
-      subjectOf('NodeJoin', ended),
+      { ...subjectOf('NodeJoin', ended), pool: ended.spec.grantUid },
       REASONS[ending.state],
       `${ended.spec.nodeName}: ${ending.event}`,
       'Warning',

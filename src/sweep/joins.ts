@@ -1,4 +1,4 @@
-import type { Grant, StoredGrant } from '../cluster/resources/grant.ts'
+import { type Grant, GrantSpec, type StoredGrant } from '../cluster/resources/grant.ts'
 import { hasToken, holdsClaims, isOpen, isTrusted, type Join, standingOf } from '../cluster/resources/join.ts'
 import type { State } from '../cluster/state.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
@@ -13,12 +13,15 @@ import { isUnsettled, settle } from '../joins/settle.ts'
 import { MAX_UNPLACED, pruneUnplaced } from '../joins/unplaced.ts'
 import { isDead, notReadySince, removeIfDead } from '../nodes/dead.ts'
 import { isProblem, type Problem } from '../problems.ts'
-import { DAY, HOUR, MINUTE } from '../time.ts'
+import { DAY, HOUR, MINUTE, parseDuration } from '../time.ts'
 import type { Run } from './run.ts'
 
 export const RETENTION = 30 * DAY
-const WAITING_LIMIT = HOUR
 const RECHECK_WINDOW = 10 * MINUTE
+
+/** A waiting machine that asks again changes no record. So it is given as long as it will ask, and an hour more. */
+const patienceOf = (grant: StoredGrant | undefined) =>
+  HOUR + parseDuration(GrantSpec.safeParse(grant?.spec).data?.waitFor ?? '0')
 
 /** Why an open join's pass no longer works, if it does not. */
 function lapseOf({ spec }: Join, grant: StoredGrant | undefined, state: State, now: number): Problem | undefined {
@@ -93,8 +96,8 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
     })
   else if (isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now))
     await act('joinsSettled', () => endIfLapsed(ctx, join))
-  else if (join.status.state === 'waiting' && idle > WAITING_LIMIT)
-    await act('joinsSettled', () => endJoin(ctx, join, { state: 'expired', event: 'nothing happened for an hour' }))
+  else if (join.status.state === 'waiting' && idle > patienceOf(around.grants.get(grantUid)))
+    await act('joinsSettled', () => endJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
   else if (remover && isTrusted(join) && isDead(remover, around.nodes.get(nodeName), now))
     await act('nodesRemoved', async () => {
       const node = await cluster.nodes.get(nodeName)

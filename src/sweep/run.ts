@@ -40,13 +40,16 @@ export function startRun(ctx: Context): Run {
   }
   const report: SweepReport = { complete: true, ...counts, errors: [] }
   let room = ctx.batchSize
+  let outages = 0
   const part: Run['part'] = async (work) => {
     try {
       await work()
     } catch (error) {
       if (!isProblem(error)) throw error
       report.complete = false
-      if (report.errors.push(error.message) >= MAX_ERRORS) room = 0
+      if (report.errors.length < MAX_ERRORS) report.errors.push(error.message)
+      // An outage ends the sweep. A few objects that are always refused must not keep it from the others.
+      if (error.status === 503 && ++outages >= MAX_ERRORS) room = 0
     }
   }
   const act: Run['act'] = async (counter, work) => {

@@ -335,15 +335,20 @@ describe('reports from a machine', () => {
     await machine.join()
   })
 
-  test('a pass cannot make more than 200 records that hold nothing', async () => {
+  test('a pass cannot make more than 200 records that hold nothing, nor as many Events', async () => {
     const grant = await rig.grant()
     const joined = rig.service.machine(grant.pass)
     await joined.join()
+    const events = async () => (await rig.list('/api/v1/namespaces/kubejoin/events')).length
+    const before = await events()
     for (let round = 0; round < 10; round++)
       await Promise.all(
         Array.from({ length: 23 }, () => succeeded(rig.service.machine(grant.pass).progress({ failure: 'x' }))),
       )
     expect(await rig.list(`${OURS}/nodejoins`, `kubejoin.internal/grant=${grant.name}`)).toHaveLength(201)
     expect((await show(joined.held.name)).state).toBe('joined')
+    const added = (await events()) - before
+    expect(added).toBeGreaterThan(100)
+    expect(added).toBeLessThanOrEqual(200)
   })
 })

@@ -130,6 +130,22 @@ test('the sweep finishes and expires abandoned joins, frees what they held, and 
   expect((await rig.plane.api('GET', `${OURS}/jointokens/${classic.id}`)).status).toBe(404)
 })
 
+test('the sweep gets past joins that are always refused, and lets a machine wait as long as its grant says', async () => {
+  const [grant, patient] = [await rig.grant(), await rig.grant({ approval: 'manual', waitFor: '3h' })]
+  await many(8, () => succeeded(rig.service.machine(grant.pass).requestToken()))
+  await rig.service.machine(patient.pass).requestToken()
+  const stuck = (await rig.joins(grant)).slice(0, 6).map(({ metadata }) => metadata.name)
+  const refusal = { status: 422, headers: new Headers(), text: async () => '{"message":"a webhook says no"}' }
+  rig.service.between = (call, proceed) => (stuck.includes(call.body?.metadata?.name) ? refusal : proceed())
+  const stateAfter = async (hours: number) => {
+    rig.clock.ahead = hours * 3_600_000
+    expect(await rig.service.sweep()).toMatchObject({ complete: false })
+    return (await rig.joins(patient))[0].status.state
+  }
+  expect([await stateAfter(2), await stateAfter(5)]).toEqual(['waiting', 'expired'])
+  expect(await rig.secrets(grant)).toHaveLength(6)
+})
+
 test("the sweep leaves other programs' Leases alone", async () => {
   await succeeded(rig.plane.api('POST', CLAIMS, { metadata: { name: 'leader' }, spec: { holderIdentity: 'someone' } }))
   await rig.service.sweep()
