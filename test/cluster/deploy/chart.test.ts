@@ -136,13 +136,14 @@ test('user-data survives helm uninstall, a move to kubejoin install, and a move 
   expect(await cli('user-data', 'moved')).toBe(before)
 })
 
-test('kubejoin uninstall and then helm uninstall leave nothing', async () => {
+test('kubejoin uninstall and then helm uninstall leave only what nodes need, and Helm can install again', async () => {
   await cli('uninstall', '--yes')
   await release(['uninstall', 'kubejoin'])
   const kinds = 'namespaces,crds,clusterroles,clusterrolebindings,roles,rolebindings,validatingadmissionpolicies'
-  await expect
-    .poll(() => plane.kubectl(['get', kinds, '--all-namespaces', '--output=name']), { interval: 1000 })
-    .not.toContain('kubejoin')
+  const left = async () =>
+    (await plane.kubectl(['get', kinds, '--all-namespaces', '--output=name'])).match(/[^/]*kubejoin.*/g)
+  await expect.poll(left, { interval: 1000 }).toEqual(Array(2).fill('kubejoin-certificate-renewal'))
+  await upgrade(BASE)
 })
 
 test("the tunnel's manifests apply, and its restricted pods verify the API server with the cluster's CA", async () => {
