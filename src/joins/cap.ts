@@ -4,7 +4,8 @@ import { holdsClaims, type Join } from '../cluster/resources/join.ts'
 import type { Context } from '../context.ts'
 import { Problem } from '../problems.ts'
 import { holderOf } from './claims.ts'
-import { type CappedGrant, grantFull, isCapped, seat, takenPlaces } from './places.ts'
+import { type CappedGrant, grantFull, isCapped, takenPlaces } from './places.ts'
+import { seat } from './seat.ts'
 import { settle } from './settle.ts'
 
 const predates = (join: Join, grant: Grant) => (join.status.grantGeneration ?? 0) < (grant.metadata.generation ?? 1)

@@ -16,7 +16,7 @@ import { joinRevoked, type Minted, mint } from './mint.ts'
 import { nodeExists, takeName } from './names.ts'
 import { refuseIfSpent, spendGrant, spendIdentity } from './once.ts'
 import { opened } from './open.ts'
-import { freePlaces, grantFull, isCapped } from './places.ts'
+import { freePlaces, grantFull, isCapped, keepOnePlace } from './places.ts'
 import { changedMeanwhile, draftJoin, joinId, updateJoin } from './record.ts'
 import { settle } from './settle.ts'
 import { dropUnplaced, pruneUnplaced } from './unplaced.ts'
@@ -56,24 +56,29 @@ export async function issueToken(ctx: Context, pass: Pass, request: JoinRequest)
     }
   }
 
+  let beganAttempt = Boolean(created)
   try {
     if (!isOpen(join)) {
       await refuseIfStillBlocked(ctx, grant, join, node)
-      join = await updateJoin(ctx, join, (current) =>
-        mayReopen(current) ? opened(ctx, current, machine.spec, admission, target) : undefined,
-      )
+      join = await updateJoin(ctx, join, (current) => {
+        beganAttempt = mayReopen(current) && !holdsClaims(current)
+        return mayReopen(current) ? opened(ctx, current, machine.spec, admission, target) : undefined
+      })
       if (!isOpen(join)) throw changedMeanwhile()
     }
     for (const identity of machine.identities) await spendIdentity(ctx, identity, join, admission.refuseEvicted)
     await takeName(ctx, grant, join, node)
-    await takePlace(ctx, grant, join, Boolean(created))
+    await takePlace(ctx, grant, join, beganAttempt)
     await spendGrant(ctx, grant, join)
   } catch (error) {
     // The machine needs the refusal more than news that it could not be recorded.
     if (isRefusal(error)) await recordRefusal(ctx, join, error).catch(ignoreProblem)
     throw error
   }
-  return { ...(await mint(ctx, admission, target, join)), target, machine }
+  const minted = await mint(ctx, admission, target, join)
+  const changed = minted.join.metadata.resourceVersion !== join.metadata.resourceVersion
+  if (beganAttempt && changed && isCapped(grant)) await keepOnePlace(ctx, grant, join)
+  return { ...minted, target, machine }
 }
 
 const mayReopen = (join: Join) =>

@@ -1,4 +1,5 @@
 import { randomBytes } from 'node:crypto'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { succeeded } from '../lab/index.ts'
 import { type Figure, median, milliseconds, rate, sideBySide } from './measure.ts'
 import type { Stand } from './stand.ts'
@@ -22,6 +23,14 @@ function bareSecret({ cluster }: Stand) {
   return succeeded(cluster('POST', SECRETS, { metadata, type: 'bootstrap.kubernetes.io/token', stringData }))
 }
 
+/** The cluster's signer reads every token at each change. Real ones go as nodes join, so each turn starts with none. */
+async function clearTokens({ cluster }: Stand) {
+  await succeeded(cluster('DELETE', `${SECRETS}?fieldSelector=type=bootstrap.kubernetes.io/token`))
+  await sleep(1000)
+}
+
+const afresh = (stand: Stand, turn: () => Promise<number>) => () => clearTokens(stand).then(turn)
+
 async function medianTime(count: number, work: () => Promise<unknown>) {
   const times = []
   for (let done = 0; done < count; done++) times.push(await milliseconds(work))
@@ -30,6 +39,7 @@ async function medianTime(count: number, work: () => Promise<unknown>) {
 
 /** Where the processor's time goes, for each of `count` pieces of work. */
 async function profile(stand: Stand, what: string, count: number, work): Promise<Figure[]> {
+  await clearTokens(stand)
   const before = stand.cpuSoFar()
   await rate(count, 32, work)
   return stand.cpuSoFar().map(({ name, ms }, at) => ({
@@ -43,19 +53,18 @@ export async function credentials(stand: Stand, scaled): Promise<Figure[]> {
   const grant = await stand.grant()
   const ours = () => stand.credential(grant)
   const floor = () => bareSecret(stand)
-  // Without the signing usage, so that the cluster's signer is not still at work in the next side's turn.
-  const kubeadm = () => stand.plane.kubeadm(['token', 'create', '--print-join-command', '--usages=authentication'])
+  const kubeadm = () => stand.plane.kubeadm(['token', 'create', '--print-join-command'])
   await rate(scaled(1000), 32, ours)
   await rate(scaled(200), 32, floor)
 
   const time = await sideBySide(5, {
-    ours: () => medianTime(scaled(40), ours),
-    kubeadm: () => medianTime(scaled(10), kubeadm),
+    ours: afresh(stand, () => medianTime(scaled(40), ours)),
+    kubeadm: afresh(stand, () => medianTime(scaled(10), kubeadm)),
   })
   const rates = await sideBySide(5, {
-    ours: () => rate(scaled(640), 32, ours),
-    kubeadm: () => rate(scaled(96), 32, kubeadm),
-    floor: () => rate(scaled(1600), 32, floor),
+    ours: afresh(stand, () => rate(scaled(640), 32, ours)),
+    kubeadm: afresh(stand, () => rate(scaled(96), 32, kubeadm)),
+    floor: afresh(stand, () => rate(scaled(640), 32, floor)),
   })
   const perSecond = { measure: 'credentials, 32 at once', value: rates.ours, unit: '/s' }
   return [
@@ -69,13 +78,14 @@ export async function credentials(stand: Stand, scaled): Promise<Figure[]> {
     { ...perSecond, beside: { name: KUBEADM, value: rates.kubeadm }, atLeast: 6 },
     { ...perSecond, beside: { name: 'bare Secret POST', value: rates.floor }, atLeast: 0.25 },
     ...(await profile(stand, 'a credential', scaled(1000), ours)),
-    ...(await profile(stand, 'a bare Secret', scaled(2000), floor)).slice(1),
+    ...(await profile(stand, 'a bare Secret', scaled(1000), floor)).slice(1),
   ]
 }
 
 export async function cap(stand: Stand, scaled): Promise<Figure[]> {
   const count = scaled(1000)
   const fill = (spec) => async () => {
+    await clearTokens(stand)
     const grant = await stand.grant(spec)
     return count / (await rate(count, 50, () => stand.credential(grant)))
   }

@@ -41,6 +41,8 @@ async function serveIn(plane) {
     service: kubejoin.pid(),
     'API server': plane.pidOf('kube-apiserver'),
     etcd: plane.pidOf('etcd'),
+    'controller manager': plane.pidOf('kube-controller-manager'),
+    'load generator': process.pid,
   })
 
   return {

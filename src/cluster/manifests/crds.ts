@@ -41,11 +41,13 @@ type Column = [name: string, jsonPath: string, type?: string]
 
 function crd(kind: string, spec: z.ZodType, status: z.ZodType, columns: Column[], subresources?: object): Manifest {
   const singular = kind.toLowerCase()
+  // A record has one writer. Tracking each field's owner would nearly double what the API server stores and decodes.
+  const ownership = subresources ? {} : { 'x-kubernetes-map-type': 'atomic' }
   const openAPIV3Schema = {
     type: 'object',
     // A record without its status would stop every freeze and sweep that lists it.
     required: subresources ? ['spec'] : ['spec', 'status'],
-    properties: { spec: schemaOf(spec), status: schemaOf(status) },
+    properties: { spec: { ...schemaOf(spec), ...ownership }, status: { ...schemaOf(status), ...ownership } },
   }
   const allColumns: Column[] = [...columns, ['Age', '.metadata.creationTimestamp', 'date']]
   const additionalPrinterColumns = allColumns.map(([name, jsonPath, type = 'string']) => ({ name, jsonPath, type }))

@@ -1,5 +1,5 @@
 import { NOT_OUR_TOKEN, TOKEN_SECRET_TYPE } from '../bootstrap-tokens.ts'
-import { CONTROL_PLANE_LABELS, LABEL, NAMESPACE, OURS } from '../names.ts'
+import { CONTROL_PLANE_LABELS, LABEL, OURS } from '../names.ts'
 import type { Manifest } from '../objects.ts'
 import { confineService } from './policy-objects.ts'
 
@@ -31,7 +31,7 @@ export const confinementPolicies = (groupLists: string[][]): Manifest[] => [
     name: 'kubejoin-tokens',
     resources: ['secrets'],
     operations: ['CREATE', 'UPDATE', 'DELETE'],
-    when: `request.namespace != ${cel(NAMESPACE)}`,
+    namespace: 'NotIn',
     validations: [
       {
         expression: `request.operation == "CREATE" || (request.operation == "DELETE" && ${isOurToken('oldObject')})`,
@@ -74,7 +74,7 @@ export const confinementPolicies = (groupLists: string[][]): Manifest[] => [
     name: 'kubejoin-credentials',
     resources: ['secrets', 'serviceaccounts/token'],
     operations: ['CREATE'],
-    when: `request.namespace == ${cel(NAMESPACE)}`,
+    namespace: 'In',
     validations: [
       {
         expression: 'request.resource.resource != "secrets" || object.type != "kubernetes.io/service-account-token"',

@@ -1,4 +1,4 @@
-import { SERVICE_USER } from '../names.ts'
+import { NAMESPACE, SERVICE_USER } from '../names.ts'
 import type { Manifest } from '../objects.ts'
 
 const apiVersion = 'admissionregistration.k8s.io/v1'
@@ -10,17 +10,16 @@ export interface Confinement {
   name: string
   resources: string[]
   operations: ('CREATE' | 'UPDATE' | 'DELETE')[]
-  /** A CEL condition that narrows which of the service's requests are checked. */
-  when?: string
+  /** Whether it applies only in kubejoin's namespace, or only outside it. */
+  namespace?: 'In' | 'NotIn'
   /** CEL expressions that must all hold. */
   validations: { expression: string; message: string }[]
 }
 
 /** An admission policy, with its binding, that confines what the service may do to some core resources. */
-export function confineService({ name, resources, operations, when, validations }: Confinement): Manifest[] {
+export function confineService({ name, resources, operations, namespace, validations }: Confinement): Manifest[] {
   const matchConditions = [
     { name: 'service', expression: `request.userInfo.username == ${JSON.stringify(SERVICE_USER)}` },
-    ...(when ? [{ name: 'scope', expression: when }] : []),
   ]
   return [
     {
@@ -29,7 +28,14 @@ export function confineService({ name, resources, operations, when, validations 
       metadata: { name },
       spec: {
         failurePolicy: 'Fail',
-        matchConstraints: { resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations, resources }] },
+        matchConstraints: {
+          resourceRules: [{ apiGroups: [''], apiVersions: ['v1'], operations, resources }],
+          ...(namespace && {
+            namespaceSelector: {
+              matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: namespace, values: [NAMESPACE] }],
+            },
+          }),
+        },
         matchConditions,
         validations: validations.map((validation) => ({ ...validation, reason: 'Forbidden' })),
       },

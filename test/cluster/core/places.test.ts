@@ -20,6 +20,23 @@ test('one machine retrying twenty times at once has one place and one live token
   expect(await rig.joins(grant)).toHaveLength(1)
 })
 
+test('a retry that overtakes the first request, and takes another place, leaves the machine with one', async () => {
+  const grant = await rig.grant({ maxNodes: 10_000 })
+  const [first, retry] = [rig.instance(), rig.service].map((one) => ({
+    one,
+    ask: one.machine(grant.pass, 'twice', 'c'.repeat(64)).requestToken,
+  }))
+  first.one.between = async (call, proceed) => {
+    if (!call.body?.metadata?.name?.startsWith('place-')) return proceed()
+    first.one.between = undefined
+    await succeeded(retry.ask())
+    return proceed()
+  }
+  await succeeded(first.ask())
+  expect(first.one.calls.filter((call) => /^DELETE .*place-/.test(call))).toHaveLength(1)
+  expect(await rig.claims(grant, 'place')).toHaveLength(1)
+})
+
 test('a single-use grant is spent for good by one of many machines', async () => {
   const grant = await rig.grant({ singleUse: true })
   const services = [rig.service, rig.instance()]

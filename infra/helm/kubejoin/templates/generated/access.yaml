@@ -21,11 +21,15 @@ spec:
           - DELETE
         resources:
           - secrets
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: NotIn
+          values:
+            - kubejoin
   matchConditions:
     - name: service
       expression: request.userInfo.username == "system:serviceaccount:kubejoin:kubejoin"
-    - name: scope
-      expression: request.namespace != "kubejoin"
   validations:
     - expression: request.operation == "CREATE" || (request.operation == "DELETE" && oldObject.type == "bootstrap.kubernetes.io/token" && has(oldObject.metadata.labels) && "app.kubernetes.io/managed-by" in oldObject.metadata.labels && oldObject.metadata.labels["app.kubernetes.io/managed-by"] == "kubejoin")
       message: kubejoin may delete only its own bootstrap tokens
@@ -111,11 +115,15 @@ spec:
         resources:
           - secrets
           - serviceaccounts/token
+    namespaceSelector:
+      matchExpressions:
+        - key: kubernetes.io/metadata.name
+          operator: In
+          values:
+            - kubejoin
   matchConditions:
     - name: service
       expression: request.userInfo.username == "system:serviceaccount:kubejoin:kubejoin"
-    - name: scope
-      expression: request.namespace == "kubejoin"
   validations:
     - expression: request.resource.resource != "secrets" || object.type != "kubernetes.io/service-account-token"
       message: kubejoin may not create ServiceAccount token Secrets

@@ -773,6 +773,7 @@ spec:
                 identity:
                   description: Whom the platform vouched for.
                   type: string
+              x-kubernetes-map-type: atomic
             status:
               type: object
               required:
@@ -915,6 +916,7 @@ spec:
                         format: date-time
                       event:
                         type: string
+              x-kubernetes-map-type: atomic
       additionalPrinterColumns:
         - name: Node
           jsonPath: .spec.nodeName
@@ -983,6 +985,7 @@ spec:
                       type: string
                 description:
                   type: string
+              x-kubernetes-map-type: atomic
             status:
               type: object
               required:
@@ -1020,6 +1023,7 @@ spec:
                       type: string
                     reason:
                       type: string
+              x-kubernetes-map-type: atomic
       additionalPrinterColumns:
         - name: By
           jsonPath: .spec.created.by
