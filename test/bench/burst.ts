@@ -35,6 +35,10 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
   const together = await callsFor(slice - few, AT_ONCE)
   const alone = await callsFor(few, 1)
 
+  // A listing by label reads every record. So the small grant goes first, or it would pay for the large one's as well.
+  const repeatedly = async (grant) => (await sideBySide(5, { grant: () => revoking(stand, grant) })).grant
+  const smallMs = await repeatedly(small)
+
   const rates = []
   const memory = []
   for (let tenth = 0; tenth < 10; tenth++) {
@@ -42,7 +46,7 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
     memory.push(megabytes(kubejoin.pid(), 'VmRSS'))
   }
   await rate(slice, slice, () => stand.credential(crowd))
-  const times = await sideBySide(5, { small: () => revoking(stand, small), large: () => revoking(stand, large) })
+  const times = { small: smallMs, large: await repeatedly(large) }
   await stand.admin('POST', '/sweep', {})
 
   return [
@@ -81,6 +85,6 @@ export async function revocation(stand: Stand, scaled): Promise<Figure[]> {
     return revoking(stand, grant)
   }
   await revokingNew(slice)
-  const [before, large, after] = [await revokingNew(slice), await revokingNew(10 * slice), await revokingNew(slice)]
-  return [revocationFigure('live tokens', slice, { large, small: (before + after) / 2 })]
+  const [small, large] = [await revokingNew(slice), await revokingNew(10 * slice)]
+  return [revocationFigure('live tokens', slice, { small, large })]
 }
