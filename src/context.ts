@@ -32,6 +32,8 @@ export interface Context {
   dial?: Dial
   /** How many tokens or joins one call may end, so that it stays inside the runtime's limits. */
   batchSize: number
+  /** The same for revoking joins. That also stops by the clock, so only a runtime that counts calls needs a limit. */
+  revocationSize: number
   /** Adds to the audit line of the request itself. */
   note(fields: AuditFields): void
   /** Writes a line of its own for a further decision, such as a denied CSR. */

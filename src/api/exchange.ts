@@ -61,6 +61,7 @@ export function openExchange(options: AppOptions, { source }: Caller = {}): Exch
         actor,
         source,
         batchSize,
+        revocationSize: options.batchSize ?? Number.POSITIVE_INFINITY,
         now: clock,
         fetch: options.fetch ?? ((url, init) => fetch(url, init)),
         dial: options.dial,

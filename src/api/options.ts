@@ -31,7 +31,7 @@ export interface AppOptions {
   fetch?: Fetch
   /** For the doctor. Without it, addresses and certificates are reported as unchecked. */
   dial?: Dial
-  /** How many tokens or joins one revocation or sweep may end. 1,000 by default. */
+  /** How many tokens or joins one call may end. By default 1,000, and for a revocation as many as fit in 20 s. */
   batchSize?: number
   /** For the command line: no admin token is needed, as the clusters' connections carry the admin's own credentials. */
   trustCaller?: boolean

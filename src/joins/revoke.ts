@@ -1,5 +1,6 @@
 import pLimit from 'p-limit'
 import * as z from 'zod'
+import { PAGE_SIZE } from '../cluster/collection.ts'
 import { type Act, timeField } from '../cluster/resources/fields.ts'
 import { hasToken, isOpen, isTrusted, type Join } from '../cluster/resources/join.ts'
 import type { TokenRecord } from '../cluster/resources/token.ts'
@@ -13,6 +14,8 @@ import { settle } from './settle.ts'
 /** The API server remembers a successful authentication for this long, so a deleted token works that much longer. */
 const AUTHENTICATION_CACHE = 10 * SECOND
 const AT_ONCE = 8
+/** Gateways give up on an answer after about 30 s. */
+const WORKING_TIME = 20 * SECOND
 
 export const Revocation = z
   .object({
@@ -51,7 +54,7 @@ export function noteDeleted(ctx: Context, result: Revocation, token: TokenRecord
   workableUntil(result, ctx.now())
 }
 
-/** Records a token that is still there: because of `error`, or without one because the call's batch is used up. */
+/** Records a token that is still there: because of `error`, or without one because the call's batch or time is used up. */
 export function noteLeft(ctx: Context, result: Revocation, token: TokenRecord | undefined, error?: unknown): void {
   if (error && !isProblem(error)) throw error
   result.complete = false
@@ -104,26 +107,30 @@ export async function revokeJoins(
   cause: Cause,
 ): Promise<Revocation> {
   const result = emptyRevocation(ctx)
-  const batch: Join[] = []
+  const waiting: Join[] = []
+  let room = ctx.revocationSize
+  let deadline: number | undefined
+  const endWaiting = () =>
+    pLimit(AT_ONCE).map(waiting.splice(0), (join) => {
+      // Counted from the first token, so that a call gets through some however slow its listing is.
+      deadline ??= ctx.now() + WORKING_TIME
+      // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each token.
+      const down = result.failed.length >= AT_ONCE
+      if (!down && room-- > 0 && ctx.now() < deadline) return revokeJoin(ctx, join, cause, result)
+      noteLeft(ctx, result, join.status.token)
+      return noteStanding(result, join)
+    })
   try {
     for await (const join of ctx.cluster.joins.each({ labels })) {
       if (!where(join)) continue
-      const live = hasToken(join) || isOpen(join)
-      if (live && batch.length < ctx.batchSize) batch.push(join)
-      else {
-        if (live) noteLeft(ctx, result, join.status.token)
-        noteStanding(result, join)
-      }
+      if (hasToken(join) || isOpen(join)) waiting.push(join)
+      else noteStanding(result, join)
+      if (waiting.length >= PAGE_SIZE) await endWaiting()
     }
   } catch (error) {
     noteLeft(ctx, result, undefined, error)
   }
-  await pLimit(AT_ONCE).map(batch, (join) => {
-    // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each token.
-    if (result.failed.length < AT_ONCE) return revokeJoin(ctx, join, cause, result)
-    noteLeft(ctx, result, join.status.token)
-    return noteStanding(result, join)
-  })
+  await endWaiting()
   result.stillTrusted.sort((a, b) => a.nodeName.localeCompare(b.nodeName))
   return result
 }

@@ -1,8 +1,9 @@
-import { simulatedMachine } from '../lab/index.ts'
+import { simulatedMachine, succeeded } from '../lab/index.ts'
 import { type Figure, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
 import { type Stand, unique } from './stand.ts'
 
 const AT_ONCE = 32
+const JOINS = '/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/nodejoins'
 
 /** Repeats a revocation until it is complete, as the command does. */
 const revoking = (stand: Stand, { name }) =>
@@ -76,15 +77,16 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
   ]
 }
 
-/** The costly kind of revocation: every join still has a token to delete. It can be done only once for each grant. */
+/** The costly kind of revocation: every join still has a token to delete. Each turn starts with no other record. */
 export async function revocation(stand: Stand, scaled): Promise<Figure[]> {
   const slice = scaled(500)
-  const revokingNew = async (count: number) => {
+  const revokingNew = (count: number) => async () => {
+    await succeeded(stand.cluster('DELETE', JOINS))
     const grant = await stand.grant()
     await rate(count, AT_ONCE, () => stand.credential(grant))
     return revoking(stand, grant)
   }
-  await revokingNew(slice)
-  const [small, large] = [await revokingNew(slice), await revokingNew(10 * slice)]
-  return [revocationFigure('live tokens', slice, { small, large })]
+  await revokingNew(slice)()
+  const times = await sideBySide(3, { small: revokingNew(slice), large: revokingNew(10 * slice) })
+  return [revocationFigure('live tokens', slice, times)]
 }

@@ -1,3 +1,4 @@
+import pLimit from 'p-limit'
 import { expect, test } from 'vitest'
 import { succeeded, waitFor } from '../../lab/index.ts'
 import { CSRS, codeOf, idOf, inDays, OURS, SECRETS, unique, useRig } from './rig.ts'
@@ -86,6 +87,30 @@ test('a revocation larger than one batch resumes where it stopped', async () => 
   ])
   expect(await rig.secrets(grant)).toEqual([])
 })
+
+test('a revocation of a slow cluster answers in time, and resumes', async () => {
+  const grant = await rig.grant()
+  for (let n = 0; n < 12; n++) await rig.service.machine(grant.pass).requestToken()
+  let slowness = 0
+  const slow = rig.instance({ clock: () => Date.now() + slowness })
+  slow.once('after', /^DELETE .*kube-system\/secrets/, () => (slowness = 21_000))
+  const first = await revoke(grant, slow)
+  expect(first).toMatchObject({ complete: false, remaining: 4, failed: [] })
+  expect(await rig.secrets(grant)).toHaveLength(4)
+  expect(await revoke(grant, slow)).toMatchObject({ complete: true, remaining: 0 })
+  expect(await rig.secrets(grant)).toEqual([])
+})
+
+test('a revocation deals with each of several pages once', async () => {
+  const grant = await rig.grant()
+  const mint = async () => idOf((await succeeded(rig.service.machine(grant.pass).requestToken())).token)
+  const ids = await pLimit(32).map(Array.from({ length: 520 }), mint)
+  const now = Date.now()
+  const { complete, deleted } = await revoke(grant, rig.instance({ clock: () => now }))
+  expect(complete).toBe(true)
+  expect(deleted.toSorted()).toEqual(ids.toSorted())
+  expect(await rig.secrets(grant)).toEqual([])
+}, 180_000)
 
 test("deleting a join's token ends that join, even against a retry in flight", async () => {
   const grant = await rig.grant({ maxNodes: 1 })
