@@ -80,13 +80,18 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
 /** The costly kind of revocation: every join still has a token to delete. Each turn starts with no other record. */
 export async function revocation(stand: Stand, scaled): Promise<Figure[]> {
   const slice = scaled(500)
-  const revokingNew = (count: number) => async () => {
+  const filled = async (count: number) => {
     await succeeded(stand.cluster('DELETE', JOINS))
     const grant = await stand.grant()
     await rate(count, AT_ONCE, () => stand.credential(grant))
-    return revoking(stand, grant)
+    return grant
+  }
+  const revokingNew = (count: number) => async () => revoking(stand, await filled(count))
+  const profile = async (count: number) => {
+    const grant = await filled(count)
+    return stand.cpuFor(`revoking one of ${count}`, count, () => revoking(stand, grant))
   }
   await revokingNew(slice)()
   const times = await sideBySide(3, { small: revokingNew(slice), large: revokingNew(10 * slice) })
-  return [revocationFigure('live tokens', slice, times)]
+  return [revocationFigure('live tokens', slice, times), ...(await profile(slice)), ...(await profile(10 * slice))]
 }

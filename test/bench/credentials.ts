@@ -37,16 +37,9 @@ async function medianTime(count: number, work: () => Promise<unknown>) {
   return median(times)
 }
 
-/** Where the processor's time goes, for each of `count` pieces of work. */
 async function profile(stand: Stand, what: string, count: number, work): Promise<Figure[]> {
   await clearTokens(stand)
-  const before = stand.cpuSoFar()
-  await rate(count, 32, work)
-  return stand.cpuSoFar().map(({ name, ms }, at) => ({
-    measure: `CPU for ${what}: ${name}`,
-    value: (ms - before[at].ms) / count,
-    unit: 'ms',
-  }))
+  return stand.cpuFor(what, count, () => rate(count, 32, work))
 }
 
 export async function credentials(stand: Stand, scaled): Promise<Figure[]> {

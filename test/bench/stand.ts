@@ -4,7 +4,7 @@ import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
 import { Pool } from 'undici'
 import { startControlPlane, startKubejoin, succeeded } from '../lab/index.ts'
-import { cpuMilliseconds } from './measure.ts'
+import { cpuMilliseconds, type Figure } from './measure.ts'
 
 // The signer's limit would hide the service's own rate. Simulated Nodes post no status, and must not be looked after.
 const controllerManagerFlags = ['--kube-api-qps=1000', '--kube-api-burst=1000', '--node-startup-grace-period=24h']
@@ -66,7 +66,16 @@ async function serveIn(plane) {
       const { body } = await cluster('GET', '/metrics')
       return Number(/dispatched_requests_total\{flow_schema="service-accounts".*\} (\S+)/.exec(body)[1])
     },
-    cpuSoFar: () => Object.entries(processes()).map(([name, pid]) => ({ name, ms: cpuMilliseconds(pid) })),
+    /** Where the processor's time goes, for each of the `count` things that `work` does. */
+    async cpuFor(what: string, count: number, work: () => Promise<unknown>): Promise<Figure[]> {
+      const before = Object.entries(processes()).map(([name, pid]) => ({ name, pid, ms: cpuMilliseconds(pid) }))
+      await work()
+      return before.map(({ name, pid, ms }) => ({
+        measure: `CPU for ${what}: ${name}`,
+        value: (cpuMilliseconds(pid) - ms) / count,
+        unit: 'ms',
+      }))
+    },
     stop: () => Promise.all([service.close(), cluster.close(), kubejoin.stop()]),
   }
 }
