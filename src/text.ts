@@ -19,3 +19,12 @@ const SECRETS: [RegExp, string][] = [
 
 /** Removes whatever has the shape of a pass, a token or a password in a URL. */
 export const redact = (text: string) => SECRETS.reduce((rest, [shape, mark]) => rest.replace(shape, mark), text)
+
+/** Undefined for text that is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text)
+  } catch {
+    return undefined
+  }
+}

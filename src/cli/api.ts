@@ -4,6 +4,7 @@ import type { ProblemDocument } from '../api/answers.ts'
 import type { LogEntry } from '../api/options.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { PROBLEMS, Problem } from '../problems.ts'
+import { parseJson } from '../text.ts'
 import { UsageError } from './exit.ts'
 import type { ApiOptions, KubeconfigOptions } from './options.ts'
 import { remark } from './output.ts'
@@ -32,10 +33,7 @@ function segment(text: string): string {
 }
 
 function parseAnswer({ status, text }: Awaited<ReturnType<Send>>): unknown {
-  let answer: Partial<ProblemDocument> | undefined
-  try {
-    answer = JSON.parse(text)
-  } catch {}
+  const answer = parseJson(text) as Partial<ProblemDocument> | undefined
   if (status < 300 && answer && typeof answer === 'object') return answer
   if (answer?.code && typeof answer.detail === 'string')
     throw new Problem(

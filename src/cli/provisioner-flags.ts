@@ -73,8 +73,3 @@ export function addTokenFlags(command: Command): void {
   const help = "print the distribution's own join command, or the limactl line for Lima's k8s or k3s template"
   command.addOption(new Option('--format <name>', help).choices(['command', 'lima']))
 }
-
-/** What those flags add to the request for a token. */
-export async function tokenFromFlags({ format }: Fields): Promise<Fields> {
-  return { format }
-}

@@ -27,6 +27,21 @@ export async function revokeFully(call: () => Promise<Revocation>, first?: Revoc
   return total
 }
 
+/**
+ * The same for a rotation that revokes, which is repeated whole. That strands nothing, as nobody has seen the pass or
+ * key that it replaces. Gives the first answer too.
+ */
+export async function rotateFully<T extends { revocation?: Revocation }>(rotate: () => Promise<T>) {
+  const first = await rotate()
+  let last = first
+  const again = async () => {
+    last = await rotate()
+    return last.revocation as Revocation
+  }
+  const revocation = first.revocation && (await revokeFully(again, first.revocation))
+  return { first, total: { ...last, revocation } }
+}
+
 export function describeRevocation(revocation: Revocation): string {
   const { complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned } = revocation
   const lines = [

@@ -1,10 +1,9 @@
 import { inRanges } from '../addresses.ts'
-import type { Grant, PassRecord, StoredGrant } from '../cluster/resources/grant.ts'
+import { type Grant, isRotatedOut, type PassRecord, type StoredGrant } from '../cluster/resources/grant.ts'
 import { readEvicted, readState, type SigningKey, type State } from '../cluster/state.ts'
 import type { Context } from '../context.ts'
 import { invalidPass, type Pass } from '../identity/passes.ts'
 import { Problem } from '../problems.ts'
-import { hasPassed } from '../time.ts'
 import { grantRevoked, liveGrant } from './read.ts'
 
 /** A pass that works at this moment, with what was read to tell. */
@@ -23,8 +22,7 @@ export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: St
   if (stored?.metadata.uid !== pass.grantUid) throw grantRevoked(pass.grant)
   const grant = liveGrant(stored, now)
   const record = grant.status?.passes?.find(({ id, kid }) => id === pass.id && kid === pass.keyId)
-  if (!record || (record.notAfter && hasPassed(record.notAfter, now)))
-    throw invalidPass('The pass was replaced by a rotation')
+  if (!record || isRotatedOut(record, now)) throw invalidPass('The pass was replaced by a rotation')
   return { pass, record, key, grant, state }
 }
 

@@ -1,11 +1,11 @@
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { LABEL } from '../cluster/names.ts'
-import type { PassRecord } from '../cluster/resources/grant.ts'
+import { isRotatedOut, type PassRecord } from '../cluster/resources/grant.ts'
 import { readState } from '../cluster/state.ts'
 import { actOf, type Context, describeAct } from '../context.ts'
 import { revokeJoins } from '../joins/revoke.ts'
 import { Problem } from '../problems.ts'
-import { hasPassed, timestamp } from '../time.ts'
+import { timestamp } from '../time.ts'
 import { newPassRecord } from './pass.ts'
 import { findGrant, grantNotFound, grantRevoked, isRevoked } from './read.ts'
 
@@ -21,7 +21,7 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
   const outgoing = (passes: PassRecord[] = []) =>
     passes
       .map((pass) => ({ ...pass, notAfter: pass.notAfter && pass.notAfter < deadline ? pass.notAfter : deadline }))
-      .filter(({ notAfter }) => !hasPassed(notAfter, now))
+      .filter((pass) => !isRotatedOut(pass, now))
 
   const grant = await ctx.cluster.grants.update(
     found,

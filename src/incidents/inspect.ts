@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { LABEL } from '../cluster/names.ts'
 import { timeField } from '../cluster/resources/fields.ts'
-import { GrantSpec, type StoredGrant } from '../cluster/resources/grant.ts'
+import { GrantSpec, isRotatedOut, type StoredGrant } from '../cluster/resources/grant.ts'
 import { isTrusted, type Join, JoinState } from '../cluster/resources/join.ts'
 import { readState, type State } from '../cluster/state.ts'
 import type { Context } from '../context.ts'
@@ -82,7 +82,7 @@ function standingOf(pass: Pass, grant: StoredGrant | undefined, state: State, no
 }
 
 const recordOf = (pass: Pass, grant: StoredGrant | undefined, now: number) =>
-  grant?.status?.passes?.find(({ id, notAfter }) => id === pass.id && !(notAfter && hasPassed(notAfter, now)))
+  grant?.status?.passes?.find((record) => record.id === pass.id && !isRotatedOut(record, now))
 
 async function isAltered(text: string, pass: Pass, { keys, clusterId }: State): Promise<boolean> {
   const key = clusterId === pass.clusterId && keys.find(({ kid }) => kid === pass.keyId)

@@ -1,11 +1,10 @@
 import * as z from 'zod'
 import { recordEvent } from '../cluster/events.ts'
-import type { StoredGrant } from '../cluster/resources/grant.ts'
+import { isRotatedOut, type StoredGrant } from '../cluster/resources/grant.ts'
 import { newSigningKey, readState, updateState } from '../cluster/state.ts'
 import { actOf, type Context, describeAct } from '../context.ts'
 import { isRevoked } from '../grants/read.ts'
 import { Revocation, revokeJoins } from '../joins/revoke.ts'
-import { hasPassed } from '../time.ts'
 import { STATE } from './freeze.ts'
 
 export const KeyRotation = z
@@ -22,11 +21,7 @@ export type KeyRotation = z.infer<typeof KeyRotation>
 
 // An expired grant counts, as it can be extended.
 const keysOf = (grant: StoredGrant, now: number) =>
-  isRevoked(grant)
-    ? []
-    : (grant.status?.passes ?? [])
-        .filter(({ notAfter }) => !notAfter || !hasPassed(notAfter, now))
-        .map(({ kid }) => kid)
+  isRevoked(grant) ? [] : (grant.status?.passes ?? []).filter((pass) => !isRotatedOut(pass, now)).map(({ kid }) => kid)
 
 /** Makes a new signing key. Earlier ones stay while a pass needs them, or with `retireNow` end with their tokens. */
 export async function rotateKeys(ctx: Context, retireNow: boolean, reason?: string): Promise<KeyRotation> {

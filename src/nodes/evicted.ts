@@ -6,13 +6,13 @@ import { EVICTED_SECRET, OURS } from '../cluster/names.ts'
 import { Act } from '../cluster/resources/fields.ts'
 import { readEvicted } from '../cluster/state.ts'
 import { Problem } from '../problems.ts'
-import { SECOND, sleep } from '../time.ts'
+import { comesTrue, SECOND } from '../time.ts'
 
 export const EVICTED_LIST: EventSubject = { apiVersion: 'v1', kind: 'Secret', name: EVICTED_SECRET }
 
 // A Secret holds 1 MiB.
 const LIST_LIMIT = 1_000_000
-const ADMISSION_DEADLINE = 10 * SECOND
+const ADMISSION_WAIT = { within: 10 * SECOND, firstPause: 20, longestPause: 2 * SECOND }
 
 type List = Record<string, string>
 
@@ -80,11 +80,5 @@ export async function isKeptOut(cluster: Cluster, names: string[]): Promise<bool
 }
 
 /** Admission reads the list from a cache. False if it has not caught up by the deadline. */
-export async function admissionAgrees(cluster: Cluster, names: string[], keptOut: boolean): Promise<boolean> {
-  const deadline = Date.now() + ADMISSION_DEADLINE
-  for (let pause = 20; (await isKeptOut(cluster, names)) !== keptOut; pause = Math.min(pause * 2, 2 * SECOND)) {
-    if (Date.now() > deadline) return false
-    await sleep(pause)
-  }
-  return true
-}
+export const admissionAgrees = (cluster: Cluster, names: string[], keptOut: boolean): Promise<boolean> =>
+  comesTrue(async () => (await isKeptOut(cluster, names)) === keptOut, ADMISSION_WAIT)

@@ -1,6 +1,5 @@
 import { withSmallHeap } from '../small-heap.ts'
 import { type Entry, GROUP } from './entry.ts'
-import { OPERATIONS } from './operations/index.ts'
 
 const entry = (group: Entry['group'], name: string, summary: string, load: Entry['load']): Entry => ({
   group,
@@ -32,6 +31,16 @@ export const COMMANDS: Entry[] = [
   entry(join, 'user-data', 'Print what a machine needs in order to join under a grant', () => import('./user-data.ts')),
   entry(join, 'join', "See, approve and wait for machines' joins", () => import('./join.ts')),
   entry(join, 'token', 'Mint a token to paste by hand; list and revoke tokens', () => import('./token.ts')),
-  ...OPERATIONS,
+  entry(operate, 'doctor', 'Check everything that a join depends on', () => import('./operations/doctor.ts')),
+  entry(operate, 'node', 'Evict, readmit, replace and remove nodes', () => import('./operations/node.ts')),
+  entry(
+    operate,
+    'inspect',
+    'Say what leaked user-data is worth, spending nothing',
+    () => import('./operations/inspect.ts'),
+  ),
+  entry(operate, 'freeze', 'Stop all joins, and delete all tokens', () => import('./operations/freeze.ts')),
+  entry(operate, 'thaw', 'Resume joins after a freeze', () => import('./operations/thaw.ts')),
+  entry(operate, 'keys', 'Rotate the key that signs passes', () => import('./operations/keys.ts')),
   entry(operate, 'sweep', 'Clean up now, as the service does on a timer', () => import('./sweep.ts')),
 ]

@@ -6,7 +6,7 @@ import { UsageError } from '../exit.ts'
 import { type Columns, relative, showList, when } from '../layout.ts'
 import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
 import { remark, show, warn } from '../output.ts'
-import { addTokenFlags, tokenFromFlags } from '../provisioner-flags.ts'
+import { addTokenFlags } from '../provisioner-flags.ts'
 import { type RevokeOptions, revokeFully, showRevocation } from '../revocation.ts'
 
 const COLUMNS: Columns<TokenSummary> = {
@@ -20,8 +20,8 @@ const COLUMNS: Columns<TokenSummary> = {
   DESCRIPTION: ({ description }) => description,
 }
 
-async function create(options: ApiOptions & { ttl?: string; description?: string }): Promise<void> {
-  const body = { ttl: options.ttl, description: options.description, ...(await tokenFromFlags({ ...options })) }
+async function create(options: ApiOptions & { ttl?: string; description?: string; format?: string }): Promise<void> {
+  const body = { ttl: options.ttl, description: options.description, format: options.format }
   const token = await (await openApi(options)).post<ClassicTokenView>(['tokens'], body)
   await show(options, token, () => token.command)
   remark(`Token ${token.id} is shown only once. It joins machines under any name until ${when(token.expiresAt)}.`)

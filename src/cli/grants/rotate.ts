@@ -1,11 +1,10 @@
 import type { Command } from 'commander'
 import type { RotationView } from '../../api/routes/passes.ts'
-import type { Revocation } from '../../joins/revoke.ts'
 import { openApi } from '../api.ts'
 import { when } from '../layout.ts'
 import { duration, examples, withApi, withReason } from '../options.ts'
 import { show, warn } from '../output.ts'
-import { describeRevocation, type RevokeOptions, requireComplete, revokeFully } from '../revocation.ts'
+import { describeRevocation, type RevokeOptions, requireComplete, rotateFully } from '../revocation.ts'
 
 function describe({ grant, revocation }: RotationView): string {
   const [current, earlier] = grant.status.passes ?? []
@@ -18,18 +17,10 @@ function describe({ grant, revocation }: RotationView): string {
 async function run(name: string, options: RevokeOptions & { overlap: string }): Promise<void> {
   const api = await openApi(options)
   const { overlap, reason } = options
-  const rotate = () => api.post<RotationView>(['grants', name, 'rotate'], { overlap, reason })
-  let rotation = await rotate()
-  const again = async () => {
-    // Nobody has seen the new pass yet, so replacing it once more strands nothing.
-    rotation = await rotate()
-    return rotation.revocation as Revocation
-  }
-  const revocation = rotation.revocation && (await revokeFully(again, rotation.revocation))
-  const result = { ...rotation, revocation }
-  await show(options, result, () => describe(result))
-  warn(result.warnings)
-  if (revocation) requireComplete(revocation)
+  const { total } = await rotateFully(() => api.post<RotationView>(['grants', name, 'rotate'], { overlap, reason }))
+  await show(options, total, () => describe(total))
+  warn(total.warnings)
+  if (total.revocation) requireComplete(total.revocation)
 }
 
 export function defineRotate(grant: Command): void {

@@ -1,6 +1,6 @@
 import type { Command } from 'commander'
 import type { GrantView } from '../../api/schemas.ts'
-import { hasPassed } from '../../time.ts'
+import { isRotatedOut } from '../../cluster/resources/grant.ts'
 import { openApi } from '../api.ts'
 import { describeAct, fields, section, when } from '../layout.ts'
 import { type ApiOptions, examples, withApi } from '../options.ts'
@@ -13,7 +13,7 @@ async function describe({ name, state, problem, createdAt, spec, status }: Grant
   const { expiresAt, ...rest } = spec
   const { passes = [], spent } = status
   const working = passes
-    .filter(({ notAfter }) => state !== 'revoked' && !(notAfter && hasPassed(notAfter, Date.now())))
+    .filter((pass) => state !== 'revoked' && !isRotatedOut(pass, Date.now()))
     .map(({ id, notAfter }) => `${id}   ${notAfter ? `until ${when(notAfter)}` : 'current'}`)
   const summary = fields({
     Name: name,

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { hasPassed } from '../../time.ts'
 import type { Stored } from '../collection.ts'
 import { Act, durationField, nameField, rangeField, textField, timeField } from './fields.ts'
 import { Labels, Taint } from './labels.ts'
@@ -59,6 +60,8 @@ export const PassRecord = z.object({
   notAfter: timeField.optional().describe('When the overlap after a rotation ends. The current pass has none.'),
 })
 export type PassRecord = z.infer<typeof PassRecord>
+
+export const isRotatedOut = ({ notAfter }: PassRecord, now: number) => Boolean(notAfter && hasPassed(notAfter, now))
 
 export const GrantStatus = z.object({
   passes: z.array(PassRecord).optional().describe('The passes that work, the current one first.'),

@@ -4,6 +4,7 @@ import { SERVICE_USER } from '../../cluster/names.ts'
 import { readServiceAddress } from '../../cluster/settings.ts'
 import type { Context } from '../../context.ts'
 import { isProblem } from '../../problems.ts'
+import { parseJson } from '../../text.ts'
 import { DAY, SECOND, timestamp } from '../../time.ts'
 import { type Check, failed, ok, unchecked, type Verdict, warning } from '../finding.ts'
 
@@ -18,12 +19,7 @@ export async function dialService({ cluster, dial }: Context) {
 }
 
 function judgeAnswer(url: string, status: number, body: string): Verdict {
-  let answer: { status?: unknown; code?: string; detail?: string } | undefined
-  try {
-    answer = JSON.parse(body)
-  } catch {
-    // Judged below as somebody else's page.
-  }
+  const answer = parseJson(body) as { status?: unknown; code?: string; detail?: string } | undefined
   if (status === 200 && answer?.status === 'ok') return ok(`The service is ready at ${url}.`)
   if (answer?.code && answer.detail)
     return failed(

@@ -2,6 +2,7 @@
 import type { FetchResponse } from '../../cluster/client.ts'
 import type { Context } from '../../context.ts'
 import { isProblem, messageOf, Problem } from '../../problems.ts'
+import { parseJson } from '../../text.ts'
 import { SECOND } from '../../time.ts'
 
 // Nova waits five seconds for our answer.
@@ -30,14 +31,6 @@ async function readBody(url: string, response: FetchResponse): Promise<string> {
     chunks.push(chunk.value)
   }
   return new TextDecoder().decode(Buffer.concat(chunks))
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text)
-  } catch {
-    return undefined
-  }
 }
 
 function causeOf(error: unknown): string {

@@ -1,13 +1,12 @@
 import type { Command } from 'commander'
 import type { GrantView } from '../../../api/schemas.ts'
 import type { KeyRotation } from '../../../incidents/rotate-keys.ts'
-import type { Revocation } from '../../../joins/revoke.ts'
 import { type Api, openApi } from '../../api.ts'
 import { confirm } from '../../confirm.ts'
 import { count, section } from '../../layout.ts'
 import { examples, withApi, withReason, withYes } from '../../options.ts'
 import { show } from '../../output.ts'
-import { describeRevocation, type RevokeOptions, requireComplete, revokeFully } from '../../revocation.ts'
+import { describeRevocation, type RevokeOptions, requireComplete, rotateFully } from '../../revocation.ts'
 
 function describe({ keyId, retired, onOldKeys, renderAgain, revocation }: KeyRotation): string {
   const partial = revocation?.complete === false ? 'PARTIAL. ' : ''
@@ -35,18 +34,11 @@ async function run(options: RevokeOptions & { retireNow?: boolean; yes?: boolean
   const { retireNow, reason } = options
   const api = await openApi(options)
   if (retireNow) await confirm(options, await planRetirement(api))
-  const rotate = () => api.post<KeyRotation>(['keys', 'rotate'], { retireNow, reason })
-  let rotation = await rotate()
-  const { retired } = rotation
-  const again = async () => {
-    // The answer has not been shown yet, so nobody has rendered anything under the key that this replaces.
-    rotation = await rotate()
-    return rotation.revocation as Revocation
-  }
-  const revocation = rotation.revocation && (await revokeFully(again, rotation.revocation))
-  const result = { ...rotation, retired, revocation }
+  const { first, total } = await rotateFully(() => api.post<KeyRotation>(['keys', 'rotate'], { retireNow, reason }))
+  const result = { ...total, retired: first.retired }
   await show(options, result, () => describe(result))
-  if (revocation) requireComplete(revocation, 'Run the same command again, before you render any user-data.')
+  if (total.revocation)
+    requireComplete(total.revocation, 'Run the same command again, before you render any user-data.')
 }
 
 export function define(command: Command): void {
