@@ -24,16 +24,16 @@ async function readOccupancy(ctx: Context, name: string) {
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
   const claim = joins.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
   const occupancy: Occupancy = { name, node, joins: joins.filter((join) => isTrusted(join) || isHeldBy(claim, join)) }
-  return { occupancy, known: node !== undefined || joins.length > 0, history: joins }
+  return { occupancy, history: joins }
 }
 
 async function freeName(ctx: Context, name: string, deed: string, { reason, dryRun, uid }: RemoveOptions) {
   const { cluster } = ctx
-  const [{ occupancy, known, history }, secret] = await Promise.all([
+  const [{ occupancy, history }, secret] = await Promise.all([
     readOccupancy(ctx, name),
     passwordSecretOf(cluster, name),
   ])
-  if (!known && !(secret && (await hasPassword(cluster, secret))))
+  if (!occupancy.node && history.length === 0 && !(secret && (await hasPassword(cluster, secret))))
     throw new Problem('not_found', `No Node and no join has the name "${name}". See them with: kubectl get nodes`)
   const found = affected(occupancy)
   // A replacement has the name from its mint, before it has a Node.

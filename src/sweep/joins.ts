@@ -1,10 +1,9 @@
 import { type Grant, GrantSpec, type StoredGrant } from '../cluster/resources/grant.ts'
 import { hasToken, holdsClaims, isOpen, isTrusted, type Join, standingOf } from '../cluster/resources/join.ts'
-import type { State } from '../cluster/state.ts'
-import { readEvicted, readState } from '../cluster/state.ts'
+import { readEvicted, readState, type State } from '../cluster/state.ts'
 import type { Context } from '../context.ts'
 import { judgePass, refuseIfFrozen } from '../grants/admit.ts'
-import { stateOf, validGrant } from '../grants/read.ts'
+import { isRevoked } from '../grants/read.ts'
 import { freeClaims, holderOf } from '../joins/claims.ts'
 import { decide, isFrom, undecidedCsrs, verdictOf } from '../joins/decisions.ts'
 import { endJoin, removeToken } from '../joins/end.ts'
@@ -20,8 +19,7 @@ export const RETENTION = 30 * DAY
 const RECHECK_WINDOW = 10 * MINUTE
 
 /** A waiting machine that asks again changes no record. So it is given as long as it will ask, and an hour more. */
-const patienceOf = (grant: StoredGrant | undefined) =>
-  HOUR + parseDuration(GrantSpec.safeParse(grant?.spec).data?.waitFor ?? '0')
+const patienceOf = (spec: GrantSpec | undefined) => HOUR + parseDuration(spec?.waitFor ?? '0')
 
 /** Why an open join's pass no longer works, if it does not. */
 function lapseOf({ spec }: Join, grant: StoredGrant | undefined, state: State, now: number): Problem | undefined {
@@ -60,7 +58,7 @@ async function endIfLapsed(ctx: Context, found: Join): Promise<boolean> {
   return true
 }
 
-async function readSurroundings({ cluster, now }: Context) {
+async function readSurroundings({ cluster }: Context) {
   const [state, evicted, stored, csrs] = await Promise.all([
     readState(cluster),
     readEvicted(cluster),
@@ -71,12 +69,15 @@ async function readSurroundings({ cluster, now }: Context) {
   const nodes = new Map<string, number | undefined>()
   for await (const node of cluster.nodes.each()) nodes.set(node.metadata.name, notReadySince(node))
   const grants = new Map(stored.map((grant) => [grant.metadata.uid, grant]))
+  const specs = new Map<string, GrantSpec>()
   const removing = new Map<string, Grant>()
-  for (const grant of stored
-    .filter((one) => !stateOf(one, now()).problem && stateOf(one, now()).state !== 'revoked')
-    .map(validGrant))
-    if (grant.spec.deadNodes?.action === 'remove') removing.set(grant.metadata.uid, grant)
-  return { state, evicted, grants, removing, nodes, pending: csrs.filter((csr) => !verdictOf(csr)) }
+  for (const [uid, grant] of grants) {
+    const spec = GrantSpec.safeParse(grant.spec).data
+    if (!spec) continue
+    specs.set(uid, spec)
+    if (spec.deadNodes?.action === 'remove' && !isRevoked(grant)) removing.set(uid, { ...grant, spec })
+  }
+  return { state, evicted, grants, specs, removing, nodes, pending: csrs.filter((csr) => !verdictOf(csr)) }
 }
 
 async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnType<typeof readSurroundings>>) {
@@ -96,7 +97,7 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Awaited<ReturnTy
     })
   else if (isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now))
     await act('joinsSettled', () => endIfLapsed(ctx, join))
-  else if (join.status.state === 'waiting' && idle > patienceOf(around.grants.get(grantUid)))
+  else if (join.status.state === 'waiting' && idle > patienceOf(around.specs.get(grantUid)))
     await act('joinsSettled', () => endJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
   else if (remover && isTrusted(join) && isDead(remover, around.nodes.get(nodeName), now))
     await act('nodesRemoved', async () => {
