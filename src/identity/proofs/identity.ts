@@ -6,7 +6,10 @@ export interface Identity {
   subject: string
   /** The last time at which this proof could be presented again. Without one, that is as long as its grant exists. */
   validUntil?: string
-  /** When the proof was made, in milliseconds. Only an identity that can be proved afresh outlasts its first join. */
+  /**
+   * The earliest time, by our clock and in milliseconds, at which this proof can have been accepted. Only an identity
+   * that can be proved afresh outlasts its first join.
+   */
   issuedAt?: number
   nodeName?: string
   providerId?: string

@@ -53,6 +53,8 @@ function explain(error: unknown, audience: string): string {
     return "The token's signature does not match any of the issuer's keys. Check the grant's jwks or jwksUrl."
   if (error.claim === 'aud')
     return `The token's audience is ${shown(error.payload.aud)}. Have it issued for ${audience}.`
+  if (error.claim === 'iat' && error.reason === 'future')
+    return "The token was issued in the future. Check the issuer's clock."
   if (error.claim === 'nbf') return "The token is not valid yet. Check the issuer's clock."
   return `The token has no valid ${error.claim} claim. Have the issuer add one.`
 }
@@ -77,6 +79,9 @@ export async function verifyToken(ctx: Context, token: string, { issuers, jwks, 
       currentDate: new Date(ctx.now()),
       clockTolerance: SKEW_SECONDS,
     })
+    // jose checks this only along with a limit on age. `lifeOf` relies on it.
+    if ((payload.iat ?? 0) > Math.floor(ctx.now() / SECOND) + SKEW_SECONDS)
+      throw new errors.JWTClaimValidationFailed('iat is in the future', payload, 'iat', 'future')
     return payload
   } catch (error) {
     throw invalidProof(explain(error, audience))
@@ -85,7 +90,7 @@ export async function verifyToken(ctx: Context, token: string, { issuers, jwks, 
 
 export const lifeOf = ({ exp = 0, iat }: JWTPayload): Pick<Identity, 'validUntil' | 'issuedAt'> => ({
   validUntil: timestamp(Math.min((exp + SKEW_SECONDS + 1) * SECOND, LAST_TIME)),
-  issuedAt: iat && iat * SECOND,
+  issuedAt: iat && (iat - SKEW_SECONDS) * SECOND,
 })
 
 /** A claim by its name, or a nested one by a JSON pointer. */

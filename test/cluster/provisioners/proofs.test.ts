@@ -100,6 +100,7 @@ describe('an OIDC proof', () => {
     ['a past expiry', { exp: seconds(-120) }, /has expired/],
     ['no expiry', { exp: undefined }, /no valid exp/],
     ['a start to come', { nbf: seconds(3600) }, /not valid yet/],
+    ['a time of issue to come', { iat: seconds(3600) }, /issued in the future/],
     ['a claim outside the rules', { sub: 'spiffe://example.org/pod/a' }, /sub claim is .* does not allow/],
     ['no claim for a rule', { sub: undefined }, /sub claim is missing/],
   ])('with %s is refused', async (_, claims, reason) => {
@@ -179,8 +180,8 @@ describe('one proof', () => {
     const sub = unique('spiffe://example.org/node/host')
     const [name, old] = [unique('host'), await grant.token({ sub })]
     await rig.service.machine(grant.pass, name).join({ proof: old })
-    rig.clock.ahead = MINUTE
-    const fresh = await grant.token({ sub, iat: seconds(50) })
+    rig.clock.ahead = 2 * MINUTE
+    const fresh = await grant.token({ sub, iat: seconds(110) })
     const reinstalled = rig.service.machine(grant.pass, name)
 
     await expectRefusal(grant, fresh, /one proof joins one machine/)
@@ -213,14 +214,25 @@ describe('one proof', () => {
     expect(codeOf(await present(grant, later))).toBe('403 node_evicted')
   })
 
+  test("cannot be replayed after its join failed, even if the issuer's clock is ahead", async () => {
+    const grant = await oidcGrant()
+    const proof = await grant.token({ iat: seconds(55) })
+    const first = rig.service.machine(grant.pass)
+    await succeeded(first.requestToken({ proof }))
+    await first.progress({ failure: 'disk full' })
+    rig.clock.ahead = 2 * MINUTE
+
+    await expectRefusal(grant, proof, /one proof joins one machine/)
+  })
+
   test('whose join failed goes to a new join, and the first can then never resume', async () => {
     const grant = await oidcGrant()
     const sub = unique('spiffe://example.org/node/host')
     const first = rig.service.machine(grant.pass)
     await succeeded(first.requestToken({ proof: await grant.token({ sub }) }))
     await first.progress({ failure: 'disk full' })
-    rig.clock.ahead = MINUTE
-    const proof = await grant.token({ sub, iat: seconds(50) })
+    rig.clock.ahead = 2 * MINUTE
+    const proof = await grant.token({ sub, iat: seconds(110) })
 
     expect((await present(grant, proof)).status).toBe(200)
     expect(codeOf(await first.requestToken({ proof }))).toBe('403 join_revoked')
