@@ -22,6 +22,7 @@ export const exposureOf = (spec: GrantSpec) =>
     spec.postJoin?.length && 'the postJoin commands',
     spec.onFailure?.command && 'the onFailure command',
     spec.providerId?.command && 'the providerId command',
+    spec.proof?.oidc?.tokenCommand && 'the oidc tokenCommand',
     spec.kubeletArgs && 'the kubelet flags',
     (spec.registryMirrors ?? spec.repositories) && 'the addresses of mirrors',
     "the rest of the grant's spec, the service's URL, and the cluster's endpoint, version and public CA certificate",

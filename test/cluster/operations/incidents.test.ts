@@ -105,6 +105,18 @@ describe('inspect', () => {
     return dangerous ? `${standing}!` : standing
   }
 
+  test('names the command that fetches a proof, which may hold a secret', async () => {
+    const oidc = {
+      issuer: 'https://issuer.example.com',
+      jwksUrl: 'https://issuer.example.com/keys',
+      claims: { sub: ['node-*'] },
+      tokenCommand: 'get-token swordfish',
+    }
+    const answer = await inspect((await rig.grant({ proof: { oidc } })).pass)
+    expect(answer.passes[0].exposed).toContain('the oidc tokenCommand')
+    expect(JSON.stringify(answer)).not.toContain('swordfish')
+  })
+
   test('names the grant, what it exposed and who used it, with reads only and no secret in its answer', async () => {
     const spec = {
       singleUse: true,
