@@ -52,7 +52,10 @@ async function run(options: ApplyOptions): Promise<void> {
   const grants = await readAll(options.filename)
   const api = await openApi(options)
   const steps: Step[] = []
-  for (const grant of grants) steps.push(await check(api, grant))
+  for (const grant of grants) {
+    if (grant.revoked) warn([`Grant "${grant.name}" is left out, as this copy says that it was revoked.`])
+    else steps.push(await check(api, grant))
+  }
 
   const items: GrantView[] = []
   const lines: string[] = []

@@ -10,6 +10,8 @@ import { typedSpec } from './typed.ts'
 export interface GrantDocument {
   name: string
   spec: GrantSpec
+  /** It is a saved copy of a grant that had been revoked. */
+  revoked: boolean
   warnings: string[]
 }
 
@@ -56,6 +58,7 @@ function readGrant(document: unknown, where: string): GrantDocument {
   return {
     name,
     spec: validSpec(typedSpec(parsed.data.spec), `${where}: grant "${name}"`),
+    revoked: isMap(document.status) && Boolean(document.status.revoked),
     warnings: hasLabels ? [`The metadata.labels of "${name}" are not kept. Labels for Nodes go in spec.labels.`] : [],
   }
 }

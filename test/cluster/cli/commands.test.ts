@@ -340,6 +340,26 @@ describe('the built command', () => {
     })
   })
 
+  test('does not make a revoked grant anew from a saved copy, and applies the others', async () => {
+    const { name } = await grant(ways.kubeconfig)
+    await ways.kubeconfig.ok(`grant revoke ${name} --yes`)
+    const copies = [
+      await ways.kubeconfig.out(`grant show ${name} -o yaml`),
+      await plane.kubectl(['-n', 'kubejoin', 'get', 'joingrant', name, '-o', 'yaml']),
+    ]
+    await plane.api('DELETE', `${OURS}/joingrants/${name}`)
+    for (const copy of copies) {
+      const other = unique('a')
+      const input = `${copy}\n---\n${manifest(other)}`
+      expect(await service.attempt(['grant', 'apply', '-f', '-'], { input })).toEqual({
+        status: 0,
+        stdout: `Grant "${other}" created.\n`,
+        stderr: expect.stringContaining(`Grant "${name}" is left out, as this copy says that it was revoked`),
+      })
+      expect(await stored(name)).toBeUndefined()
+    }
+  })
+
   test('on a terminal, deletes a grant only after a yes', async () => {
     const { name } = await grant(ways.kubeconfig)
     const python = await findProgram({ name: 'python3', conda: 'python' })
