@@ -1,6 +1,7 @@
 // The flags that many commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { parseDuration } from '../time.ts'
+import { UsageError } from './exit.ts'
 
 export interface KubeconfigOptions {
   kubeconfig?: string
@@ -70,6 +71,13 @@ export const examples = (command: Command, ...lines: string[]) =>
 
 /** Parses a repeatable flag. */
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value]
+
+/** Splits a flag's value at its first `=`. `usage` shows how it is written. */
+export function keyAndValue(text: string, usage: string): [string, string] {
+  const at = text.indexOf('=')
+  if (at < 1) throw new UsageError(`"${text}" has no "=". Write it as ${usage}.`)
+  return [text.slice(0, at), text.slice(at + 1)]
+}
 
 /** Checks a flag's duration, and leaves it as text. */
 export function duration(text: string): string {

@@ -1,5 +1,5 @@
-import { UsageError } from './exit.ts'
 import { readCertificates, readText } from './files.ts'
+import { keyAndValue } from './options.ts'
 
 export interface ProofFlag {
   /** As commander takes them. */
@@ -19,12 +19,7 @@ type Row = [flags: string, field: string, help: string, more?: Partial<ProofFlag
 const last = (texts: string[]) => texts.at(-1) ?? ''
 const list = { parse: (texts: string[]) => texts.flatMap((text) => text.trim().split(/ *, */)) }
 
-const pairs = (texts: string[], usage: string) =>
-  texts.map((text): [string, string] => {
-    const at = text.indexOf('=')
-    if (at < 1) throw new UsageError(`"${text}" has no "=". Write it as ${usage}.`)
-    return [text.slice(0, at), text.slice(at + 1)]
-  })
+const pairs = (texts: string[], usage: string) => texts.map((text) => keyAndValue(text, usage))
 
 function claims(texts: string[]) {
   const rules = new Map<string, string[]>()

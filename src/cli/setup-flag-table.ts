@@ -2,6 +2,7 @@ import { readFile, stat } from 'node:fs/promises'
 import { PROVIDER_ID_PRESETS } from '../cluster/resources/setup.ts'
 import { messageOf, Problem } from '../problems.ts'
 import { decodeText } from '../runtimes/saved-text.ts'
+import { keyAndValue } from './options.ts'
 
 export interface SetupFlag {
   /** As commander takes them, such as `--runtime <name>`. One without a value sets its field to true. */
@@ -49,28 +50,22 @@ async function readText(path: string): Promise<string> {
   }
 }
 
-function split(text: string, usage: string): [string, string] {
-  const at = text.indexOf('=')
-  if (at < 1) throw new Problem('invalid_request', `"${text}" has no "=". Write it as ${usage}.`)
-  return [text.slice(0, at), text.slice(at + 1)]
-}
-
 const commaLists = (texts: string[]) => texts.flatMap((text) => text.split(',').map((item) => item.trim()))
 
 const families = (texts: string[]) => commaLists(texts).map((family) => family.replace(/^(ipv)?(?=[46]$)/i, 'IPv'))
 
 const kubeletArgs = (texts: string[]) =>
-  Object.fromEntries(texts.map((text) => split(text.replace(/^--/, ''), '--kubelet-arg NAME=VALUE')))
+  Object.fromEntries(texts.map((text) => keyAndValue(text.replace(/^--/, ''), '--kubelet-arg NAME=VALUE')))
 
 function registryMirrors(texts: string[]) {
   const mirrors = new Map<string, string[]>()
-  for (const [registry, url] of texts.map((text) => split(text, '--registry-mirror REGISTRY=URL')))
+  for (const [registry, url] of texts.map((text) => keyAndValue(text, '--registry-mirror REGISTRY=URL')))
     mirrors.set(registry, [...(mirrors.get(registry) ?? []), url])
   return Object.fromEntries(mirrors)
 }
 
 async function hostFile(text: string) {
-  const [target, source] = split(text, '--write-file PATH[:MODE]=LOCAL_FILE')
+  const [target, source] = keyAndValue(text, '--write-file PATH[:MODE]=LOCAL_FILE')
   const [, path, mode] = /^(.*?)(?::(\d+))?$/s.exec(target) ?? []
   return { path, content: await readText(source), ...(mode && { mode }) }
 }
