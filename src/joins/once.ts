@@ -7,7 +7,7 @@ import { actOf, type Context } from '../context.ts'
 import { grantRevoked } from '../grants/read.ts'
 import type { Identity } from '../identity/proofs/index.ts'
 import { Problem } from '../problems.ts'
-import { timestamp } from '../time.ts'
+import { hasPassed, timestamp } from '../time.ts'
 import { claimFor, deleteClaim, joinIdOf } from './claims.ts'
 import { nodeExists } from './names.ts'
 import { advance, changedMeanwhile, lastActive, updateJoin } from './record.ts'
@@ -37,13 +37,19 @@ export async function spendGrant(ctx: Context, grant: Grant, join: Join): Promis
   refuseIfSpent(saved, spent.join)
 }
 
+/** A retry leaves no trace on the record, so a join may have sent proofs for as long as its token lived. */
+function lastInUse(join: Join, now: number): number {
+  const { token } = join.status
+  if (token?.deletedAt) return Date.parse(token.deletedAt)
+  return Math.max(lastActive(join), token && hasPassed(token.expiresAt, now) ? Date.parse(token.expiresAt) : 0)
+}
+
 /**
  * Whether an identity's earlier join has made way for good, as when a host is reinstalled. That takes a proof newer than
  * any which the earlier join could have sent.
  */
 async function retire(ctx: Context, found: Join, issuedAt: number, successor: Join): Promise<boolean> {
-  const { token } = found.status
-  if (issuedAt <= (token?.deletedAt ? Date.parse(token.deletedAt) : lastActive(found))) return false
+  if (issuedAt <= lastInUse(found, ctx.now())) return false
   const { nodeName } = found.spec
   const settled = await settle(ctx, found, await ctx.cluster.nodes.get(nodeName))
   const released = actOf(ctx, `its identity went to join ${successor.metadata.name}`)

@@ -225,6 +225,21 @@ describe('one proof', () => {
     await expectRefusal(grant, proof, /one proof joins one machine/)
   })
 
+  test('sent on a retry cannot be replayed between the expiry of the token and the sweep', async () => {
+    const grant = await oidcGrant()
+    const sub = unique('spiffe://example.org/node/host')
+    const issuedAfter = (minutes) => grant.token({ sub, iat: seconds(minutes * 60), exp: seconds(3600) })
+    const first = rig.service.machine(grant.pass)
+    await succeeded(first.requestToken({ proof: await issuedAfter(0) }))
+    rig.clock.ahead = 3 * MINUTE
+    const proof = await issuedAfter(3)
+    await succeeded(first.requestToken({ proof }))
+    rig.clock.ahead = 20 * MINUTE
+
+    await expectRefusal(grant, proof, /one proof joins one machine/)
+    expect((await present(grant, await issuedAfter(20))).status).toBe(200)
+  })
+
   test('whose join failed goes to a new join, and the first can then never resume', async () => {
     const grant = await oidcGrant()
     const sub = unique('spiffe://example.org/node/host')
