@@ -1,5 +1,5 @@
 import { readCertificates, readText } from './files.ts'
-import { keyAndValue } from './options.ts'
+import { keyAndValue, valuesByKey } from './options.ts'
 
 export interface ProofFlag {
   /** As commander takes them. */
@@ -21,12 +21,7 @@ const list = { parse: (texts: string[]) => texts.flatMap((text) => text.trim().s
 
 const pairs = (texts: string[], usage: string) => texts.map((text) => keyAndValue(text, usage))
 
-function claims(texts: string[]) {
-  const rules = new Map<string, string[]>()
-  for (const [name, value] of pairs(texts, '--oidc-claim NAME=VALUE'))
-    rules.set(name, [...(rules.get(name) ?? []), value])
-  return Object.fromEntries(rules)
-}
+const claims = (texts: string[]) => valuesByKey(texts, '--oidc-claim NAME=VALUE')
 
 async function regions(texts: string[]) {
   const read = async ([region, path]: [string, string]) => [region, await readCertificates(path, '--aws-region')]

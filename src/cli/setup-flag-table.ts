@@ -2,7 +2,7 @@ import { readFile, stat } from 'node:fs/promises'
 import { PROVIDER_ID_PRESETS } from '../cluster/resources/setup.ts'
 import { messageOf, Problem } from '../problems.ts'
 import { decodeText } from '../runtimes/saved-text.ts'
-import { keyAndValue } from './options.ts'
+import { keyAndValue, valuesByKey } from './options.ts'
 
 export interface SetupFlag {
   /** As commander takes them, such as `--runtime <name>`. One without a value sets its field to true. */
@@ -57,12 +57,7 @@ const families = (texts: string[]) => commaLists(texts).map((family) => family.r
 const kubeletArgs = (texts: string[]) =>
   Object.fromEntries(texts.map((text) => keyAndValue(text.replace(/^--/, ''), '--kubelet-arg NAME=VALUE')))
 
-function registryMirrors(texts: string[]) {
-  const mirrors = new Map<string, string[]>()
-  for (const [registry, url] of texts.map((text) => keyAndValue(text, '--registry-mirror REGISTRY=URL')))
-    mirrors.set(registry, [...(mirrors.get(registry) ?? []), url])
-  return Object.fromEntries(mirrors)
-}
+const registryMirrors = (texts: string[]) => valuesByKey(texts, '--registry-mirror REGISTRY=URL')
 
 async function hostFile(text: string) {
   const [target, source] = keyAndValue(text, '--write-file PATH[:MODE]=LOCAL_FILE')
