@@ -48,8 +48,8 @@ function lastInUse(join: Join, now: number): number {
  * Whether an identity's earlier join has made way for good, as when a host is reinstalled. That takes a proof newer than
  * any which the earlier join could have sent.
  */
-async function retire(ctx: Context, found: Join, issuedAt: number, successor: Join): Promise<boolean> {
-  if (issuedAt <= lastInUse(found, ctx.now())) return false
+async function retire(ctx: Context, found: Join, validFrom: number, successor: Join): Promise<boolean> {
+  if (validFrom <= lastInUse(found, ctx.now())) return false
   const { nodeName } = found.spec
   const settled = await settle(ctx, found, await ctx.cluster.nodes.get(nodeName))
   const released = actOf(ctx, `its identity went to join ${successor.metadata.name}`)
@@ -65,7 +65,7 @@ async function retire(ctx: Context, found: Join, issuedAt: number, successor: Jo
 
 export async function spendIdentity(
   ctx: Context,
-  { subject, validUntil, issuedAt }: Identity,
+  { subject, validUntil, validFrom }: Identity,
   join: Join,
   refuseEvicted: (nodeName: string) => void,
 ): Promise<void> {
@@ -81,13 +81,13 @@ export async function spendIdentity(
   const earlier = await joins.get(joinIdOf(held))
   // An evicted machine does not get back in under another name.
   if (earlier) refuseEvicted(earlier.spec.nodeName)
-  if (earlier && issuedAt && (await retire(ctx, earlier, issuedAt, join))) {
+  if (earlier && validFrom && (await retire(ctx, earlier, validFrom, join))) {
     await deleteClaim(ctx, held)
     if (await claims.create(claim)) return
     throw changedMeanwhile()
   }
   const fix =
-    earlier && issuedAt
+    earlier && validFrom
       ? `If this is that machine, run: kubejoin node remove ${earlier.spec.nodeName}, and join with a new token`
       : 'Launch a new machine'
   throw new Problem(

@@ -1,5 +1,5 @@
 // An identity document has no audience, nonce or expiry, so a copy works anywhere. Hence the limit on its age, and no
-// `issuedAt`: an instance joins once.
+// `validFrom`: an instance joins once.
 import * as z from 'zod'
 import { inRanges } from '../../addresses.ts'
 import { parseCertificates } from '../../cluster/certificates.ts'

@@ -10,7 +10,7 @@ export interface Identity {
    * The earliest time, by our clock and in milliseconds, at which this proof can have been accepted. Only an identity
    * that can be proved afresh outlasts its first join.
    */
-  issuedAt?: number
+  validFrom?: number
   nodeName?: string
   providerId?: string
 }

@@ -53,8 +53,6 @@ function explain(error: unknown, audience: string): string {
     return "The token's signature does not match any of the issuer's keys. Check the grant's jwks or jwksUrl."
   if (error.claim === 'aud')
     return `The token's audience is ${shown(error.payload.aud)}. Have it issued for ${audience}.`
-  if (error.claim === 'iat' && error.reason === 'future')
-    return "The token was issued in the future. Check the issuer's clock."
   if (error.claim === 'nbf') return "The token is not valid yet. Check the issuer's clock."
   return `The token has no valid ${error.claim} claim. Have the issuer add one.`
 }
@@ -70,27 +68,25 @@ export async function verifyToken(ctx: Context, token: string, { issuers, jwks, 
   if (!ALGORITHMS.includes(alg))
     throw invalidProof('The token is not signed with a public-key algorithm. Have the issuer use RS256 or ES256.')
   const keys = jwks ? createLocalJWKSet(JSON.parse(jwks)) : await fetchKeys(ctx, url, kid)
-  try {
-    const { payload } = await verifyWithAny(token, keys, {
-      algorithms: ALGORITHMS,
-      issuer,
-      audience,
-      requiredClaims: ['exp'],
-      currentDate: new Date(ctx.now()),
-      clockTolerance: SKEW_SECONDS,
-    })
-    // jose checks this only along with a limit on age. `lifeOf` relies on it.
-    if ((payload.iat ?? 0) > Math.floor(ctx.now() / SECOND) + SKEW_SECONDS)
-      throw new errors.JWTClaimValidationFailed('iat is in the future', payload, 'iat', 'future')
-    return payload
-  } catch (error) {
+  const { payload } = await verifyWithAny(token, keys, {
+    algorithms: ALGORITHMS,
+    issuer,
+    audience,
+    requiredClaims: ['exp'],
+    currentDate: new Date(ctx.now()),
+    clockTolerance: SKEW_SECONDS,
+  }).catch((error) => {
     throw invalidProof(explain(error, audience))
-  }
+  })
+  // jose checks this only along with a limit on age, which makes `iat` required. `lifeOf` relies on it.
+  if ((payload.iat ?? 0) > Math.floor(ctx.now() / SECOND) + SKEW_SECONDS)
+    throw invalidProof("The token was issued in the future. Check the issuer's clock.")
+  return payload
 }
 
-export const lifeOf = ({ exp = 0, iat }: JWTPayload): Pick<Identity, 'validUntil' | 'issuedAt'> => ({
+export const lifeOf = ({ exp = 0, iat }: JWTPayload): Pick<Identity, 'validUntil' | 'validFrom'> => ({
   validUntil: timestamp(Math.min((exp + SKEW_SECONDS + 1) * SECOND, LAST_TIME)),
-  issuedAt: iat && (iat - SKEW_SECONDS) * SECOND,
+  validFrom: iat && (iat - SKEW_SECONDS) * SECOND,
 })
 
 /** A claim by its name, or a nested one by a JSON pointer. */
