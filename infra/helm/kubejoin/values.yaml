@@ -37,7 +37,7 @@ serve: true
 image:
   # No image is published. Build the Dockerfile and push it to a registry of yours.
   repository: ""
-  # Empty means the chart's version. A digest can follow it: 0.1.0@sha256:...
+  # Empty means the chart's version. A digest can follow it: 0.2.0@sha256:...
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
