@@ -12,7 +12,7 @@ export const WAITED_OUT: ProblemCode[] = [
   'control_plane_busy',
 ]
 
-const mayPass = (code: ProblemCode) =>
+export const mayPass = (code: ProblemCode) =>
   PROBLEMS[code][0] >= 500 || [408, 429].includes(PROBLEMS[code][0]) || WAITED_OUT.includes(code)
 
 /** The body of a refused `GET /v1/join`, so that `curl | sh` fails and says why. A stub reads the title to decide on a retry. */
