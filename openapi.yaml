@@ -1391,7 +1391,7 @@ components:
         format:
           type: string
           enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
-          description: The default is `cloud-config`.
+          description: The default is `mime`.
         with:
           type: array
           items: {type: string, maxLength: 65536}
@@ -3013,7 +3013,7 @@ paths:
       - schema:
           type: string
           enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
-          default: cloud-config
+          default: mime
         required: false
         name: format
         in: query

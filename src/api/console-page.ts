@@ -3,7 +3,7 @@ import { createHash } from 'node:crypto'
 import * as z from 'zod'
 import built from '#console'
 import { FormatOptions, TAKEN_BY } from '../userdata/formats/options.ts'
-import { FORMAT_NAMES } from '../userdata/formats/table.ts'
+import { DEFAULT_FORMAT, FORMAT_NAMES } from '../userdata/formats/table.ts'
 import { text } from './answers.ts'
 import type { Endpoint } from './client.ts'
 import type { Route } from './route.ts'
@@ -22,6 +22,7 @@ export interface PageConfig {
   local: boolean
   endpoints: Endpoint[]
   formats: string[]
+  defaultFormat: string
   formatOptions: FormatOption[]
 }
 
@@ -51,7 +52,13 @@ function formatOptions(): FormatOption[] {
 
 export function consolePage(routes: Route[], local: boolean): Response {
   const endpoints = routes.map(({ id, method, path }) => ({ id, method, path }))
-  const config: PageConfig = { local, endpoints, formats: FORMAT_NAMES, formatOptions: formatOptions() }
+  const config: PageConfig = {
+    local,
+    endpoints,
+    formats: FORMAT_NAMES,
+    defaultFormat: DEFAULT_FORMAT,
+    formatOptions: formatOptions(),
+  }
   const page = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>kubejoin</title><link rel="icon" href="${ICON}"><style>${built.style}</style>
 <body><noscript>The console needs JavaScript. Turn it on, or use the kubejoin command.</noscript>

@@ -47,7 +47,7 @@ export async function run(args: string[]): Promise<void> {
     'kubejoin demo',
     'kubejoin install --url https://192.0.2.5:8443',
     'kubejoin grant create workers --max-nodes 10',
-    'kubejoin user-data workers > user-data.yaml',
+    'kubejoin user-data workers > user-data.txt',
     'kubejoin grant create --help',
   )
   for (const { name, summary, group } of COMMANDS) program.command(name).description(summary).helpGroup(group)

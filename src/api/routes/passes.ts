@@ -7,7 +7,7 @@ import { durationField, expiryField } from '../../lib/fields.ts'
 import type { ProblemCode } from '../../lib/problems.ts'
 import { parseDuration } from '../../lib/time.ts'
 import { FormatOptions } from '../../userdata/formats/options.ts'
-import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
+import { DEFAULT_FORMAT, FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { text, wantsText } from '../answers.ts'
 import { GRANT_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT } from '../input.ts'
@@ -16,7 +16,7 @@ import { Named, Reason } from '../schemas.ts'
 import { GrantView, grantView, warningsField } from '../views.ts'
 
 const tag = 'Grants'
-const format = z.enum(FORMAT_NAMES).default('cloud-config')
+const format = z.enum(FORMAT_NAMES).default(DEFAULT_FORMAT)
 
 export const UserDataView = z
   .object({

@@ -86,5 +86,5 @@ async function run(file: string | undefined, options: ApiOptions): Promise<void>
 
 export function define(command: Command): void {
   withApi(command.argument('[file]', 'the user-data, also as base64 or gzip (default: standard input)')).action(run)
-  examples(command, 'kubejoin inspect user-data.yaml', 'kubejoin inspect terraform.tfstate -o json')
+  examples(command, 'kubejoin inspect user-data.txt', 'kubejoin inspect terraform.tfstate -o json')
 }

@@ -12,7 +12,7 @@ import { fileSource } from '../../runtimes/node/kubeconfig-files.ts'
 import { chooseOwnAddress } from '../../runtimes/node/own-address.ts'
 import { listen } from '../../runtimes/node/server.ts'
 import { listenAddressFor } from '../../runtimes/node/service.ts'
-import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
+import { DEFAULT_FORMAT, FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { localApi, openCluster } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
 import { worksUntil } from '../io/layout.ts'
@@ -98,10 +98,10 @@ export function define(command: Command): void {
     .option('--url <url>', "where machines reach the service (default: as before, or this machine's address)", notEmpty)
     .option('--grant <name>', 'the grant to print user-data for; made, for 30 days, if it is absent', 'first')
     .addOption(
-      new Option('--format <name>', 'what will read the user-data').choices(FORMAT_NAMES).default('cloud-config'),
+      new Option('--format <name>', 'what will read the user-data').choices(FORMAT_NAMES).default(DEFAULT_FORMAT),
     )
   addInstallFlags(command.optionsGroup('As for install:'))
   addServeFlags(command.optionsGroup('As for serve:'))
   withKubeconfig(command).action(run)
-  examples(command, 'kubejoin up > user-data.yaml', 'kubejoin up --url https://host.lima.internal:8443 --format curl')
+  examples(command, 'kubejoin up > user-data.txt', 'kubejoin up --url https://host.lima.internal:8443 --format curl')
 }

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import { FormatOptions, MAX_PART_LENGTH } from '../../userdata/formats/options.ts'
-import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
+import { DEFAULT_FORMAT, FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { openApi } from '../api.ts'
 import { readText } from '../io/files.ts'
 import { worksUntil } from '../io/layout.ts'
@@ -47,12 +47,12 @@ async function run(grant: string, options: ApiOptions & { format: string }): Pro
 export function define(command: Command): void {
   command
     .argument('<grant>', "the grant's name")
-    .addOption(new Option('--format <name>', 'what will read it').choices(FORMAT_NAMES).default('cloud-config'))
+    .addOption(new Option('--format <name>', 'what will read it').choices(FORMAT_NAMES).default(DEFAULT_FORMAT))
   addFormatFlags(command)
   withApi(command).action(run)
   examples(
     command,
-    'kubejoin user-data workers > user-data.yaml',
+    'kubejoin user-data workers > user-data.txt',
     'kubejoin user-data workers --format sh | ssh root@192.0.2.21 sh',
     "kubejoin user-data workers -o json    # for Terraform's external data source",
   )

@@ -8,13 +8,13 @@ function serviceUrl(stub: Stub, { imageTrustsCa }: FormatOptions): string {
   if (stub.urlCA && !imageTrustsCa)
     throw new Problem(
       'invalid_request',
-      "The service's certificate is from a private CA, and cloud-init fetches this URL with the image's own trust store. Use --format cloud-config, which carries the CA, or add --image-trusts-ca if the image holds it.",
+      "The service's certificate is from a private CA, and cloud-init fetches this URL with the image's own trust store. Use --format mime, which carries the CA, or add --image-trusts-ca if the image holds it.",
     )
   return stubVariables(stub).KJ_URL
 }
 
 const warnings = ({ spec }: Stub) => [
-  'The pass is in the URL, which cloud-init writes to its log. Prefer --format sh or cloud-config where it fits.',
+  'The pass is in the URL, which cloud-init writes to its log. Prefer --format mime or sh where it fits.',
   ...(spec.proxy
     ? ["cloud-init fetches the URL without the grant's proxy, so machines must reach the service directly."]
     : []),

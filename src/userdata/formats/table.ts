@@ -16,7 +16,7 @@ const FORMATS: Record<string, Format> = {
     contentType: 'text/plain',
     render: curlLine,
     warnings: () => [
-      'This line shows the pass in the process list, and exits 0 if the service cannot be reached. For unattended machines use the sh or cloud-config format.',
+      'This line shows the pass in the process list, and exits 0 if the service cannot be reached. For unattended machines use the mime or sh format.',
     ],
   },
   sh: { contentType: 'text/x-shellscript', render: shStub },
@@ -24,7 +24,7 @@ const FORMATS: Record<string, Format> = {
     contentType: 'text/cloud-config',
     render: cloudConfigStub,
     warnings: () => [
-      "A cloud-config's lists, such as write_files, replace those of the platform's vendor data and of the image. If yours has any, use --format sh.",
+      "A cloud-config's lists, such as write_files, replace those of the platform's vendor data and of the image. If yours has any, use --format mime.",
     ],
   },
   mime,
@@ -37,6 +37,9 @@ const FORMATS: Record<string, Format> = {
 }
 
 export const FORMAT_NAMES = Object.keys(FORMATS)
+
+/** It holds no cloud-config, so it replaces no list of the platform's vendor data or of the image. */
+export const DEFAULT_FORMAT = 'mime'
 
 export interface UserData {
   userData: string

@@ -107,7 +107,7 @@ describe.each(['kubeconfig', 'server'])('through a %s', (way) => {
     const count = async () => (await plane.api('GET', SECRETS)).body.items.length
     const before = await count()
     const { stdout, stderr } = await cli.ok(`user-data ${name}`)
-    expect(stdout).toMatch(/^#cloud-config\n/)
+    expect(stdout).toMatch(/^Content-Type: multipart\/mixed;/)
     expect(stderr).toContain('(in 30d)')
     expect(stderr).not.toContain(pass)
     const script = await cli.out(`user-data ${name} --format sh`)

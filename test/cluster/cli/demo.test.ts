@@ -24,7 +24,7 @@ test('--keep prints commands that work, and Ctrl-C then removes it all', async (
   const [, commands] = await demo.says(/try:\n([\s\S]*)Press Ctrl-C/)
 
   const output = await run('sh', ['-ec', commands], { env: { KUBECONFIG: '/nonexistent' } })
-  expect(output).toMatch(/worker-1[\s\S]*#cloud-config[\s\S]*kubeadm join[\s\S]*worker-1/)
+  expect(output).toMatch(/worker-1[\s\S]*multipart\/mixed[\s\S]*kubeadm join[\s\S]*worker-1/)
   expect(await nodesInConsole(demo.said.stdout)).toEqual(['worker-1'])
 
   demo.child.kill('SIGINT')

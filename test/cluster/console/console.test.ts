@@ -324,6 +324,7 @@ describe('with a fleet', () => {
     })
 
     const shown = () => dialog.getByRole('textbox', { name: 'User-data', exact: true }).inputValue()
+    await expect.poll(shown).toBe((await admin('/grants/edge/user-data?format=mime')).userData)
     for (const format of FORMAT_NAMES) {
       const { status, body } = await rig.service.admin('GET', `/grants/edge/user-data?format=${format}`)
       await dialog.getByLabel('Format').first().selectOption(format)

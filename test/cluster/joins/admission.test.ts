@@ -108,7 +108,9 @@ describe('manual approval', () => {
 
 test('a flag of another format is refused rather than dropped', async () => {
   await kubejoin.cli(['grant', 'create', 'plain'])
-  const outcome = await kubejoin.attempt(['user-data', 'plain', '--with', '-'], { input: '#cloud-config\n' })
+  const outcome = await kubejoin.attempt(['user-data', 'plain', '--format', 'sh', '--with', '-'], {
+    input: '#cloud-config\n',
+  })
   expect(outcome).toMatchObject({
     status: 1,
     stdout: '',

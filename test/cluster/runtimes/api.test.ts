@@ -63,7 +63,7 @@ describe.each(RUNTIMES)('on %s', (runtime) => {
     expect(response.headers.get('cache-control')).toBe('no-store')
     expect(script).toMatch(/^#!\/bin\/sh\n[\s\S]*example\.com\/pool=no/)
     expect(await (await service.fetch(`/v1/join/${pass}`)).text()).toBe(script)
-    expect(await (await service.fetch(`/v1/join/${pass}?format=cloud-config`)).text()).toBe(
+    expect(await (await service.fetch(`/v1/join/${pass}?format=mime`)).text()).toBe(
       await kubejoin.cli(['user-data', `${prefix}-script`]),
     )
     expect((await admin('GET', `/grants/${prefix}-script`)).body.spec.description).toBe('Zürich')

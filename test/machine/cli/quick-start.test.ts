@@ -45,7 +45,7 @@ test("the quick start's own commands lead from a plain cluster to a Ready node, 
   expect(await machine.run('sh', { input: await readFile(here('sent')) })).toContain('already joined')
 
   expect(await follow('Make a grant of your own')).toMatch(/trusted[\s\S]*worker-1/i)
-  expect(await readFile(here('workers.yaml'), 'utf8')).toMatch(/^#cloud-config/)
+  expect(await readFile(here('workers.yaml'), 'utf8')).toMatch(/^Content-Type: multipart\/mixed;/)
 
   process.kill(up.pid, 'SIGINT')
   await up.exited

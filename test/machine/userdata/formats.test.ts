@@ -73,6 +73,16 @@ test("mime joins, after the user's own write_files, script and runcmd of two fil
   await expectValidConfig(machine)
 })
 
+test("the default format joins, and leaves the vendor data's write_files, bootcmd and runcmd to run", async () => {
+  const machine = await joined({
+    name: 'default',
+    userData: await kubejoin.cli(['user-data', 'workers']),
+    files: { '/var/lib/cloud/seed/nocloud/vendor-data': `${MAAS_VENDOR_DATA}bootcmd: [echo booted >/srv/early]\n` },
+  })
+
+  expect(await machine.run('cat /srv/early /srv/vendor || true')).toBe('booted\nwritten\nran\n')
+})
+
 test('include joins a machine whose image trusts the CA', async () => {
   await joined({ name: 'include', userData: await render('include', '--image-trusts-ca'), files: trustingService() })
 })

@@ -61,9 +61,9 @@ test("maas is one line of base64, of a message that has no list to replace MAAS'
   expect((await rendered('maas', own)).warnings.join()).toContain("replaces MAAS's own")
 })
 
-test('cloud-config says that it replaces lists of vendor data, and sh has nothing to say', async () => {
-  expect((await rendered('cloud-config')).warnings).toEqual([expect.stringMatching(/vendor data.*--format sh/)])
-  expect((await rendered('sh')).warnings).toEqual([])
+test('cloud-config says that it replaces lists of vendor data, and mime and sh have nothing to say', async () => {
+  expect((await rendered('cloud-config')).warnings).toEqual([expect.stringMatching(/vendor data.*--format mime/)])
+  for (const format of ['mime', 'sh']) expect((await rendered(format)).warnings).toEqual([])
 })
 
 test("capi has only the keys that Cluster API's Docker provider can read, and runs the stub by runcmd", async () => {
@@ -112,11 +112,11 @@ test('ignition-validate accepts the ignition config, which says what the image m
   })
 })
 
-test("OpenTofu's templatefile leaves sh and cloud-config as they are", async () => {
+test("OpenTofu's templatefile leaves mime, sh and cloud-config as they are", async () => {
   const tofu = await findProgram({ name: 'tofu', conda: 'opentofu' })
   const cwd = mkdtempSync(join(tmpdir(), 'templatefile-'))
   const proxy = { url: 'http://user:p%40ss@proxy.example.com:3128' }
-  for (const format of ['sh', 'cloud-config']) {
+  for (const format of ['mime', 'sh', 'cloud-config']) {
     const userData = await render(format, {}, { spec: spec({ proxy }) })
     writeFileSync(join(cwd, 'user-data'), userData)
     const input = 'base64encode(templatefile("user-data", {}))\n'

@@ -18,7 +18,7 @@ const stub = {
 const render = async (format: string, changes = {}) =>
   (await renderUserData(format, { ...stub, ...changes }, {}, undefined)).userData
 
-describe.each(['pass', 'curl', 'sh', 'cloud-config'])('the %s format', (format) => {
+describe.each(['pass', 'curl', 'sh', 'cloud-config', 'mime'])('the %s format', (format) => {
   test('fits in 8 KB with a CA, and holds nothing that a template would expand', async () => {
     const userData = await render(format, { urlCA: `{{ a comment }}\r\n${urlCA.replaceAll('\n', '\r\n')}` })
     expect(userData).toContain(stub.pass)

@@ -69,7 +69,7 @@ async function create(flags: DeployFlags, cluster: Cluster, platform: Platform):
   warn(warnings)
   const next = [
     `kubejoin grant create workers --ttl 30d --max-nodes 10${sameCluster(flags)}`,
-    `kubejoin user-data workers${sameCluster(flags)} > user-data.yaml`,
+    `kubejoin user-data workers${sameCluster(flags)} > user-data.txt`,
   ]
   const summary = fields({ 'Service URL': url, Clusters: clusters.join(', ') })
   await show(

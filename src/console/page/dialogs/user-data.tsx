@@ -7,8 +7,6 @@ import { Loaded, Notice, Warnings } from '../parts/states.tsx'
 import { config } from '../service.ts'
 import { useConsole } from '../session.ts'
 
-const FIRST_FORMAT = 'cloud-config'
-
 /** The service's refusals name an option as its flag, so the form does too. */
 const flagOf = (name: string) => `--${name.replace(/[A-Z]/g, (letter) => `-${letter.toLowerCase()}`)}`
 
@@ -66,7 +64,7 @@ function Rendered({ fileName, userData }: { fileName: string; userData: string }
 export function UserData({ name, warnings }: { name: string; warnings?: string[] }) {
   const { api } = useConsole()
   const [values, setValues] = useState<Record<string, string>>({})
-  const { format = FIRST_FORMAT } = values
+  const { format = config.defaultFormat } = values
   const options = config.formatOptions.filter(({ formats }) => formats.includes(format))
   const request = {
     ...Object.fromEntries(options.map((one) => [one.name, typed(one, values[one.name])])),
