@@ -2271,13 +2271,14 @@ components:
         tokensDeleted: {type: integer, description: Classic tokens that had expired or were revoked.}
         claimsFreed: {type: integer, description: Names and places that their joins had left.}
         nodesRemoved: {type: integer, description: "Dead Nodes and vanished machines, of grants that ask for it."}
+        nodesHeld: {type: integer, description: "Dead Nodes that were kept, because many stopped reporting together."}
         csrsDenied: {type: integer, description: "Requests that ended tokens had left, which were denied or deleted."}
         servingCsrsDecided: {type: integer, description: Kubelets' requests for serving certificates that were approved or denied.}
         recordsDropped: {type: integer}
         errors:
           type: array
           items: {type: string}
-      required: [complete, joinsSettled, tokensDeleted, claimsFreed, nodesRemoved, csrsDenied, servingCsrsDecided, recordsDropped, errors]
+      required: [complete, joinsSettled, tokensDeleted, claimsFreed, nodesRemoved, nodesHeld, csrsDenied, servingCsrsDecided, recordsDropped, errors]
     SignIn:
       type: object
       properties:
@@ -4115,7 +4116,7 @@ paths:
           description: What was done.
           content:
             application/json:
-              example: {complete: true, joinsSettled: 1, tokensDeleted: 0, claimsFreed: 0, nodesRemoved: 0, csrsDenied: 0, servingCsrsDecided: 0, recordsDropped: 3, errors: []}
+              example: {complete: true, joinsSettled: 1, tokensDeleted: 0, claimsFreed: 0, nodesRemoved: 0, nodesHeld: 0, csrsDenied: 0, servingCsrsDecided: 0, recordsDropped: 3, errors: []}
               schema: {$ref: "#/components/schemas/SweepReport"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}

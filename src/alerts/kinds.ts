@@ -1,6 +1,7 @@
 // What the webhook reports. Each kind is found by reading the cluster, so any instance can send it, at any later time.
 import type { Context } from '../cluster/context.ts'
 import { EXPIRY_NOTICE, expiryOf } from '../grants/outlook.ts'
+import { describeHold, HOLD_ADVICE } from '../joins/outage.ts'
 import { lastActive } from '../joins/record.ts'
 import { DAY, HOUR, timestamp } from '../lib/time.ts'
 import { awaitsApproval, type Join, NO_NAME } from '../model/join.ts'
@@ -81,5 +82,16 @@ const expiringGrants: AlertKind = {
   },
 }
 
+const heldNodes: AlertKind = {
+  type: 'nodes.held',
+  async find(ctx) {
+    return (await ctx.cluster.grants.list()).flatMap(({ metadata: { name }, status: { heldBack } = {} }) =>
+      heldBack
+        ? { subject: name, revision: heldBack.since, text: `${describeHold(name, heldBack.nodes)} ${HOLD_ADVICE}` }
+        : [],
+    )
+  },
+}
+
 /** The doctor adds a kind of its own. */
-export const ALERT_KINDS = [failedJoins, waitingJoins, expiringGrants]
+export const ALERT_KINDS = [failedJoins, waitingJoins, expiringGrants, heldNodes]

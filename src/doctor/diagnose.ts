@@ -5,6 +5,7 @@ import { isProblem } from '../lib/problems.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
 import { checkControlPlaneJoins } from './checks/control-plane.ts'
+import { checkDeadNodes } from './checks/dead-nodes.ts'
 import { checkEndpoint } from './checks/endpoint.ts'
 import { checkInstall } from './checks/install.ts'
 import { checkClashes, checkOtherApprover } from './checks/names.ts'
@@ -36,6 +37,7 @@ const CHECKS: Record<string, Check> = {
   clock: checkClock,
   freeze: checkFreeze,
   grants: checkGrants,
+  'dead-nodes': checkDeadNodes,
   webhook: checkWebhook,
   'control-plane-joins': checkControlPlaneJoins,
   skew: checkSkew,

@@ -1,10 +1,13 @@
+import { isRevoked } from '../auth/grants.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { kubeletRuns } from '../cluster/heartbeats.ts'
+import { readState } from '../cluster/state.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { doubling, poll } from '../lib/poll.ts'
-import { parseDuration, SECOND } from '../lib/time.ts'
+import { parseDuration, SECOND, timestamp } from '../lib/time.ts'
 import type { Grant } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { isStalled } from '../model/join.ts'
@@ -12,7 +15,8 @@ import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
 import { lastCertified } from './csr/one-key.ts'
 import { releaseJoin } from './end.ts'
 import { reconcile } from './reconcile.ts'
-import { auditFieldsOf } from './record.ts'
+import { advance, auditFieldsOf } from './record.ts'
+import { TRANSITIONS } from './state.ts'
 
 /** When the Node stopped being ready, or undefined while it is. One that never reported counts from its creation. */
 export function notReadySince(node: KubeNode): number | undefined {
@@ -25,8 +29,20 @@ export function notReadySince(node: KubeNode): number | undefined {
 export const isDead = ({ spec: { deadNodes } }: Grant, since: number | undefined, now: number) =>
   deadNodes !== undefined && since !== undefined && now - since >= parseDuration(deadNodes.after)
 
-const isRemovable = async (ctx: Context, grant: Grant, node: KubeNode) =>
-  isDead(grant, notReadySince(node), ctx.now()) && !(await isControlPlane(ctx.cluster, node))
+export const removesDeadNodes = (grant: Grant) => grant.spec.deadNodes?.action === 'remove' && !isRevoked(grant)
+
+/** Reads afresh whether a freeze, a pause, a revocation or an edit has stopped this grant's removals. */
+export async function isStoodDown({ cluster }: Context, { metadata }: Grant): Promise<boolean> {
+  const [state, grant] = await Promise.all([readState(cluster), cluster.grants.get(metadata.name)])
+  const isSame = grant?.metadata.uid === metadata.uid && grant.metadata.generation === metadata.generation
+  return !isSame || isRevoked(grant) || Boolean(state.frozen || grant.status?.paused)
+}
+
+/** A kubelet that reports NotReady and renews its Lease is not dead: its pods may be running, and it may recover. */
+export const isRemovable = async (ctx: Context, grant: Grant, node: KubeNode) =>
+  isDead(grant, notReadySince(node), ctx.now()) &&
+  !(await isControlPlane(ctx.cluster, node)) &&
+  !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now(), parseDuration(grant.spec.deadNodes?.after ?? '')))
 
 /** k3s and RKE2 put finalizers on every Node, which their controllers take off within moments. */
 const FINALIZER_WAIT = { within: 5 * SECOND, pause: doubling(25, SECOND) }
@@ -35,7 +51,7 @@ const FINALIZER_WAIT = { within: 5 * SECOND, pause: doubling(25, SECOND) }
 export const goesAway = async (cluster: Cluster, { metadata: { name, uid } }: KubeNode) =>
   Boolean(await poll(async () => (await cluster.nodes.get(name))?.metadata.uid !== uid, FINALIZER_WAIT))
 
-/** False if the Node has come back to life, or a finalizer keeps it in place. */
+/** False if the Node has come back to life, an admin has stopped removals, or a finalizer keeps it in place. */
 async function deleteWhileDead(ctx: Context, grant: Grant, first: KubeNode): Promise<boolean> {
   const { nodes } = ctx.cluster
   const { name, uid, deletionTimestamp } = first.metadata
@@ -44,6 +60,7 @@ async function deleteWhileDead(ctx: Context, grant: Grant, first: KubeNode): Pro
   let node = first
   // Controllers taint a Node as it dies, so a new version need not mean that it is alive.
   for (let tries = 0; tries < 3; tries++) {
+    if (await isStoodDown(ctx, grant)) break
     if (await nodes.delete(name, { resourceVersion: node.metadata.resourceVersion })) return goesAway(ctx.cluster, node)
     const left = await nodes.get(name)
     if (!left) return true
@@ -68,9 +85,11 @@ export async function removeIfDead(ctx: Context, grant: Grant, node: KubeNode): 
   const claim = await cluster.claims.get(nameClaim(name))
   const found = claim && (await cluster.joins.get(joinIdOf(claim)))
   if (!found || !isHeldBy(claim, found) || found.spec.grant !== grant.metadata.name) return false
-  const join = await reconcile(ctx, found, node)
-  if (join.status.nodeUid !== node.metadata.uid || join.status.clash || !(await deleteWhileDead(ctx, grant, node)))
-    return false
+  const owner = await reconcile(ctx, found, node)
+  if (owner.status.nodeUid !== node.metadata.uid || owner.status.clash) return false
+  // Recorded before the deletion, so that the Node still counts towards an outage once it has gone.
+  const join = await advance(ctx, owner, TRANSITIONS.noteDead(timestamp(notReadySince(node) ?? ctx.now())))
+  if (!(await deleteWhileDead(ctx, grant, node))) return false
 
   const reason = `its Node was not ready for ${grant.spec.deadNodes?.after}`
   ctx.audit('node.remove-dead', 'allowed', { ...auditFieldsOf(join), reason })

@@ -16,7 +16,7 @@ import { nodeExists, takeName } from './claims/name.ts'
 import { refuseIfSpent, spendGrant, spendIdentity } from './claims/single-use.ts'
 import { refuseIfBusy, takeTurn } from './control-plane/turn.ts'
 import { mayYetRegister } from './csr/one-key.ts'
-import { isDead, notReadySince } from './dead-nodes.ts'
+import { isRemovable } from './dead-nodes.ts'
 import { closeJoin, withdrawToken } from './end.ts'
 import type { JoinRequest, Machine } from './identify.ts'
 import { identify, notListed } from './identify.ts'
@@ -200,7 +200,7 @@ async function reopen(ctx: Context, { admission, machine, target }: TokenRequest
 /** A machine that was refused for now asks again every few seconds. While nothing has changed, that costs only reads. */
 async function refuseIfStillBlocked(ctx: Context, grant: Grant, join: Join, node: KubeNode | undefined): Promise<void> {
   const { nodeName } = join.spec
-  if (node && !(await isControlPlane(ctx.cluster, node)) && !isDead(grant, notReadySince(node), ctx.now()))
+  if (node && !(await isControlPlane(ctx.cluster, node)) && !(await isRemovable(ctx, grant, node)))
     throw nodeExists(nodeName)
   const wasRefused = join.status.state === 'waiting' && join.status.failure !== undefined
   // While another join has the name, that is the more useful reason to give.

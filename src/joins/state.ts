@@ -297,6 +297,12 @@ export const TRANSITIONS = {
       (_, now) => ({ token: deletedAt(token, now) }),
     ),
 
+  noteDead: (deadSince: string) =>
+    transition(
+      (join) => isTrusted(join) && join.status.deadSince !== deadSince,
+      () => ({ deadSince }),
+    ),
+
   release: (released: Act) => transition(isTrusted, () => ({ event: describeAct('released', released), released })),
 
   /** Its Node is back, or was found with no record. The name and place that it had are gone, so this is a new attempt. */
@@ -311,6 +317,7 @@ export const TRANSITIONS = {
         trustedAt: status.trustedAt ?? timestamp(now),
         nodeUid,
         released: undefined,
+        deadSince: undefined,
         clash: undefined,
       }),
     ),

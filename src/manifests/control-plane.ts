@@ -33,8 +33,6 @@ export const controlPlaneRights = (): Manifest[] => [
     [SERVICE],
     [rule('', ['pods'], ['create', 'get', 'delete']), rule('', ['secrets'], ['get', 'update', 'delete'])],
   ),
-  // A k0s controller shows that it is alive by a Lease.
-  ...boundRole(NAME, 'kube-node-lease', [SERVICE], [rule('coordination.k8s.io', ['leases'], ['get', 'list'])]),
   ...boundRole(
     'kubejoin:control-plane',
     'kube-system',

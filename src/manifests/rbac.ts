@@ -7,6 +7,7 @@ import {
   INVENTORY_INDEX,
   KUBELET_CLIENT_SIGNER,
   NAMESPACE,
+  NODE_LEASE_NAMESPACE,
   PINNED_GROUP,
   SERVICE_ACCOUNT,
   SERVICE_CA_SECRET,
@@ -55,6 +56,8 @@ export const serviceRights = (): Manifest[] => [
   // The Secrets in it are the admin's, and may be the only copies.
   ...keepOnUninstall([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: SECRETS_NAMESPACE } }]),
   ...boundRole('kubejoin', SECRETS_NAMESPACE, [SERVICE], [rule('', ['secrets'], ['get'])]),
+  // A Node's Lease shows whether its kubelet still runs.
+  ...boundRole('kubejoin', NODE_LEASE_NAMESPACE, [SERVICE], [rule('coordination.k8s.io', ['leases'], ['get', 'list'])]),
   ...boundRole('kubejoin', 'kube-public', [SERVICE], [rule('', ['configmaps'], ['get'], ['cluster-info'])]),
   ...boundRole(
     'kubejoin',

@@ -225,6 +225,10 @@ export const GrantStatus = z.object({
     .int()
     .optional()
     .describe('The generation of the spec whose maxNodes the places agree with. Below zero, it asks for a new count.'),
+  heldBack: z
+    .object({ since: timeField, nodes: z.int() })
+    .optional()
+    .describe('How many dead Nodes the last sweep kept because many stopped reporting together, and since when.'),
   stalled: z.boolean().optional().describe('Too many machines took a certificate and never registered.'),
 })
 export type GrantStatus = z.infer<typeof GrantStatus>

@@ -69,6 +69,7 @@ export const JoinStatus = z.object({
   otherKey: z.boolean().optional().describe('Its token has asked for a certificate for a second key.'),
   clash: Clash.optional().describe("The Node that has the join's name is another machine's."),
   nodeUid: z.string().optional().describe('Set once the Node has registered.'),
+  deadSince: timeField.optional().describe('For a Node that kubejoin removed as dead: when it stopped being ready.'),
   nodeLabels: z.record(z.string(), z.string()).optional().describe('Labels for the service to apply to the Node.'),
   nodeTaints: z
     .array(z.object({ key: z.string(), value: z.string().optional(), effect: z.string() }))

@@ -1,4 +1,5 @@
 export const NAMESPACE = 'kubejoin'
+export const NODE_LEASE_NAMESPACE = 'kube-node-lease'
 export const GROUP = 'kubejoin.internal'
 export const VERSION = 'v1alpha1'
 export const API_VERSION = `${GROUP}/${VERSION}`
@@ -13,7 +14,7 @@ export const STATE_SECRET = 'kubejoin-state'
 export const SERVICE_CA_SECRET = 'kubejoin-ca'
 export const WEBHOOK_SECRET = 'kubejoin-webhook'
 
-export const ALERT_TYPES = ['join.failed', 'join.waiting', 'grant.expiring', 'doctor.failed'] as const
+export const ALERT_TYPES = ['join.failed', 'join.waiting', 'grant.expiring', 'nodes.held', 'doctor.failed'] as const
 export type AlertType = (typeof ALERT_TYPES)[number]
 export const alertLease = (type: AlertType) => `alert-${type}`
 

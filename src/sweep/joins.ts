@@ -4,7 +4,7 @@ import type { Context } from '../cluster/context.ts'
 import { readState, type State } from '../cluster/state.ts'
 import type { GrantSpec } from '../distributions/grant-spec.ts'
 import { freeClaims, holderOf } from '../joins/claims/leases.ts'
-import { isDead, removeIfDead } from '../joins/dead-nodes.ts'
+import { isDead } from '../joins/dead-nodes.ts'
 import { closeJoin, removeToken } from '../joins/end.ts'
 import { readSerials } from '../joins/finish.ts'
 import { MAX_PENDING, prunePending } from '../joins/pending-limit.ts'
@@ -26,6 +26,7 @@ import {
   isTrusted,
   type Join,
 } from '../model/join.ts'
+import { sweepDeadNodes } from './dead-nodes.ts'
 import { machineCount } from './machines.ts'
 import type { Run } from './run.ts'
 import type { Surroundings } from './surroundings.ts'
@@ -87,7 +88,6 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
   const node = around.nodes.get(nodeName)
   // Keep an evicted machine's record: nothing else links its proof to the evicted name.
   const keepsOut = join.spec.identity !== undefined && Object.hasOwn(around.evicted, nodeName)
-  const remover = around.remover(grant)
   if (needsReconciling(join, node, now))
     return act('joinsSettled', async () => {
       const reconciled = await reconcile(ctx, join, await cluster.nodes.get(nodeName))
@@ -100,11 +100,6 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
     return act('joinsSettled', () => endIfLapsed(ctx, join))
   if (join.status.state === 'waiting' && idle > patienceOf(around.valid.get(grant)?.spec))
     return act('joinsSettled', () => closeJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
-  if (remover && isTrusted(join) && !join.status.clash && isDead(remover, node?.notReadySince, now))
-    return act('nodesRemoved', async () => {
-      const fresh = await cluster.nodes.get(nodeName)
-      return fresh !== undefined && removeIfDead(ctx, remover, fresh)
-    })
   if (!isOpen(join) && lacksSerial(join, now))
     return act(undefined, async () => advance(ctx, join, TRANSITIONS.noteSerials(await readSerials(ctx, join))))
   if (holdsClaims(join) || keepsOut || idle <= RETENTION) return
@@ -126,6 +121,7 @@ export async function sweepJoins(
   const holders = new Set<string>()
   const ids = new Set<string>()
   const pending = new Map<string, number>()
+  const withDeadNodes = new Set<string>()
   const withdrawn: NonNullable<Join['status']['token']>[] = []
   for await (const join of ctx.cluster.joins.each()) {
     const { token, state } = join.status
@@ -139,10 +135,14 @@ export async function sweepJoins(
       ctx.now() - Date.parse(token.deletedAt ?? '') < RECHECK_WINDOW
     )
       withdrawn.push(token)
+    const remover = isTrusted(join) && around.remover(join.spec.grant)
+    if (remover && isDead(remover, around.nodes.get(join.spec.nodeName)?.notReadySince, ctx.now()))
+      withDeadNodes.add(join.spec.grant)
     machines.see(join)
     await sweepJoin(run, join, around, machines.see)
   }
   await run.drain()
+  await sweepDeadNodes(run, around, withDeadNodes)
   await machines.finish()
   for (const [grantUid, count] of pending)
     if (count > MAX_PENDING)

@@ -1,13 +1,16 @@
 // Keeps count of the machines that have a certificate: those that came back, and those that never came.
+import pLimit from 'p-limit'
+import type { Context } from '../cluster/context.ts'
 import { predates, requestRecount } from '../joins/claims/capacity.ts'
 import { holderOf } from '../joins/claims/leases.ts'
 import { rememberControlPlane } from '../joins/claims/reserved-names.ts'
-import { hasVanished } from '../joins/dead-nodes.ts'
+import { hasVanished, isStoodDown } from '../joins/dead-nodes.ts'
 import { lastActive } from '../joins/record.ts'
 import { recoverJoin, tally } from '../joins/recover.ts'
 import { MAX_STALLED } from '../joins/stalled-limit.ts'
 import type { Lease } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
+import type { Grant } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { evictNames, requireAdmissionPolicies } from '../nodes/evict.ts'
@@ -17,13 +20,30 @@ import type { Surroundings } from './surroundings.ts'
 /** About half of the evicted list. The rest is kept for admins. */
 const MOST_EVICTED = 2500
 
-async function evictVanished({ ctx, report }: Run, names: string[], { evicted }: Surroundings): Promise<void> {
+interface Vanished {
+  join: Join
+  grant: Grant
+}
+
+/** The sweep's listings may be minutes old. The machine may have registered since, or its name have passed to another. */
+async function isStillGone(ctx: Context, { join, grant }: Vanished): Promise<boolean> {
+  const [node, current] = await Promise.all([
+    ctx.cluster.nodes.get(join.spec.nodeName),
+    ctx.cluster.joins.refresh(join),
+  ])
+  return !node && current !== undefined && hasVanished(grant, current, ctx.now()) && !(await isStoodDown(ctx, grant))
+}
+
+async function evictVanished({ ctx, report }: Run, vanished: Vanished[], { evicted }: Surroundings): Promise<void> {
   await requireAdmissionPolicies(ctx)
   if (Object.keys(evicted).length >= MOST_EVICTED)
     throw new Problem(
       'conflict',
       'Vanished machines are not evicted, because the list of evicted names is half full. Drop names whose certificates have expired with: kubejoin node readmit NAME',
     )
+  const isGone = await pLimit(8).map(vanished, (one) => isStillGone(ctx, one))
+  const names = vanished.filter((_, index) => isGone[index]).map(({ join }) => join.spec.nodeName)
+  if (names.length === 0) return
   const { nodes, failed } = await evictNames(ctx, names, 'it took a certificate and never registered')
   report.nodesRemoved += nodes.length
   if (failed[0]) throw new Problem('conflict', failed[0].detail)
@@ -39,7 +59,7 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
       .map(({ metadata, spec }) => `${metadata.labels?.[LABEL.grantUid]}/${spec.holderIdentity}`),
   )
   const miscounted = new Set<string>()
-  const vanished = new Set<string>()
+  const vanished = new Map<string, Vanished>()
   /** By grant: the records of machines that never registered and were released. */
   const history = new Map<string, Join[]>()
   const holders = new Set<string>()
@@ -55,7 +75,7 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
     const lacksPlace = grant.spec.maxNodes !== undefined && !placed.has(`${grant.metadata.uid}/${holderOf(join)}`)
     if (lacksPlace && predates(join, grant)) miscounted.add(name)
     if (around.remover(name) && !around.nodes.has(nodeName) && hasVanished(grant, join, ctx.now()))
-      vanished.add(nodeName)
+      vanished.set(nodeName, { join, grant })
   }
 
   /** An old record is needed only to evict its name. It can go once that is done, or another record has the name too. */
@@ -76,8 +96,8 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
       if (seen.isUnaccounted(name, uid, claimedGrant !== undefined && !controlPlane))
         await act('joinsSettled', async () => (await recoverJoin(ctx, name)) !== undefined)
     for (const name of miscounted) await act(undefined, () => requestRecount(ctx, name))
-    const names = [...vanished].slice(0, Math.min(ctx.batchSize, MAX_STALLED))
-    if (names.length > 0) await act(undefined, () => evictVanished(run, names, around))
+    const batch = [...vanished.values()].slice(0, Math.min(ctx.batchSize, MAX_STALLED))
+    if (batch.length > 0) await act(undefined, () => evictVanished(run, batch, around))
     await pruneHistory()
     const controlPlane = [...around.nodes].filter(([, node]) => node.controlPlane).map(([name]) => name)
     await rememberControlPlane(ctx.cluster, controlPlane, ctx.now())

@@ -1,9 +1,8 @@
-import { isRevoked } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
-import { notReadySince } from '../joins/dead-nodes.ts'
+import { notReadySince, removesDeadNodes } from '../joins/dead-nodes.ts'
 import type { SeenNode } from '../joins/reconcile.ts'
 import { claimedGrantOf } from '../joins/recover.ts'
 import type { Grant } from '../model/grant.ts'
@@ -38,10 +37,10 @@ export async function readSurroundings(ctx: Context) {
     const spec = GrantSpec.safeParse(grant.spec).data
     if (spec) valid.set(grant.metadata.name, { ...grant, spec })
   }
-  /** The grant, if it wants the sweep to remove its dead machines. */
+  /** The grant, if it wants the sweep to remove its dead machines, and no freeze or pause stops that. */
   const remover = (name: string) => {
     const grant = valid.get(name)
-    return grant?.spec.deadNodes?.action === 'remove' && !isRevoked(grant) ? grant : undefined
+    return grant && removesDeadNodes(grant) && !state.frozen && !grant.status?.paused ? grant : undefined
   }
   return { state, evicted, nodes, valid, remover, grants: new Map(stored.map((grant) => [grant.metadata.uid, grant])) }
 }

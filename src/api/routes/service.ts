@@ -37,6 +37,7 @@ export const sweepRoute = adminRoute(
           tokensDeleted: 0,
           claimsFreed: 0,
           nodesRemoved: 0,
+          nodesHeld: 0,
           csrsDenied: 0,
           servingCsrsDecided: 0,
           recordsDropped: 3,

@@ -2,8 +2,8 @@ import type { Command } from 'commander'
 import type { SweepReport } from '../../sweep/run.ts'
 import { openApi } from '../api.ts'
 import { Finding } from '../io/exit.ts'
-import { fields } from '../io/layout.ts'
-import { show } from '../io/output.ts'
+import { count, fields } from '../io/layout.ts'
+import { show, warn } from '../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../options.ts'
 
 const LABELS = {
@@ -28,11 +28,13 @@ async function run(options: ApiOptions): Promise<void> {
     report = await api.sweep()
     for (const counter of COUNTERS) total[counter] += report[counter]
   }
-  const { complete, errors } = report
+  const { complete, errors, nodesHeld } = report
   if (errors[0] && COUNTERS.every((counter) => total[counter] === 0)) throw new Error(`The sweep failed. ${errors[0]}`)
-  await show(options, { ...total, complete, errors }, () =>
+  await show(options, { ...total, complete, errors, nodesHeld }, () =>
     fields(Object.fromEntries(COUNTERS.map((counter) => [LABELS[counter], total[counter]]))),
   )
+  if (nodesHeld > 0)
+    warn([`An outage holds back the removal of ${count(nodesHeld, 'dead Node')}. See why with: kubejoin doctor`])
   if (!complete) throw new Finding(`The sweep did not finish. ${errors[0] ?? 'Run it again.'}`)
 }
 

@@ -10,6 +10,7 @@ import type { Grant, StoredGrant } from '../../model/grant.ts'
 import type { Join } from '../../model/join.ts'
 import { holdsClaims, isTrusted } from '../../model/join.ts'
 import { LABEL } from '../../model/names.ts'
+import { makeRoom } from '../outage.ts'
 import { reclaim, reconcile } from '../reconcile.ts'
 import { advance } from '../record.ts'
 import { TRANSITIONS } from '../state.ts'
@@ -39,17 +40,22 @@ async function takenPlaces({ cluster }: Context, grant: CappedGrant): Promise<Le
   return (await cluster.claims.list({ labels })).filter((place) => isWithinCap(grant, place))
 }
 
-/** The numbers of the free places. When there are none, it looks at a few taken ones for a holder that has left. */
+function freeAmong(places: Lease[], grant: CappedGrant): number[] {
+  const taken = new Set(places.map(numberOf))
+  return Array.from({ length: grant.spec.maxNodes }, (_, number) => number).filter((one) => !taken.has(one))
+}
+
+/** The numbers of the free places. When there are none, it frees one whose holder has left, or whose Node is dead. */
 const freePlaces = (ctx: Context, grant: CappedGrant): Promise<number[]> =>
   ctx.cluster.shared(`free/${grant.metadata.uid}/${grant.spec.maxNodes}`, async () => {
     const places = await takenPlaces(ctx, grant)
-    const taken = new Set(places.map(numberOf))
-    const free = Array.from({ length: grant.spec.maxNodes }, (_, number) => number).filter((one) => !taken.has(one))
+    const free = freeAmong(places, grant)
     if (free.length > 0) return free
     const start = randomInt(places.length)
     const sample = [...places.slice(start), ...places.slice(0, start)].slice(0, RECLAIMS)
     const holders = await Promise.all(sample.map((place) => reclaim(ctx, place)))
-    return sample.filter((_, index) => !holders[index]).map(numberOf)
+    const left = sample.filter((_, index) => !holders[index]).map(numberOf)
+    return left.length === 0 && (await makeRoom(ctx, grant)) ? freeAmong(await takenPlaces(ctx, grant), grant) : left
   })
 
 /** Whether the join has a place. Simultaneous retries or a lowered cap may leave it several, and only the lowest is kept. */
@@ -196,7 +202,7 @@ export async function acquirePlace(ctx: Context, grant: Grant, join: Join, isNew
   if (!(fits || predates(join, grant)) || !(await holdOnePlace(ctx, grant, join, isNew))) throw grantFull(grant)
 }
 
-/** Refuses, with reads only, if the grant has no free place. */
+/** Refuses if the grant has no free place and none can be freed. It takes no place. */
 export async function refuseIfFull(ctx: Context, grant: Grant): Promise<void> {
   if (isCapped(grant) && (await freePlaces(ctx, grant)).length === 0) throw grantFull(grant)
 }

@@ -90,6 +90,16 @@ describe('the webhook', () => {
     expect(sent('doctor.failed')[0].text).toContain('"freeze" check fails')
   })
 
+  test('reports once that the sweep holds back the removal of dead Nodes', async () => {
+    const pool = await rig.grant({ deadNodes: { action: 'remove', after: '1m' } }, 'spot')
+    await Promise.all([0, 1, 2].map(() => rig.service.machine(pool.pass).join()))
+    for (const minutes of [2, 4]) {
+      rig.clock.ahead = minutes * MINUTE
+      await rig.instance().sweep()
+    }
+    expect(sent('nodes.held')).toMatchObject([{ text: expect.stringMatching(/"spot" holds back .* 3 dead Nodes/) }])
+  })
+
   test('tries again after a fault, follows no redirect, and the doctor warns without showing the address', async () => {
     const service = rig.instance()
     const doctor = async (instance = service) =>

@@ -7,7 +7,7 @@ import { certify, documentOf, ISSUER_PATH, newAzure, signDocument } from '../../
 import { azureClaims, newKey, SUBSCRIPTION, TENANT } from '../../platforms/issuer.ts'
 import { amzTime, newInstance, stsAnswer } from '../../platforms/sts.ts'
 import { newTpmMaker, softwareTpm } from '../../platforms/tpm.ts'
-import { codeOf, unique, useRig } from '../rig.ts'
+import { codeOf, inDays, unique, useRig } from '../rig.ts'
 
 const rig = useRig()
 
@@ -88,7 +88,14 @@ describe('a TPM', () => {
       const nodeUid = async () => (await succeeded(rig.plane.api('GET', `/api/v1/nodes/${first.name}`))).metadata.uid
       const before = await nodeUid()
 
+      // A clone with a copy of the virtual TPM looks the same, but its original's kubelet still renews the Lease.
       const reimaged = machineOf(grant, { name: 'ubuntu' })
+      const lease = { metadata: { name: first.name }, spec: { renewTime: inDays(0).replace('Z', '000Z') } }
+      await succeeded(rig.plane.api('POST', '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases', lease))
+      expect(codeOf(await reimaged.present(tpm.prove(reimaged.ask)))).toBe('409 name_taken')
+      expect(await nodeUid()).toBe(before)
+
+      rig.clock.ahead = 41_000
       await reimaged.join({ proof: await tpm.prove(reimaged.ask) })
 
       expect(await nodeUid()).not.toBe(before)

@@ -54,6 +54,7 @@ const ARGUMENTS = {
   refusePass: [spec, { code: 'grant_expired', message: 'It has expired.' }],
   noteLateFailure: ['postJoin failed'],
   noteTokenDeleted: [token],
+  noteDead: [EARLIER],
   release: [act],
   comeBack: ['n2'],
   supersede: [act],
@@ -84,6 +85,7 @@ end               -         -       failed   failed   -      =      =       fail
 refusePass        failed    failed  -        -        -      -      =       -       -       -
 noteLateFailure   -         -       -        -        =      -      -       -       =       -
 noteTokenDeleted  -         -       =        =        -      =      -       -       -       -
+noteDead          -         -       -        =        =      -      -       =       -       -
 release           -         -       -        =        =      -      -       =       -       -
 comeBack          joined    joined  -        -        -      -      joined  -       =       joined
 supersede         =         =       -        -        -      -      =       -       =       -`

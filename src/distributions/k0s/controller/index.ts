@@ -1,5 +1,6 @@
 import { bootstrapTokens, type TokenStore } from '../../../cluster/bootstrap-tokens.ts'
 import type { Cluster } from '../../../cluster/cluster.ts'
+import { heartbeatsOf } from '../../../cluster/heartbeats.ts'
 import type { Stored } from '../../../kube/collection.ts'
 import { hostPort } from '../../../lib/addresses.ts'
 import { flag, lines } from '../../../lib/shell.ts'
@@ -20,12 +21,7 @@ interface ControllerLease extends Stored {
 const LEASE_PREFIX = 'k0s-ctrl-'
 
 /** A controller renews its Lease through its own API server, and so through its own etcd member. */
-const controllerLeases = (cluster: Cluster) =>
-  cluster.of<ControllerLease>({
-    apiVersion: 'coordination.k8s.io/v1',
-    kind: 'Lease',
-    path: '/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases',
-  })
+const controllerLeases = (cluster: Cluster) => heartbeatsOf<ControllerLease>(cluster)
 
 /** A controller's Node has this label from the start. k0s adds the usual role label up to a minute later. */
 const controllerNodes = (cluster: Cluster) => listControlPlane(cluster, 'node.k0sproject.io/role=control-plane')

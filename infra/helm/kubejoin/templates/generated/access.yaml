@@ -408,6 +408,7 @@ rules:
       - alert-join.failed
       - alert-join.waiting
       - alert-grant.expiring
+      - alert-nodes.held
       - alert-doctor.failed
   - apiGroups:
       - ""
@@ -522,6 +523,38 @@ kind: RoleBinding
 metadata:
   name: kubejoin
   namespace: kubejoin-secrets
+  labels:
+    kubejoin.internal/installed: "true"
+roleRef:
+  apiGroup: rbac.authorization.k8s.io
+  kind: Role
+  name: kubejoin
+subjects:
+  - kind: ServiceAccount
+    name: kubejoin
+    namespace: kubejoin
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin
+  namespace: kube-node-lease
+  labels:
+    kubejoin.internal/installed: "true"
+rules:
+  - apiGroups:
+      - coordination.k8s.io
+    resources:
+      - leases
+    verbs:
+      - get
+      - list
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: kubejoin
+  namespace: kube-node-lease
   labels:
     kubejoin.internal/installed: "true"
 roleRef:

@@ -210,38 +210,6 @@ subjects:
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata:
-  name: kubejoin-control-plane-joins
-  namespace: kube-node-lease
-  labels:
-    kubejoin.internal/installed: "true"
-rules:
-  - apiGroups:
-      - coordination.k8s.io
-    resources:
-      - leases
-    verbs:
-      - get
-      - list
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: RoleBinding
-metadata:
-  name: kubejoin-control-plane-joins
-  namespace: kube-node-lease
-  labels:
-    kubejoin.internal/installed: "true"
-roleRef:
-  apiGroup: rbac.authorization.k8s.io
-  kind: Role
-  name: kubejoin-control-plane-joins
-subjects:
-  - kind: ServiceAccount
-    name: kubejoin
-    namespace: kubejoin
----
-apiVersion: rbac.authorization.k8s.io/v1
-kind: Role
-metadata:
   name: kubejoin:control-plane
   namespace: kube-system
   labels:

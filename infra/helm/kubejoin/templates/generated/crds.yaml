@@ -1016,6 +1016,20 @@ spec:
                   type: integer
                   minimum: -9007199254740991
                   maximum: 9007199254740991
+                heldBack:
+                  description: How many dead Nodes the last sweep kept because many stopped reporting together, and since when.
+                  type: object
+                  required:
+                    - since
+                    - nodes
+                  properties:
+                    since:
+                      type: string
+                      format: date-time
+                    nodes:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
                 stalled:
                   description: Too many machines took a certificate and never registered.
                   type: boolean
@@ -1257,6 +1271,10 @@ spec:
                 nodeUid:
                   description: Set once the Node has registered.
                   type: string
+                deadSince:
+                  description: "For a Node that kubejoin removed as dead: when it stopped being ready."
+                  type: string
+                  format: date-time
                 nodeLabels:
                   description: Labels for the service to apply to the Node.
                   type: object
