@@ -2,6 +2,7 @@
 import { readdirSync, readFileSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { readRecord } from '../../../src/deploy/record.ts'
 import { run, succeeded, waitFor } from '../../lab/index.ts'
 import { codeOf, OURS, useRig } from '../rig.ts'
 
@@ -50,7 +51,7 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('w
     for (const [path, items] of Object.entries<any[]>(objects).filter(([path]) => path.startsWith(OURS)))
       for (const { metadata, spec, status } of items) {
         const stored = await succeeded(rig.plane.api('GET', `${path}/${metadata.name}`))
-        expect(stored).toMatchObject({ spec, status })
+        expect(stored).toMatchObject({ spec, ...(status && { status }) })
         await succeeded(rig.plane.api('PUT', `${path}/${metadata.name}?dryRun=All&fieldValidation=Strict`, stored))
       }
   })
@@ -63,9 +64,19 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('w
       everything: 'active',
       spent: 'spent',
       revoked: 'revoked',
+      ...(passes.rack && { rack: 'active', paused: 'paused' }),
     })
     expect(await states('/joins', 'nodeName')).toMatchObject({ joined: 'joined', halfway: 'issued', failed: 'failed' })
     expect((await admin('/tokens')).items).toContainEqual(expect.objectContaining({ description: 'rack 7' }))
+  })
+
+  test.runIf(passes.rack)("finds an inventory's machine, and reads a deployment's record", async () => {
+    const listed = await service.machine(passes.rack, 'unnamed').requestToken({ serial: 'SN-1' })
+    expect(listed.body).toMatchObject({ nodeName: 'rack-1' })
+    expect(await readRecord(rig.asAdmin(), { kind: 'cloudflare', name: 'kubejoin' })).toMatchObject({
+      member: 'lab',
+      url: 'https://kubejoin.example.com',
+    })
   })
 
   // A release may improve the stub's steps. test/machine/userdata/first-boot.test.ts runs the recorded ones.
