@@ -38,6 +38,18 @@ export function withoutSystemNames(user: User): User {
   return { ...user, groups: user.groups?.filter((group) => !isSystemName(group)) }
 }
 
+/** Some issuers let anyone give any address, and do not say so. Cognito writes `email_verified` as text. */
+function refuseUnverified(email: string, verified: unknown): void {
+  if (verified === true || verified === 'true') return
+  const stable =
+    "name people by a stable claim, such as sub or Entra ID's oid, with: kubejoin install --admin-user-claim sub"
+  throw refused(
+    verified === undefined || verified === null
+      ? `The token has no email_verified claim, so anyone may have given ${email} as their address. Have the issuer add that claim, or ${stable}`
+      : `The issuer has not verified ${email}. Verify that address there and sign in again, or ${stable}`,
+  )
+}
+
 export async function ssoUser(ctx: Context, sso: Sso, token: string): Promise<User> {
   const claims = await verifiedClaims(ctx, sso, token)
   const name = claimAt(claims, sso.adminUserClaim)
@@ -45,9 +57,7 @@ export async function ssoUser(ctx: Context, sso: Sso, token: string): Promise<Us
     throw refused(
       `The token has no name in its ${sso.adminUserClaim} claim. Have the issuer add one, or choose another claim with: kubejoin install --admin-user-claim NAME`,
     )
-  // Some issuers let anyone give any address. Cognito writes this claim as text.
-  if (sso.adminUserClaim === 'email' && String(claims.email_verified ?? true) !== 'true')
-    throw refused(`The issuer has not verified ${name}. Verify that address there, and sign in again.`)
+  if (sso.adminUserClaim === 'email') refuseUnverified(name, claims.email_verified)
   const groups = [claimAt(claims, sso.adminGroupsClaim)].flat().filter(isName)
   return withoutSystemNames({
     username: prefixed(sso.adminUserPrefix, name),

@@ -104,8 +104,16 @@ describe("a token of the admins' issuer", () => {
     [{ email: 'ada@example.com\nforged line' }, 'no name'],
     [{ email_verified: false }, 'has not verified'],
     [{ email_verified: 'false' }, 'has not verified'],
+    [{ email_verified: undefined }, 'no email_verified.*--admin-user-claim sub'],
+    [{ email_verified: null }, 'no email_verified.*--admin-user-claim sub'],
   ])('with %j is refused', async (claims, cause) => {
     expect(refusal(await (await withSso()).as(claims))).toMatch(new RegExp(`^401 .*${cause}`))
+  })
+
+  test('needs no email_verified if a stable claim names people, and may have it as text', async () => {
+    expect((await (await withSso()).as({ email_verified: 'true' })).body.username).toBe('oidc:ada@example.com')
+    const bySubject = await withSso({ adminUserClaim: 'sub' })
+    expect((await bySubject.as({ email_verified: undefined })).body.username).toBe('oidc:u-1815')
   })
 
   test('with a wrong or no signature is refused, and many of them cost the issuer two calls', async () => {
