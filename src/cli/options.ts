@@ -78,14 +78,6 @@ export function keyAndValue(text: string, usage: string): [string, string] {
   return [text.slice(0, at), text.slice(at + 1)]
 }
 
-/** The same for a repeatable flag whose keys can each have several values. */
-export function valuesByKey(texts: string[], usage: string): Record<string, string[]> {
-  const values = new Map<string, string[]>()
-  for (const [key, value] of texts.map((text) => keyAndValue(text, usage)))
-    values.set(key, [...(values.get(key) ?? []), value])
-  return Object.fromEntries(values)
-}
-
 /** Checks a flag's duration, and leaves it as text. */
 export function duration(text: string): string {
   if (!Number.isNaN(parseDuration(text))) return text

@@ -2,7 +2,10 @@
 // is read from a file. The entries are plain data, so the service carries no code of the command line.
 import type * as z from 'zod'
 
-/** How the text of a flag becomes a value. `cli/grant-flags/readers.ts` has the code for each. */
+/**
+ * How the text of a flag becomes a value. `cli/grant-flags/readers.ts` has the code for each. The plural kinds make a
+ * flag repeatable: it adds to what the field holds, and `NAME-` removes.
+ */
 export type FlagValue =
   | 'text'
   | 'number'
@@ -10,7 +13,8 @@ export type FlagValue =
   | 'timeFromNow'
   | 'file'
   | 'keySetFile'
-  | 'texts'
+  | 'words'
+  | 'commands'
   | 'list'
   | 'files'
   | 'certificates'

@@ -146,13 +146,13 @@ export const commonFields = {
     schema: Labels.optional().describe('Labels for each Node. They are set-up, not a boundary.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
-    flags: [flag('--label <key=value>', 'add a label; KEY- removes it', { value: 'labels' })],
+    flags: [flag('--label <key=value>', 'add a label', { value: 'labels' })],
   },
   taints: {
     schema: Taints.optional().describe('Taints that each Node registers with.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
-    flags: [flag('--taint <key[=value]:effect>', 'add a taint; KEY- removes it', { value: 'taints' })],
+    flags: [flag('--taint <key[=value]:effect>', 'add a taint', { value: 'taints' })],
   },
   servingCertificates: {
     schema: z.boolean().optional().describe('Have kubelets ask for serving certificates, and approve those.'),

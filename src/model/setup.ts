@@ -323,11 +323,11 @@ export const setupFields = {
   ),
   preJoin: setupField(
     commandsField.optional().describe('Shell commands to run once the host is prepared, before any token.'),
-    flag('--pre-join <command>', 'a shell command to run before the join', { value: 'texts' }),
+    flag('--pre-join <command>', 'a shell command to run before the join', { value: 'commands' }),
   ),
   postJoin: setupField(
     commandsField.optional().describe('Shell commands to run once the Node has registered.'),
-    flag('--post-join <command>', 'a shell command to run after the join', { value: 'texts' }),
+    flag('--post-join <command>', 'a shell command to run after the join', { value: 'commands' }),
   ),
   onFailure: setupField(
     z

@@ -26,7 +26,7 @@ const HEADINGS: Record<GrantField['group'], string> = {
 
 function optionOf({ usage, help, value = 'text', conflicts = '' }: Flag): Option {
   const { repeatable, check } = READERS[value]
-  const option = new Option(usage, repeatable ? `${help} (repeatable)` : help)
+  const option = new Option(usage, repeatable ? `${help} (repeatable; NAME- removes)` : help)
   if (conflicts) option.conflicts(conflicts)
   if (repeatable) return option.argParser(collect)
   return check ? option.argParser(check) : option
@@ -55,18 +55,19 @@ const nameOf = (flag: Flag) => optionOf(flag).long ?? ''
 
 function readFlag(flag: Flag, { whenEmpty }: GrantField, options: Spec, current: unknown): unknown {
   const given = givenFor(flag, options)
-  if (given === true) return flag.value ? READERS[flag.value].read([], { name: '', usage: '', current }) : true
-  const texts = [given].flat().filter((text) => text || whenEmpty !== 'remove')
-  if (texts.length === 0) return undefined
   const name = nameOf(flag)
-  return READERS[flag.value ?? 'text'].read(texts, { name, usage: `${name} ${flag.form}`, current })
+  const context = { name, usage: `${name} ${flag.form}`, current, isLimit: whenEmpty === 'refuse' }
+  if (given === true) return flag.value ? READERS[flag.value].read([], context) : true
+  const texts = [given].flat().filter((text) => text || whenEmpty !== 'remove')
+  return texts.length > 0 ? READERS[flag.value ?? 'text'].read(texts, context) : undefined
 }
 
 async function withFlags(before: unknown, field: GrantField, flags: Flag[], options: Spec): Promise<unknown> {
   let result = flags.reduce((left, { replaces }) => (replaces ? withValue(left, [replaces], undefined) : left), before)
   for (const flag of flags) {
     const path = flag.path?.split('.') ?? []
-    const value = await readFlag(flag, field, options, result)
+    const held = path.reduce((parent, key) => (isMap(parent) ? parent[key] : undefined), result)
+    const value = await readFlag(flag, field, options, held)
     result = withValue(result, value === undefined && flag.essential ? path.slice(0, -1) : path, value)
   }
   const rule = isMap(result) ? result : {}
@@ -121,8 +122,13 @@ function without(parent: unknown, [key = '', ...rest]: string[]): Spec | undefin
   return Object.values(left).some((value) => value !== undefined) ? left : undefined
 }
 
+const proofKindIn = ({ proof }: Spec) => Object.keys(proof ?? {}).join()
+
 function unset(spec: Spec, field: string): Spec {
-  const left = without(spec, field.split('.')) ?? {}
+  const path = field.split('.')
+  const left = without(spec, path) ?? {}
+  // A proof whose rule is empty is still a check, so removing the rule's last key must not remove the proof.
+  if (path[0] === 'proof' && path.length > 2 && spec.proof) left.proof ??= { [proofKindIn(spec)]: {} }
   if (JSON.stringify(left) !== JSON.stringify(spec)) return left
   throw new UsageError(`--unset ${field}: the grant has no such field. It has ${Object.keys(spec).join(', ')}.`)
 }
@@ -131,4 +137,12 @@ function unset(spec: Spec, field: string): Spec {
 export async function applyFlags(original: Spec, flags: GrantFlags): Promise<Spec> {
   const spec = (flags.unset ?? []).reduce(unset, original)
   return { ...spec, ...(await changesFromFlags(flags, spec)) }
+}
+
+/** The fields that the flags speak of. A field that another rules out is not one, nor is a proof that gives way to another kind. */
+export function fieldsNamedBy(flags: GrantFlags, before: Spec, after: Spec): string[] {
+  const set = FIELDS.filter(([, field]) => field.flags.some((flag) => givenFor(flag, flags) !== undefined))
+    .map(([name]) => name)
+    .filter((name) => name !== 'proof' || proofKindIn(before) === proofKindIn(after))
+  return [...new Set([...set, ...(flags.unset ?? []).map((path) => path.replace(/\..*/s, ''))])]
 }

@@ -9,38 +9,20 @@ import { parseDuration, timestamp } from '../../lib/time.ts'
 import { SECRETS_NAMESPACE } from '../../model/secrets.ts'
 import { UsageError } from '../io/exit.ts'
 import { readCertificates, readText } from '../io/files.ts'
-import { duration, keyAndValue, valuesByKey } from '../options.ts'
-import { asTime, isMap } from './spec.ts'
-
-interface Given {
-  /** Such as `--aws-region`. */
-  name: string
-  /** The flag with the form of its value, for errors. */
-  usage: string
-  /** What the field holds now. */
-  current: unknown
-}
-
-interface Reader {
-  repeatable?: boolean
-  /** Runs while the command line is parsed, so that a mistake is reported before any call to the cluster. */
-  check?(text: string): string
-  read(texts: string[], given: Given): unknown
-}
+import { duration, keyAndValue } from '../options.ts'
+import { type Given, listBy, listOf, mapOf, mapOfLists, pair, type Reader } from './collections.ts'
+import { asTime } from './spec.ts'
 
 const one = (read: (text: string) => unknown, check?: Reader['check']): Reader => ({
   check,
   read: ([text = '']) => read(text),
 })
-const many = (read: Reader['read']): Reader => ({ repeatable: true, read })
 
 function wholeNumber(text: string): string {
   if (/^\d+$/.test(text)) return text
   throw new InvalidArgumentError('Give a whole number.')
 }
 
-const items = (texts: string[]) => texts.flatMap((text) => text.split(',').map((item) => item.trim()))
-const pairs = (texts: string[], { usage }: Given) => texts.map((text) => keyAndValue(text, usage))
 const asRange = (text: string) => (isIP(text) ? `${text}/${isIP(text) === 4 ? 32 : 128}` : text)
 
 const MAX_FILE_BYTES = 256 * 1024
@@ -75,100 +57,92 @@ function secretRef(text: string, usage: string) {
 }
 
 /** For a flag whose values are `LEFT=SECRET/KEY`. */
-const fromSecrets = (texts: string[], usage: string) =>
-  texts.map((text) => {
-    const at = text.lastIndexOf('=')
-    return [text.slice(0, at), secretRef(at > 0 ? text.slice(at + 1) : '', usage)] as const
-  })
+function fromSecret(text: string, usage: string) {
+  const at = text.lastIndexOf('=')
+  return [text.slice(0, at), secretRef(at > 0 ? text.slice(at + 1) : '', usage)] as const
+}
+
+function secretFile(text: string, { name }: Given) {
+  const [target, contentFrom] = fromSecret(text, `${name} PATH[:MODE]=SECRET/KEY`)
+  return { ...pathAndMode(target), contentFrom }
+}
+
+function variable(text: string) {
+  const [name, value] = keyAndValue(text, '--env NAME=VALUE')
+  return { name, value }
+}
+
+function secretVariable(text: string) {
+  const [name, valueFrom] = fromSecret(text, '--env-from NAME=SECRET/KEY')
+  return { name, valueFrom }
+}
 
 function login(text: string) {
   const [, host, username, source = ''] = /^([^=]+)=([^:]+):(.*)$/s.exec(text) ?? []
   return { host, username, passwordFrom: secretRef(source, '--registry-login HOST=USER:SECRET/KEY') }
 }
 
-/** Two flags fill one list. Each replaces its own items, and keeps those that have the other's key. */
-const having = (key: string, current: unknown) =>
-  Array.isArray(current) ? current.filter((item) => isMap(item) && key in item) : []
+function label(text: string): [string, string] {
+  const [, key, value = ''] = /^([^=]+)=(.*)$/s.exec(text) ?? []
+  if (key && key !== '__proto__') return [key, value]
+  throw new UsageError(`--label ${text}: write it as KEY=VALUE, as KEY= for an empty value, or as KEY- to remove it.`)
+}
 
+const partsOfTaint = (text: string) => /^([^=:]+)(?:=([^:]*))?(?::(\w+))?$/s.exec(text)?.slice(1) ?? []
+
+function taint(text: string) {
+  const [key, value, effect] = partsOfTaint(text)
+  if (key && effect) return { key, value: value || undefined, effect }
+  throw new UsageError(`--taint ${text}: write it as KEY[=VALUE]:EFFECT, such as gpu=yes:NoSchedule, or as KEY-.`)
+}
+
+const asIs = (text: string) => text
+const WITH_COMMAS = { split: (text: string) => text.split(',').map((item) => item.trim()) }
 // Labels and taints are written as kubectl takes them.
-const split = (texts: string[]) => texts.flatMap((text) => text.split(','))
-
-function withLabels(current: unknown, texts: string[]): Record<string, unknown> | undefined {
-  const labels = new Map(Object.entries(isMap(current) ? current : {}))
-  for (const text of split(texts)) {
-    const [, key, value] = /^([^=]+)(?:=(.*)|-)$/s.exec(text) ?? []
-    if (!key || key === '__proto__')
-      throw new UsageError(
-        `--label ${text}: write it as KEY=VALUE, as KEY= for an empty value, or as KEY- to remove it.`,
-      )
-    if (value === undefined) labels.delete(key)
-    else labels.set(key, value)
-  }
-  return labels.size ? Object.fromEntries(labels) : undefined
-}
-
-function withTaints(current: unknown, texts: string[]): unknown[] | undefined {
-  let taints = Array.isArray(current) ? current.filter(isMap) : []
-  for (const text of split(texts)) {
-    const [, key, value, effect, removed] = /^([^=:]+?)(?:=([^:]*?))?(?::(\w+))?(-)?$/s.exec(text) ?? []
-    if (!key || !(effect || removed))
-      throw new UsageError(`--taint ${text}: write it as KEY[=VALUE]:EFFECT, such as gpu=yes:NoSchedule, or as KEY-.`)
-    taints = taints.filter((taint) => taint.key !== key || (effect && taint.effect !== effect))
-    if (!removed) taints.push({ key, value: value || undefined, effect })
-  }
-  return taints.length ? taints : undefined
-}
+const AS_KUBECTL = { split: (text: string) => text.split(','), lenient: true }
 
 export const READERS: Record<FlagValue, Reader> = {
-  text: one((text) => text),
+  text: one(asIs),
   number: one(Number, wholeNumber),
   time: one(asTime),
   timeFromNow: one((text) => timestamp(Date.now() + parseDuration(text)), duration),
   file: one(readForMachines),
   keySetFile: one((path) => readText(path, 128 * 1024)),
-  texts: many((texts) => texts),
-  list: many(items),
-  files: many((paths) => Promise.all(paths.map(readForMachines))),
-  certificates: many((paths, { name }) => Promise.all(paths.map((path) => readCertificates(path, name)))),
+  secretRef: { read: ([text = ''], { name }) => secretRef(text, `${name} SECRET/KEY`) },
   // A switch for a map whose keys are all optional.
   present: { read: (_, { current }) => current ?? {} },
-  ranges: many((texts) => items(texts).map(asRange)),
-  families: many((texts) => items(texts).map((family) => family.replace(/^(ipv)?(?=[46]$)/i, 'IPv'))),
-  pairs: many((texts, given) => Object.fromEntries(pairs(texts, given))),
-  kubeletArgs: many((texts, given) =>
-    Object.fromEntries(
-      pairs(
-        texts.map((text) => text.replace(/^--/, '')),
-        given,
-      ),
-    ),
-  ),
-  valuesByKey: many((texts, { usage }) => valuesByKey(texts, usage)),
-  certificatesByKey: many(async (texts, given) => {
-    const read = async ([key, path]: [string, string]) => [key, await readCertificates(path, given.name)]
-    return Object.fromEntries(await Promise.all(pairs(texts, given).map(read)))
+  list: listOf(asIs, WITH_COMMAS),
+  words: listOf(asIs),
+  commands: listOf(asIs, {
+    // A command may well end in an option, as in "sh -" or "wget -O-".
+    mayBeValue: (text) => /\s-\S*$/.test(text),
+    // A command that one line gives twice runs twice, but repeating an edit adds nothing.
+    replaces: (command, earlier, { current }) => command === earlier && [current].flat().includes(command),
   }),
-  hostFiles: many(async (texts, { current }) => [
-    ...(await Promise.all(texts.map(hostFile))),
-    ...having('contentFrom', current),
-  ]),
-  secretRef: { read: ([text = ''], { name }) => secretRef(text, `${name} SECRET/KEY`) },
-  secretFiles: many((texts, { current, name }) => [
-    ...having('content', current),
-    ...fromSecrets(texts, `${name} PATH[:MODE]=SECRET/KEY`).map(([target, contentFrom]) => ({
-      ...pathAndMode(target),
-      contentFrom,
-    })),
-  ]),
-  variables: many((texts, { current }) => [
-    ...texts.map((text) => keyAndValue(text, '--env NAME=VALUE')).map(([name, value]) => ({ name, value })),
-    ...having('valueFrom', current),
-  ]),
-  secretVariables: many((texts, { current }) => [
-    ...having('value', current),
-    ...fromSecrets(texts, '--env-from NAME=SECRET/KEY').map(([name, valueFrom]) => ({ name, valueFrom })),
-  ]),
-  logins: many((texts) => texts.map(login)),
-  labels: many((texts, { current }) => withLabels(current, texts)),
-  taints: many((texts, { current }) => withTaints(current, texts)),
+  files: listOf(readForMachines),
+  certificates: listOf((path, { name }) => readCertificates(path, name)),
+  ranges: listOf(asRange, WITH_COMMAS),
+  families: listOf((family) => family.replace(/^(ipv)?(?=[46]$)/i, 'IPv'), WITH_COMMAS),
+  pairs: mapOf(pair),
+  kubeletArgs: mapOf(pair, { split: (text) => [text.replace(/^--/, '')] }),
+  valuesByKey: mapOfLists,
+  certificatesByKey: mapOf(async (text, given) => {
+    const [key, path] = pair(text, given)
+    return [key, await readCertificates(path, given.name)]
+  }),
+  hostFiles: listBy('path', hostFile),
+  secretFiles: listBy('path', secretFile),
+  variables: listBy('name', variable),
+  secretVariables: listBy('name', secretVariable),
+  logins: listBy('host', login),
+  labels: mapOf(label, AS_KUBECTL),
+  taints: listBy('key', taint, {
+    ...AS_KUBECTL,
+    mayBeValue: () => false,
+    named(name) {
+      const [key, , effect] = partsOfTaint(name)
+      return (one) => one.key === key && (!effect || one.effect === effect)
+    },
+    replaces: (one, earlier) => one.key === earlier.key && one.effect === earlier.effect,
+  }),
 }

@@ -99,7 +99,7 @@ describe('flags', () => {
       example,
     )
     expect(changes).toStrictEqual({
-      proxy: { url: example.proxy.url, noProxy: ['a'] },
+      proxy: { url: example.proxy.url, noProxy: [...example.proxy.noProxy, 'a'] },
       packages: undefined,
       providerId: { command: 'id' },
       nodeIP: undefined,

@@ -76,7 +76,7 @@ export const k0sFields = {
       value: 'file',
       essential: true,
     }),
-    flag('--k0s-arg <flag>', 'a flag that the other k0s controllers run with', { path: 'args', value: 'texts' }),
+    flag('--k0s-arg <flag>', 'a flag that the other k0s controllers run with', { path: 'args', value: 'words' }),
   ),
 }
 export type K0sSpec = GrantSpec & ValuesOf<typeof k0sFields>
