@@ -364,6 +364,16 @@ components:
           schema: {$ref: "#/components/schemas/Problem"}
         text/plain:
           schema: {type: string}
+    ConflictOrCheckLoosenedOrUnsupportedCluster:
+      description: "`conflict`: The current state does not allow this. `check_loosened`: The save would loosen someone else's check. `unsupported_cluster`: The cluster does not support this."
+      x-codes: [conflict, check_loosened, unsupported_cluster]
+      headers:
+        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      content:
+        application/problem+json:
+          schema: {$ref: "#/components/schemas/Problem"}
+        text/plain:
+          schema: {type: string}
     ConflictOrUnsupportedCluster:
       description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
       x-codes: [conflict, unsupported_cluster]
@@ -437,7 +447,7 @@ components:
         status: {type: integer}
         code:
           type: string
-          enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded]
+          enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded]
           description: Stable. Decide by this.
         detail: {type: string, description: "The cause and the fix, for people."}
         final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}
@@ -696,6 +706,10 @@ components:
           type: array
           items: {type: string}
           description: What the admin should know.
+        changes:
+          type: array
+          items: {$ref: "#/components/schemas/GrantChange"}
+          description: "In the answer to a PUT or PATCH: what that changed."
       required: [name, uid, resourceVersion, createdAt, state, spec, status]
     GrantSpec:
       type: object
@@ -1210,11 +1224,24 @@ components:
       required: [expiresAt]
       additionalProperties: false
       description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.
+    GrantChange:
+      type: object
+      properties:
+        field: {type: string, description: "Such as `maxNodes`, `labels.pool` or `files[/etc/motd].content`."}
+        action:
+          type: string
+          enum: [added, removed, changed]
+        from: {type: string}
+        to: {type: string}
+        loosens: {type: boolean, description: "The field is a check, and now allows something that it did not."}
+      required: [field, action]
+      description: Values that could hold a secret, such as commands and the content of files, are left out.
     CreateGrantRequest:
       type: object
       properties:
         name: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
         spec: {$ref: "#/components/schemas/GrantSpec"}
+        source: {type: string, maxLength: 256, description: The file or tool that the spec comes from. A check may be loosened by the user and source that added it.}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [name, spec]
       additionalProperties: false
@@ -1231,6 +1258,13 @@ components:
       properties:
         spec: {$ref: "#/components/schemas/GrantSpec"}
         resourceVersion: {type: string, maxLength: 64, description: Refuse if the grant has changed since this version.}
+        source: {type: string, maxLength: 256, description: The file or tool that the spec comes from. A check may be loosened by the user and source that added it.}
+        named:
+          type: array
+          items: {type: string, maxLength: 64}
+          maxItems: 128
+          description: "For an edit: the fields that it means to change. It may loosen those."
+        force: {type: boolean, description: Also remove or loosen checks that someone else added.}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [spec]
       additionalProperties: false
@@ -2766,7 +2800,7 @@ paths:
       tags: [Grants]
       summary: Replace a grant's spec
       description: |-
-        Its passes stay as they are, and a revoked grant stays revoked.
+        Its passes stay as they are, and a revoked grant stays revoked. It is refused if it would remove or loosen a check that someone else added.
 
         Needs `update` on `joingrants` in group `kubejoin.internal`.
       security:
@@ -2791,7 +2825,7 @@ paths:
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/RequestTimeout"}
-        "409": {$ref: "#/components/responses/ConflictOrUnsupportedCluster"}
+        "409": {$ref: "#/components/responses/ConflictOrCheckLoosenedOrUnsupportedCluster"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
@@ -2801,7 +2835,7 @@ paths:
       tags: [Grants]
       summary: Change part of a grant's spec
       description: |-
-        `spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it.
+        `spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it. It may loosen the checks that it names.
 
         Needs `patch` on `joingrants` in group `kubejoin.internal`.
       security:

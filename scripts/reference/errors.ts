@@ -65,6 +65,10 @@ export const ADVICE: Record<ProblemCode, [cause: string, fix: string]> = {
     'The object changed meanwhile, or its state forbids this, as with a control-plane Node',
     'Do what the detail says',
   ],
+  check_loosened: [
+    'Saving the grant would remove or loosen a check that someone else added',
+    'Put the check in your file, or add `--force`',
+  ],
   control_plane_busy: [
     'Another machine is joining the control plane, an earlier join ended half way, or the control plane is not healthy',
     'Wait for the other machine, or do what the detail says',

@@ -3,6 +3,7 @@ import * as z from 'zod'
 import { stateOf } from '../auth/grants.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import type { Credential, Target } from '../distributions/types.ts'
+import { Change } from '../grants/changes.ts'
 import { timeField } from '../lib/fields.ts'
 import { GRANT_STATES, GrantStatus, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join, JoinSpec, JoinStatus } from '../model/join.ts'
@@ -55,6 +56,7 @@ export const GrantView = z
     spec: Spec,
     status: GrantStatusView,
     warnings: warningsField.optional(),
+    changes: z.array(Change).optional().describe('In the answer to a PUT or PATCH: what that changed.'),
   })
   .meta({ id: 'Grant' })
 /** The spec is shown as it was stored, so a field that has a default may be missing. */

@@ -11,11 +11,14 @@ import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
 import { OURS } from '../model/names.ts'
 import { stubChanges } from '../userdata/formats/table.ts'
+import { firstAuthors, nextAuthors } from './authors.ts'
+import { type Change, changesBetween } from './changes.ts'
 import { refreshStatus } from './readiness.ts'
 
 export interface Saved {
   grant: StoredGrant
   warnings: string[]
+  changes?: Change[]
 }
 
 export interface SaveOptions {
@@ -23,7 +26,16 @@ export interface SaveOptions {
   dryRun?: boolean
   /** For a change: only if nobody else has changed the grant since it was read at this version. */
   resourceVersion?: string
+  /** The file or tool that the spec comes from. With the user, it makes the author of the checks that the save adds. */
+  source?: string
+  /** For an edit: the fields that it names, and so may loosen whoever added them. */
+  named?: string[]
+  /** Loosens other authors' checks too. */
+  force?: boolean
 }
+
+const authorOf = ({ actor }: Context, { named, source = named ? 'an edit' : 'the API' }: SaveOptions) =>
+  `${actor} (${source})`
 
 const writer = ({ cluster }: Context, dryRun?: boolean) => (dryRun ? cluster.grants.dryRun() : cluster.grants)
 
@@ -50,12 +62,14 @@ export async function createGrant(
   ctx: Context,
   name: string,
   spec: GrantSpec,
-  { dryRun }: SaveOptions = {},
+  options: SaveOptions = {},
 ): Promise<Saved> {
+  const { dryRun } = options
   if (hasPassed(spec.expiresAt, ctx.now()))
     throw new Problem('invalid_request', `expiresAt: ${spec.expiresAt} has passed. Give a later time.`)
   await refuseUnsupported(ctx, spec)
-  const grant = await writer(ctx, dryRun).create({ metadata: { name, labels: OURS }, spec })
+  const annotations = firstAuthors(spec, authorOf(ctx, options))
+  const grant = await writer(ctx, dryRun).create({ metadata: { name, labels: OURS, annotations }, spec })
   if (!grant)
     throw new Problem(
       'already_exists',
@@ -69,8 +83,11 @@ export async function changeGrant(
   ctx: Context,
   name: string,
   change: (spec: unknown) => unknown,
-  { dryRun, resourceVersion }: SaveOptions = {},
+  options: SaveOptions = {},
 ): Promise<Saved> {
+  const { dryRun, resourceVersion, named, force } = options
+  // After a lost race the change is made again, so this is the spec that the last attempt replaced.
+  let replaced: unknown
   const changed = (grant: StoredGrant) => {
     if (resourceVersion && resourceVersion !== grant.metadata.resourceVersion)
       throw new Problem('conflict', `Grant "${name}" changed after you read it. Read it again and repeat the change.`)
@@ -78,21 +95,32 @@ export async function changeGrant(
     if (!parsed.success) throw new Problem('invalid_request', describeIssues(parsed.error.issues))
     if (isForControlPlane(grant.spec) !== isForControlPlane(parsed.data))
       throw new Problem('invalid_request', ROLE_IS_FIXED)
-    return { ...grant, spec: parsed.data }
+    const authors = nextAuthors(grant, parsed.data, { author: authorOf(ctx, options), named, force })
+    replaced = grant.spec
+    const metadata = { ...grant.metadata, annotations: { ...grant.metadata.annotations, ...authors } }
+    return { ...grant, metadata, spec: parsed.data }
   }
   const before = await findGrant(ctx.cluster, name)
   const { spec } = changed(before)
   await refuseUnsupported(ctx, spec)
   const grant = await writer(ctx, dryRun).update(before, changed)
   if (!grant) throw grantNotFound(name)
-  if (!dryRun && grant.metadata.generation !== before.metadata.generation)
-    await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Changed', `Changed by ${ctx.actor}`)
+  const earlier = GrantSpec.safeParse(replaced).data
+  const changes = changesBetween(earlier ?? Object(replaced), Object(grant.spec))
+  if (!dryRun && changes.length > 0) {
+    const fields = new Set(changes.map(({ field, loosens }) => (loosens ? `${field} (loosened)` : field)))
+    await recordEvent(
+      ctx,
+      subjectOf('JoinGrant', grant),
+      'Changed',
+      `Changed by ${ctx.actor}: ${[...fields].join(', ')}`,
+    )
+  }
 
-  const earlier = GrantSpec.safeParse(before.spec).data
   const warnings = await warningsAbout(ctx, spec)
   if (grant.status?.revoked)
     warnings.push(`Grant "${name}" stays revoked. Make a new one with: kubejoin grant create NEW --like ${name}`)
   else if (earlier && grant.status?.passes && stubChanges(earlier, spec))
     warnings.push(`This changes the grant's user-data. Render it again with: kubejoin user-data ${name}`)
-  return { grant: dryRun ? grant : await refreshStatus(ctx, grant), warnings }
+  return { grant: dryRun ? grant : await refreshStatus(ctx, grant), warnings, changes }
 }

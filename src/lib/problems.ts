@@ -19,6 +19,7 @@ export const PROBLEMS = {
   request_timeout: [408, 'The request took too long to arrive'],
   already_exists: [409, 'It exists already'],
   conflict: [409, 'The current state does not allow this'],
+  check_loosened: [409, "The save would loosen someone else's check"],
   name_taken: [409, 'The node name is taken'],
   control_plane_busy: [409, 'The control plane cannot take a node now'],
   grant_invalid: [409, 'The stored grant is not valid'],

@@ -8,7 +8,7 @@ import { refreshSome, refreshStatus } from '../../grants/readiness.ts'
 import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
 import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
 import { Revocation } from '../../joins/revoke.ts'
-import { Act, nameField } from '../../lib/fields.ts'
+import { Act, nameField, textField } from '../../lib/fields.ts'
 import { mergePatch } from '../../lib/merge-patch.ts'
 import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
@@ -29,9 +29,19 @@ const revocationAnswer = {
 const resourceVersion = z.string().max(64).optional().describe('Refuse if the grant has changed since this version.')
 const dryRun = z.boolean().optional().describe('Make every check, and store nothing.')
 
+const source = textField(256)
+  .optional()
+  .describe('The file or tool that the spec comes from. A check may be loosened by the user and source that added it.')
+const force = z.boolean().optional().describe('Also remove or loosen checks that someone else added.')
+const named = z
+  .array(z.string().max(64))
+  .max(128)
+  .optional()
+  .describe('For an edit: the fields that it means to change. It may loosen those.')
+
 const PAUSE_EXAMPLE = { at: '2030-01-01T09:05:00Z', by: 'kubernetes-admin', reason: 'bad image' }
 
-const savedView = (ctx: Context, { grant, warnings }: Saved) => ({ ...grantView(grant, ctx.now()), warnings })
+const savedView = (ctx: Context, { grant, ...told }: Saved) => ({ ...grantView(grant, ctx.now()), ...told })
 
 export const grantRoutes = [
   adminRoute(
@@ -43,7 +53,7 @@ export const grantRoutes = [
       summary: 'Create a grant',
       access: { verb: 'create', resource },
       body: {
-        schema: z.strictObject({ name: nameField, spec: Spec, dryRun }),
+        schema: z.strictObject({ name: nameField, spec: Spec, source, dryRun }),
         example: { name: 'workers', spec: SPEC_EXAMPLE },
         limit,
       },
@@ -94,11 +104,16 @@ export const grantRoutes = [
       id: 'replaceGrant',
       method: 'put',
       summary: "Replace a grant's spec",
-      description: 'Its passes stay as they are, and a revoked grant stays revoked.',
+      description:
+        'Its passes stay as they are, and a revoked grant stays revoked. It is refused if it would remove or loosen a check that someone else added.',
       access: { verb: 'update', resource },
-      body: { schema: z.strictObject({ spec: Spec, resourceVersion, dryRun }), example: { spec: SPEC_EXAMPLE }, limit },
+      body: {
+        schema: z.strictObject({ spec: Spec, resourceVersion, source, named, force, dryRun }),
+        example: { spec: SPEC_EXAMPLE },
+        limit,
+      },
       answers: { 200: grantAnswer },
-      problems: ['conflict'],
+      problems: ['conflict', 'check_loosened'],
     },
     async (ctx, { params, body }) => savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body)),
   ),
@@ -110,7 +125,7 @@ export const grantRoutes = [
       method: 'patch',
       summary: "Change part of a grant's spec",
       description:
-        '`spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it.',
+        '`spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it. It may loosen the checks that it names.',
       access: { verb: 'patch', resource },
       body: {
         schema: z.strictObject({ spec: z.record(z.string(), z.unknown()), resourceVersion, dryRun }),
@@ -120,8 +135,10 @@ export const grantRoutes = [
       answers: { 200: grantAnswer },
       problems: ['conflict'],
     },
-    async (ctx, { params, body }) =>
-      savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), body)),
+    async (ctx, { params, body }) => {
+      const options = { ...body, named: Object.keys(body.spec) }
+      return savedView(ctx, await changeGrant(ctx, params.name, (spec) => mergePatch(spec, body.spec), options))
+    },
   ),
 
   adminRoute(

@@ -129,7 +129,9 @@ describe.each(['kubeconfig', 'server'])('through a %s', (way) => {
     await cli.ok(`grant edit ${a} --max-nodes 5`)
     await cli.ok(`grant apply -f ${both} --dry-run`)
     expect((await stored(a)).spec.maxNodes).toBe(5)
-    expect(await cli.out(`grant apply -f ${both}`)).toBe(`Grant "${a}" changed.\nGrant "${b}" unchanged.\n`)
+    expect(await cli.out(`grant apply -f ${both}`)).toBe(
+      `Grant "${a}" changed.\n  ~ maxNodes: 5 -> 2\nGrant "${b}" unchanged.\n`,
+    )
     expect((await stored(a)).spec.maxNodes).toBe(2)
     for (const format of ['yaml', 'json']) {
       const listed = file('all', await cli.out(`grant list -o ${format}`))

@@ -1,4 +1,4 @@
-import { isDeepStrictEqual } from 'node:util'
+import { basename } from 'node:path'
 import type { Command } from 'commander'
 import type { GrantView } from '../../../api/views.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
@@ -6,32 +6,43 @@ import { type Api, openApi } from '../../api.ts'
 import { nameOfFile, readText } from '../../io/files.ts'
 import { show, warn } from '../../io/output.ts'
 import { type ApiOptions, collect, examples, withApi } from '../../options.ts'
+import { FORCE_HELP, withChanges } from './changes.ts'
 import { type GrantDocument, readGrants } from './manifests.ts'
 
 interface Step extends GrantDocument {
+  /** The file's name without its directory, which differs between checkouts. */
+  source: string
   existing?: GrantView
 }
 
 interface ApplyOptions extends ApiOptions {
   filename: string[]
   dryRun?: true
+  force?: true
 }
 
-async function readAll(files: string[]): Promise<GrantDocument[]> {
-  const grants = new Map<string, GrantDocument>()
+async function readAll(files: string[]): Promise<Step[]> {
+  const grants = new Map<string, Step>()
   for (const file of files)
     for (const grant of readGrants(await readText(file), nameOfFile(file))) {
       if (grants.has(grant.name))
         throw new Problem('invalid_request', `Grant "${grant.name}" is given twice. Remove or rename one.`)
-      grants.set(grant.name, grant)
+      grants.set(grant.name, {
+        ...grant,
+        source: file === '-' ? nameOfFile(file) : `file ${basename(file).slice(0, 200)}`,
+      })
     }
   return [...grants.values()]
 }
 
-async function write(api: Api, { name, spec, existing }: Step, dryRun?: true): Promise<GrantView> {
+async function write(
+  api: Api,
+  { name, spec, source, existing }: Step,
+  { dryRun, force }: ApplyOptions,
+): Promise<GrantView> {
   try {
-    if (existing) return await api.replaceGrant({ name, spec, dryRun })
-    return await api.createGrant({ name, spec, dryRun })
+    if (existing) return await api.replaceGrant({ name, spec, source, force, dryRun })
+    return await api.createGrant({ name, spec, source, dryRun })
   } catch (error) {
     if (!isProblem(error)) throw error
     const left = dryRun ? 'Nothing was applied' : 'The rest were not applied'
@@ -39,12 +50,12 @@ async function write(api: Api, { name, spec, existing }: Step, dryRun?: true): P
   }
 }
 
-async function check(api: Api, grant: GrantDocument): Promise<Step> {
+async function check(api: Api, grant: Step, options: ApplyOptions): Promise<Step> {
   const existing = await api.getGrant({ name: grant.name }).catch((error) => {
     if (isProblem(error, 'not_found')) return undefined
     throw error
   })
-  await write(api, { ...grant, existing }, true)
+  await write(api, { ...grant, existing }, { ...options, dryRun: true })
   return { ...grant, existing }
 }
 
@@ -54,18 +65,17 @@ async function run(options: ApplyOptions): Promise<void> {
   const steps: Step[] = []
   for (const grant of grants) {
     if (grant.revoked) warn([`Grant "${grant.name}" is left out, as this copy says that it was revoked.`])
-    else steps.push(await check(api, grant))
+    else steps.push(await check(api, grant, options))
   }
 
   const items: GrantView[] = []
   const lines: string[] = []
   try {
     for (const step of steps) {
-      const saved = await write(api, step, options.dryRun)
-      const same = isDeepStrictEqual(saved.spec, step.existing?.spec)
+      const saved = await write(api, step, options)
       items.push(saved)
-      const outcome = same ? 'unchanged' : step.existing ? 'changed' : 'created'
-      lines.push(`Grant "${saved.name}" ${outcome}${options.dryRun ? ' (dry run)' : ''}.`)
+      const outcome = !step.existing ? 'created' : saved.changes?.length ? 'changed' : 'unchanged'
+      lines.push(withChanges(`Grant "${saved.name}" ${outcome}${options.dryRun ? ' (dry run)' : ''}.`, saved.changes))
       warn([...step.warnings, ...(saved.warnings ?? [])])
     }
   } finally {
@@ -80,6 +90,7 @@ export function defineApply(grant: Command): void {
     .description('Create grants, or replace their specs, from YAML or JSON')
     .requiredOption('-f, --filename <file>', 'JoinGrant manifests, or - for standard input (repeatable)', collect)
     .option('--dry-run', 'make every check, and store nothing')
+    .option('--force', FORCE_HELP)
   withApi(command).action(run)
   examples(
     command,

@@ -13,7 +13,7 @@ async function run(name: string, options: ApiOptions & GrantFlags & { like?: str
   const model = options.like ? (await api.getGrant({ name: options.like })).spec : {}
   const ttl = options.ttl ?? (options.expiresAt === undefined ? DEFAULT_TTL : undefined)
   const spec = validSpec(await applyFlags(model, { ...options, ttl }))
-  const grant = await api.createGrant({ name, spec })
+  const grant = await api.createGrant({ name, spec, source: 'grant create' })
   await show(options, grant, () => `Created grant "${name}". ${describeExpiry(spec.expiresAt)}`)
   warn(grant.warnings)
   remark(`Get its user-data with: kubejoin user-data ${name}`)

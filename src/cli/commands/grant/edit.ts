@@ -3,23 +3,38 @@ import type { Command } from 'commander'
 import type { GrantView } from '../../../api/views.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
 import { type Api, openApi } from '../../api.ts'
-import { addGrantFlags, applyFlags, type GrantFlags } from '../../grant-flags/flags.ts'
+import { addGrantFlags, applyFlags, fieldsNamedBy, type GrantFlags } from '../../grant-flags/flags.ts'
 import { validSpec } from '../../grant-flags/spec.ts'
 import { editText } from '../../io/editor.ts'
 import { describeExpiry } from '../../io/layout.ts'
 import { show, toYaml, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../../options.ts'
+import { FORCE_HELP, withChanges } from './changes.ts'
 import { manifestOf, readGrants } from './manifests.ts'
 
 const TRIES = 5
 
+type EditOptions = ApiOptions & GrantFlags & { force?: true }
+
+/** A new spec, with the fields that the person has named. */
+interface Edit {
+  spec: unknown
+  named: string[]
+  force?: true
+}
+
 /** Saves a change to the newest version, so that it never undoes someone else's. */
-async function change(api: Api, name: string, specFrom: (current: GrantView) => unknown): Promise<GrantView> {
+async function change(
+  api: Api,
+  name: string,
+  editOf: (current: GrantView) => Edit | Promise<Edit>,
+): Promise<GrantView> {
   for (let tries = 1; ; tries++) {
     const current = await api.getGrant({ name })
-    const spec = validSpec(await specFrom(current))
+    const { spec, ...intent } = await editOf(current)
+    const request = { name, spec: validSpec(spec), resourceVersion: current.resourceVersion, source: 'grant edit' }
     try {
-      return await api.replaceGrant({ name, spec, resourceVersion: current.resourceVersion })
+      return await api.replaceGrant({ ...request, ...intent })
     } catch (error) {
       if (!isProblem(error, 'conflict') || tries === TRIES) throw error
     }
@@ -34,19 +49,27 @@ async function inEditor(api: Api, opened: GrantView): Promise<GrantView | undefi
       throw new Problem('invalid_request', `The edited file must hold grant "${name}" and no other.`)
     warn(edited.warnings)
     return change(api, name, (current) => {
-      if (current.uid === opened.uid && isDeepStrictEqual(current.spec, opened.spec)) return edited.spec
+      // The person had the present spec before them, so each difference is meant.
+      if (current.uid === opened.uid && isDeepStrictEqual(current.spec, opened.spec))
+        return { spec: edited.spec, named: Object.keys({ ...opened.spec, ...edited.spec }) }
       throw new Problem('conflict', `Grant "${name}" changed meanwhile. Compare with: kubejoin grant show ${name}`)
     })
   })
 }
 
-async function run(name: string, options: ApiOptions & GrantFlags, byFlags: boolean): Promise<void> {
+async function run(name: string, options: EditOptions, byFlags: boolean): Promise<void> {
   const api = await openApi(options)
   const before = await api.getGrant({ name })
-  const saved = byFlags ? await change(api, name, ({ spec }) => applyFlags(spec, options)) : await inEditor(api, before)
+  const withFlags = async (current: GrantView) => {
+    const spec = await applyFlags(current.spec, options)
+    return { spec, named: fieldsNamedBy(options, current.spec, spec), force: options.force }
+  }
+  const saved = await (byFlags ? change(api, name, withFlags) : inEditor(api, before))
   const grant = saved ?? before
-  const outcome = isDeepStrictEqual(grant.spec, before.spec) ? 'unchanged' : 'changed'
-  await show(options, grant, () => `Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`)
+  const outcome = grant.changes?.length ? 'changed' : 'unchanged'
+  await show(options, grant, () =>
+    withChanges(`Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`, grant.changes),
+  )
   warn(grant.warnings)
 }
 
@@ -57,7 +80,7 @@ export function defineEdit(grant: Command): void {
     .argument('<name>', "the grant's name")
   const fields = addGrantFlags(command).options.map((option) => option.attributeName())
   const byFlags = () => fields.some((field) => command.getOptionValueSource(field) === 'cli')
-  withApi(command).action((name, options) => run(name, options, byFlags()))
+  withApi(command.option('--force', FORCE_HELP)).action((name, options) => run(name, options, byFlags()))
   examples(
     command,
     'kubejoin grant edit workers --ttl 90d',

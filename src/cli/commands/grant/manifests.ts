@@ -35,7 +35,10 @@ const View = z.strictObject({
   name: nameField,
   spec,
   ...Object.fromEntries(
-    ['uid', 'resourceVersion', 'createdAt', 'state', 'problem', 'status', 'warnings'].map((key) => [key, ignored]),
+    ['uid', 'resourceVersion', 'createdAt', 'state', 'problem', 'status', 'warnings', 'changes'].map((key) => [
+      key,
+      ignored,
+    ]),
   ),
 })
 

@@ -63,7 +63,11 @@ const Lifetime = ({ label }: { label: string }) => (
 function NewGrant() {
   const { api, may, show } = useConsole()
   const action = useAction(async (values: Values) => {
-    const { name, warnings } = await api.createGrant({ name: values.name ?? '', spec: specOf(values) })
+    const { name, warnings } = await api.createGrant({
+      name: values.name ?? '',
+      spec: specOf(values),
+      source: 'the console',
+    })
     show(may('renderUserData') && <UserData name={name} warnings={warnings} />)
   })
   return (
