@@ -7,6 +7,7 @@ SOFTWARE_CERTIFICATE=/var/lib/k0s/kubelet/pki/kubelet-client-current.pem
 SOFTWARE_UNIT=$K0S_UNIT
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/$K0S_UNIT
 SOFTWARE_PORTS='179/tcp for kube-router, 4789/udp for Calico'
+K0S_HOSTS=/etc/k0s/containerd.d/certs.d
 K0S_CA=/var/lib/k0s/pki/ca.crt
 # From 1.33 k0s keeps the CA only while it runs, so the join saves a copy where earlier releases did.
 SOFTWARE_CA=/run/k0s/kubelet/ca.crt
@@ -31,16 +32,44 @@ software_configure() {
   [ "$(echo "$k0s_found" | cut -d. -f2)" = "$(echo "$KJ_RELEASE" | cut -d. -f2)" ] ||
     fail "k0s $k0s_found cannot join a cluster at $KJ_VERSION. Put $KJ_RELEASE in the image, or turn skipPrepare off."
   proxy_for_unit "$K0S_UNIT"
-  [ -z "$KJ_REGISTRIES" ] || k0s_logins | write_file /etc/k0s/containerd.d/kubejoin-logins.toml 600
-  [ -n "$KJ_REGISTRY_MIRRORS" ] || return 0
-  write_containerd_mirrors /etc/k0s/containerd.d/certs.d
-  printf '%s\nconfig_path = "/etc/k0s/containerd.d/certs.d"\n' "$KJ_K0S_REGISTRY_SECTION" |
+  # Before 1.36, k0s copies containerd's drop-ins to a file that anyone can read, so no login goes in one.
+  give_kubelet_logins /var/lib/k0s/kubelet
+  [ -n "$KJ_REGISTRY_MIRRORS" ] || { [ -n "$KJ_REGISTRIES" ] && ! has_own_registry_settings; } || return 0
+  k0s_write_hosts
+  printf '%s\nconfig_path = "%s"\n' "$KJ_K0S_REGISTRY_SECTION" "$K0S_HOSTS" |
     write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
 }
 
-k0s_logins() {
-  printf '%s\n' "$KJ_K0S_REGISTRY_SECTION"
-  containerd_logins "$(printf '%s\n' "$KJ_K0S_REGISTRY_SECTION" | sed -n 's/^\[\(.*\)\]$/\1/p')"
+# Our directory of hosts would displace the machine's own, and containerd refuses one beside settings of the older kind.
+has_own_registry_settings() {
+  find /etc/k0s/containerd.d -maxdepth 1 -name '*.toml' ! -name 'kubejoin-*' -exec cat {} + 2>/dev/null |
+    grep -vF "$K0S_HOSTS" | grep -Eq 'config_path|mirrors|\.tls'
+}
+
+# The kubelet's logins reach neither mirrors nor the sandbox image, so containerd sends them as a header. A registry is
+# listed as its own last mirror. If it refuses that login, containerd then tries it with the pod's own.
+k0s_write_hosts() (
+  for host in $(each_login '%s%.0s\n' | grep -Ev '(^|\.)docker\.io$'); do
+    KJ_REGISTRY_MIRRORS=$(printf '%s\n' "$KJ_REGISTRY_MIRRORS" |
+      awk -v host="$host" '$1 == host { $0 = $0 " https://" host; found = 1 } NF; END { if (!found) print host, "https://" host }')
+  done
+  [ -n "$KJ_REGISTRY_MIRRORS" ] || exit 0
+  write_containerd_mirrors "$K0S_HOSTS"
+  printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry mirrors; do
+    for mirror in $mirrors; do
+      for login in $(each_login '%s=%s\n'); do
+        case $mirror/ in *"://${login%%=*}/"*) ;; *) continue ;; esac
+        toml_with "host|$mirror|header|Authorization" "\"Basic ${login#*=}\"" <"$K0S_HOSTS/$registry/hosts.toml" >"$KJ_RUN/hosts"
+        write_logins "$K0S_HOSTS/$registry/hosts.toml" <"$KJ_RUN/hosts"
+      done
+    done
+  done
+)
+
+# `k0s install` refuses to replace a unit too.
+software_refuse_in_use() {
+  [ ! -f "/etc/systemd/system/$K0S_UNIT" ] || grep -qF "$K0S_TOKEN_FILE" "/etc/systemd/system/$K0S_UNIT" ||
+    fail "this machine has a $K0S_UNIT that kubejoin did not make. It was left as it is. First run: $RESET"
 }
 
 k0s_remove_unit() {

@@ -1,6 +1,7 @@
 import { type Facts, minorOf } from '../../cluster/facts.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import childKubelet from '../child-kubelet.sh'
+import toml from '../kubelet/toml.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
 import script from './k0s.sh'
@@ -27,7 +28,7 @@ export function k0sVariables(facts: Facts, spec: GrantSpec) {
 export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
-  script: [childKubelet, script].join('\n'),
+  script: [childKubelet, toml, script].join('\n'),
   resetScript,
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),

@@ -67,16 +67,23 @@ agent_write_registries() {
   if [ -s "$agent_registries" ] && ! grep -qx '# Written by kubejoin' "$agent_registries"; then
     fail "$agent_registries exists already. Put the mirrors and credentials there, and remove the grant's registryMirrors and registries."
   fi
-  {
-    printf '# Written by kubejoin\nmirrors:\n'
-    printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry urls; do
-      [ -n "$registry" ] || continue
-      printf '  %s:\n    endpoint:\n' "$(json_string "$registry")"
-      for url in $urls; do printf '      - %s\n' "$(json_string "$url")"; done
-    done
-    [ -z "$KJ_REGISTRIES" ] || echo 'configs:'
-    each_login '  "%s":\n    auth:\n      auth: "%s"\n'
-  } | write_file "$agent_registries" 600
+  if [ -n "$KJ_REGISTRIES" ]; then
+    hide_agent_logins "$KJ_SOFTWARE"
+    agent_registry_settings | write_logins "$agent_registries"
+  else
+    agent_registry_settings | write_file "$agent_registries" 600
+  fi
+}
+
+agent_registry_settings() {
+  printf '# Written by kubejoin\nmirrors:\n'
+  printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry urls; do
+    [ -n "$registry" ] || continue
+    printf '  %s:\n    endpoint:\n' "$(json_string "$registry")"
+    for url in $urls; do printf '      - %s\n' "$(json_string "$url")"; done
+  done
+  [ -z "$KJ_REGISTRIES" ] || echo 'configs:'
+  each_login '  "%s":\n    auth:\n      auth: "%s"\n'
 }
 
 software_check() {

@@ -47,6 +47,8 @@ nodeRegistration:
 }
 
 software_join() {
+  # kubeadm copies these into the control plane's pods, where anyone who may read pods would see the password.
+  case $KJ_PROXY in *://*:*@*) unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY ;; esac
   hurry_restarts
   write_bootstrap_kubeconfig "$KJ_RUN/discovery.conf"
   join_configuration | write_file "$KJ_RUN/join.yaml" 600

@@ -120,7 +120,8 @@ give_containerd_version() {
 # Where the system's own file is read-only, the unit is pointed at a copy.
 move_containerd_config() {
   keep_original "$CONTAINERD_USUAL_CONFIG"
-  write_file "$CONTAINERD_USUAL_CONFIG" 644 <"$CONTAINERD_CONFIG"
+  system_mode=$(stat -Lc %a "$CONTAINERD_CONFIG")
+  write_file "$CONTAINERD_USUAL_CONFIG" "$system_mode" <"$CONTAINERD_CONFIG"
   CONTAINERD_CONFIG=$CONTAINERD_USUAL_CONFIG
   update_file /etc/systemd/system/containerd.service.d/90-kubejoin.conf 644 "[Service]
 ExecStart=
@@ -130,8 +131,7 @@ ExecStart=$CONTAINERD --config $CONTAINERD_CONFIG$CONTAINERD_FLAGS"
 
 # Not beside an imported file, where the import's pattern might take the copy in.
 keep_original() {
-  set -- "$1" "/etc/containerd/${1##*/}.before-kubejoin"
-  [ ! -e "$1" ] || [ -e "$2" ] || { mkdir -p /etc/containerd && cp -p "$1" "$2"; }
+  keep_copy "$1" "/etc/containerd/${1##*/}.before-kubejoin"
 }
 
 # edit_containerd FILE PATH VALUE CHECK... The file is replaced only if containerd takes the edit, and the check then holds.
@@ -142,7 +142,11 @@ edit_containerd() {
   shift 3
   if [ -w "$edited" ] && dump_containerd "$edited" "$KJ_RUN/containerd.draft" && "$@"; then
     keep_original "$edited"
-    write_file "$(readlink -f "$edited")" "${CONTAINERD_FILE_MODE:-$(stat -Lc %a "$edited")}" <"$KJ_RUN/containerd.draft" || exit
+    if [ -n "${EDITING_LOGINS:-}" ]; then
+      write_logins "$(readlink -f "$edited")" containerd
+    else
+      write_file "$(readlink -f "$edited")" "$(stat -Lc %a "$edited")"
+    fi <"$KJ_RUN/containerd.draft" || exit
     CHANGED=yes
   else
     read_containerd

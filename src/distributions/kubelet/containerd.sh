@@ -98,10 +98,30 @@ MIRRORS
 }
 
 set_containerd_logins() {
-  CONTAINERD_FILE_MODE=600
+  [ -n "$KJ_REGISTRIES" ] || return 0
+  give_containerd_version
+  EDITING_LOGINS=yes
   for login in $(each_login '%s=%s\n'); do containerd_set "registry|configs|${login%%=*}|auth|auth" "\"${login#*=}\""; done
-  CONTAINERD_FILE_MODE=
+  EDITING_LOGINS=
 }
+
+# For adopt_old_secrets. A login is ours if it is for one of the grant's registries, and the file lacked it before our first edit.
+adopt_containerd_logins() (
+  [ -n "$KJ_REGISTRIES" ] && has containerd || exit 0
+  set -f
+  find_containerd
+  for settings in $(containerd_files); do
+    before=/etc/containerd/${settings##*/}.before-kubejoin
+    [ -f "$before" ] || continue
+    for host in $(printf '%s\n' "$KJ_REGISTRIES" | cut -d' ' -f1); do
+      login=$(toml_flatten <"$settings" | grep -F "|configs|$host|auth|auth=" | cut -d= -f2-)
+      if [ -z "$login" ] || printf '%s\n' "$login" | grep -qFf - "$before"; then continue; fi
+      record_own_file "$(readlink -f "$settings")" containerd
+      printf '%s\n' "$login" | scan_words print >>"$RECORD/words"
+      : >"$RECORD/settings"
+    done
+  done
+)
 
 containerd_ctl() {
   timeout 10 ctr ${KJ_CRI_SOCKET:+--address "$KJ_CRI_SOCKET"} "$@"

@@ -49,5 +49,6 @@ configure_crio() {
   rm -f /etc/crio/crio.conf.d/90-kubejoin.conf
   update_file "$CRIO_CONFIG" 644 "$(crio_settings)"
   [ -z "$KJ_REGISTRY_MIRRORS" ] || update_file /etc/containers/registries.conf.d/90-kubejoin.conf 644 "$(crio_registries)"
-  [ -z "$KJ_REGISTRIES" ] || update_file "$CRIO_LOGINS" 600 "$(docker_logins)"
+  [ -n "$KJ_REGISTRIES" ] || return 0
+  docker_logins | write_logins "$CRIO_LOGINS"
 }

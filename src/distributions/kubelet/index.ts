@@ -2,8 +2,10 @@ import type { Cluster } from '../../cluster/cluster.ts'
 import { readClusterIPs } from '../../cluster/network.ts'
 import { lines } from '../../lib/shell.ts'
 import type { NodeSoftware } from '../types.ts'
+import etcd from './etcd.sh'
 import steps from './kubelet.sh'
-import resetScript from './reset.sh'
+import reset from './reset.sh'
+import resetControlPlane from './reset-control-plane.sh'
 import { bootstrapCredential, kubeletEgress, kubeletVariables, withKubeletSteps } from './shared.ts'
 
 /** The addresses of the cluster's DNS Service. None if it has no Service of the usual name. */
@@ -14,7 +16,7 @@ export const kubelet: NodeSoftware = {
   name: 'kubelet',
   usesCsr: true,
   script: withKubeletSteps(steps),
-  resetScript,
+  resetScript: [etcd, resetControlPlane, reset].join('\n'),
   credential: bootstrapCredential,
   variables: async (cluster, _facts, spec) => ({
     ...kubeletVariables(spec),

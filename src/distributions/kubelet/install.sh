@@ -73,10 +73,19 @@ taint_objects() (
   done
 )
 
+# A kubelet may keep its certificate elsewhere, and a control plane runs on without one. software_reset would break both.
+software_refuse_in_use() {
+  in_use=$(sed -n 's/^ *client-certificate: *//p' /etc/kubernetes/kubelet.conf 2>/dev/null | tr -d "\"'")
+  ! grep -Eqs 'client-certificate-data|^ *(token|tokenFile|exec):' /etc/kubernetes/kubelet.conf && [ ! -s "$in_use" ] ||
+    fail "/etc/kubernetes/kubelet.conf has a credential that kubejoin did not ask for. It was left as it is. First run: $RESET"
+  ! has control_plane_check || return 0
+  for in_use in /etc/kubernetes/pki/ca.key /etc/kubernetes/manifests/kube-apiserver.yaml; do
+    [ ! -e "$in_use" ] || fail "this machine has $in_use of a control plane, and the grant is for workers. It was left as it is."
+  done
+}
+
 software_reset() {
   [ -e "$SOFTWARE_CA" ] || [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ] || return 0
-  ! grep -qs client-certificate-data /etc/kubernetes/kubelet.conf ||
-    fail "/etc/kubernetes/kubelet.conf holds a certificate that kubejoin did not ask for. First run: $RESET"
   systemctl stop kubelet || :
   # The key goes too: with it the kubelet would wait on the request that it made with the old token.
   rm -f "$SOFTWARE_CA" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki/kubelet-client.key.tmp

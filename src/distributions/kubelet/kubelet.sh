@@ -42,6 +42,8 @@ software_join() {
   write_file "$SOFTWARE_CA" 644 <"$JOIN_CA"
   write_bootstrap_kubeconfig /etc/kubernetes/bootstrap-kubelet.conf
   kubelet_config | write_file /var/lib/kubelet/config.yaml 644
+  grep -qsx 'Description=Kubernetes node agent' /etc/systemd/system/kubelet.service ||
+    keep_copy /etc/systemd/system/kubelet.service /etc/systemd/system/kubelet.service.before-kubejoin
   write_file /etc/systemd/system/kubelet.service 644 <<UNIT
 [Unit]
 Description=Kubernetes node agent

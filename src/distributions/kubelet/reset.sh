@@ -1,10 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # The part of kubejoin-reset for kubeadm and the plain kubelet.
 
-software_is_control_plane() {
-  [ -e /etc/kubernetes/manifests/kube-apiserver.yaml ]
-}
-
 remove_containers() {
   if has crictl && timeout 120 crictl rmp --force --all; then return 0; fi
   has ctr && containers=$(timeout 10 ctr -n k8s.io containers list -q) && [ -n "$containers" ] || return 0
@@ -18,14 +14,8 @@ remove_containers() {
 
 software_leave() {
   stop_unit kubelet.service
-  # With the original's kubeconfigs, kubeadm would take the original out of etcd.
-  [ -z "$copy" ] || rm -f /etc/kubernetes/admin.conf /etc/kubernetes/super-admin.conf /etc/kubernetes/kubelet.conf
-  if software_is_control_plane; then
-    kubeadm reset --force
-  else
-    remove_containers >/dev/null 2>&1 || :
-    kill_pods
-  fi
+  remove_containers >/dev/null 2>&1 || :
+  kill_pods
   remove_kubelet_state /var/lib/kubelet
   rm -f /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /etc/kubernetes/pki/ca.crt
   rm -f /var/lib/kubelet/config.yaml /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env

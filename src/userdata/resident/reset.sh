@@ -1,9 +1,11 @@
 # shellcheck shell=sh disable=SC2154
-# kubejoin-reset. The node software's part defines software_leave and software_is_control_plane.
+# kubejoin-reset. ../script/README.md says what the node software's part defines.
 
-USAGE="Usage: kubejoin-reset
-Undoes this machine's join: stops its pods and $KJ_SOFTWARE, and deletes the node's credentials and kubejoin's state.
-Installed programs, container images and host settings stay. It asks no questions, and does not delete the Node."
+USAGE="Usage: kubejoin-reset [--force]
+Undoes this machine's join: stops its pods and $KJ_SOFTWARE, and deletes the node's credentials, the values that came from
+Secrets, and kubejoin's state. Installed programs, container images and host settings stay. It asks no questions, and does
+not delete the Node. A control-plane node first leaves its datastore. If it cannot, or is the last, nothing is changed.
+  --force  delete the control plane's data and keys even then"
 
 fail() {
   printf 'kubejoin-reset: %s\n' "$1" >&2
@@ -20,10 +22,11 @@ stop_unit() {
   systemctl reset-failed "$1" 2>/dev/null || :
 }
 
-# Containers outlive the program that started them.
+# Containers outlive the program that started them. Pods inside another container, as kind's are, are not this node's.
 kill_pods() {
   ! grep -qs kubepods /proc/1/cgroup || return 0
-  grep -ls kubepods /proc/[0-9]*/cgroup | cut -d/ -f3 | while read -r pod_process; do kill -KILL "$pod_process" 2>/dev/null || :; done
+  grep -sH kubepods /proc/[0-9]*/cgroup | sed 's/kubepods.*//' | grep -Ev 'docker|libpod|lxc|machine\.slice' | cut -d/ -f3 | sort -u |
+    while read -r pod_process; do kill -KILL "$pod_process" 2>/dev/null || :; done
 }
 
 mounts_in() {
@@ -50,12 +53,11 @@ remove_kubelet_state() {
 reset_machine() {
   copy=
   if is_copy; then copy=yes; fi
-  if [ ! -s "$OWNER_RECORD" ] && software_is_control_plane; then
-    fail "this is a control-plane node that kubejoin did not join, so nothing was changed. Use $KJ_SOFTWARE's own way to reset it."
-  fi
+  settle_control_plane
   # The key goes first and the guard last, so that a copy's credential stays guarded if this stops half way.
   rm -f "$STATE/machine-key"
   software_leave
+  [ -z "$CONTROL_PLANE" ] || remove_control_plane
   # Network plugins keep the node's name and a token of its own.
   rm -rf /var/lib/cni/networks /var/lib/cni/results /var/lib/calico/nodename /etc/cni/net.d/*kubeconfig
   stop_unit kubejoin-guard.service
@@ -65,11 +67,35 @@ reset_machine() {
   systemctl daemon-reload
 }
 
+# Prints what a copy of this disk would still give away: backups, another program's keys, and user-data with its pass.
+secrets_left() {
+  # shellcheck disable=SC2086 # patterns
+  existing $KEPT
+  cluster_keys
+  grep -rlsE 'KJ_PASS=|/v1/join/eyJ|Bearer eyJ' /etc/kubejoin/stub.sh /var/lib/cloud/instances /var/lib/cloud/seed || :
+  # RKE2 gives its pods the proxy's URL, and containerd's database keeps it beside the records of the images.
+  grep -lsiE '_proxy=https?://[^/:@]+:[^/@]+@' /var/lib/rancher/*/agent/containerd/*.bolt/meta.db /var/lib/containerd/*.bolt/meta.db || :
+}
+
+say_outcome() {
+  left=$(secrets_left)
+  if [ -z "$left$commands_had_secrets" ]; then
+    echo 'kubejoin-reset: this machine has left its cluster. It can join again, or become an image.'
+    return
+  fi
+  echo 'kubejoin-reset: this machine has left its cluster. It can join again.'
+  [ -z "$left" ] || printf 'kubejoin-reset: do not copy its disk while these hold secrets:\n%s\n' "$left"
+  case $left in */var/lib/cloud/*) echo "kubejoin-reset: to delete cloud-init's files, run: cloud-init clean --logs --seed --machine-id" ;; esac
+  [ -z "$commands_had_secrets" ] ||
+    echo "kubejoin-reset: the grant's commands had values from Secrets. Before you copy its disk, delete whatever they saved."
+}
+
 set -eu
 PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin:/snap/bin
-case $* in
-  '') ;;
-  # From the script, which holds the lock and has a join of its own to go on with.
+MODE=$*
+case $MODE in
+  '' | --force) ;;
+  # From the script, which holds the lock and has a join of its own to go on with. It sees to the secrets itself.
   --before-join)
     reset_machine
     exit
@@ -84,10 +110,12 @@ if [ -d "$STATE" ] && [ -z "${KUBEJOIN_FAILURE:-}" ] && has flock; then
   flock -w 3 9 || fail 'a join is running on this machine. Wait for it, or end it with: systemctl stop kubejoin-resume cloud-final'
 fi
 reset_machine 9>&-
+commands_had_secrets=$(grep -s '^env\.' "$FILE_RECORDS/wanted") || :
+forget_secrets 9>&-
 disable_ignition_unit
 for unit in kubejoin-start.service kubejoin-resume.service; do
   rm -f "/etc/systemd/system/$unit" "/etc/systemd/system/multi-user.target.wants/$unit"
 done
 rm -rf "$STATE"
-echo 'kubejoin-reset: this machine has left its cluster. It can join again, or become an image.'
+say_outcome
 [ -n "$copy" ] || echo "kubejoin-reset: if the cluster still has its Node, free the name with: kubejoin node replace ${OWNER_NODE:-NAME}"

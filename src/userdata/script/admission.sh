@@ -40,6 +40,8 @@ be_admitted() {
   use_inventory_entry
   keep_values_secret
   [ -z "$KJ_PROXY_USER" ] || add_proxy_password
+  if has_other_secrets; then forget_secrets; fi
+  [ -z "$KJ_REFERENCES" ] || begin_records
   write_secret_files
   start_reporter
 }
@@ -62,7 +64,7 @@ write_secret_files() (
 '
   for entry in $KJ_SECRET_FILES; do
     field=${entry#*:}
-    secret_value "${field%%:*}" | write_file "${field#*:}" "${entry%%:*}"
+    secret_value "${field%%:*}" | write_secret "${field#*:}" "${entry%%:*}"
   done
 )
 

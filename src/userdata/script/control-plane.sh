@@ -10,6 +10,7 @@ has_begun_as_member() {
 }
 
 begin_as_member() {
+  rm -f "$MEMBER_FILE.joined"
   printf '%s\n' "${NODE_IP%%,*}" | write_file "$MEMBER_FILE" 600
   sync "$MEMBER_FILE" "${MEMBER_FILE%/*}" 2>/dev/null || :
 }
@@ -37,7 +38,10 @@ refuse_leftovers() {
 # After a failure, undoes a join that has not succeeded, and adds how that went to the report.
 leave_control_plane() {
   has_begun_as_member || return 0
-  case $STEP:${JOIN_STATE:-} in *:joined) return 0 ;; token:* | join:*) ;; *) return 0 ;; esac
+  # A later attempt, as after a failed postJoin command, may fail before it hears that the member has joined.
+  [ "${JOIN_STATE:-}" != joined ] || : >"$MEMBER_FILE.joined"
+  [ ! -e "$MEMBER_FILE.joined" ] && [ ! -e "$STATE/verified" ] || return 0
+  case $STEP in token | join) ;; *) return 0 ;; esac
   say 'taking this machine out of the control plane again'
   rm -f "$KJ_RUN/cause"
   (

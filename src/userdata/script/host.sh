@@ -7,6 +7,8 @@ write_files() (
 '
   for entry in $KJ_FILES; do
     content=${entry#*:}
+    # An earlier grant may have had a secret in this place.
+    if is_recorded "${content#*:}"; then undo_record "$RECORD"; fi
     printf '%s' "${content%%:*}" | base64 -d | write_file "${content#*:}" "${entry%%:*}"
   done
 )
@@ -49,9 +51,11 @@ proxy_environment() {
 # Through a file that only root reads, because any user can ask systemd for a unit's own Environment.
 proxy_for_unit() {
   [ -n "$KJ_PROXY" ] || return 0
-  update_file "/etc/kubejoin/${1%.service}-proxy.env" 600 "$(proxy_environment)"
-  update_file "/etc/systemd/system/${1%.service}.service.d/kubejoin-proxy.conf" 644 "[Service]
-EnvironmentFile=/etc/kubejoin/${1%.service}-proxy.env"
+  proxy_file=/etc/kubejoin/${1%.service}-proxy.env proxy_drop_in=/etc/systemd/system/${1%.service}.service.d/kubejoin-proxy.conf
+  case $KJ_PROXY in *://*:*@*) record_own_file "$proxy_drop_in" && record_own_file "$proxy_file" "$1" ;; esac
+  update_file "$proxy_file" 600 "$(proxy_environment)"
+  update_file "$proxy_drop_in" 644 "[Service]
+EnvironmentFile=$proxy_file"
   systemctl daemon-reload
 }
 

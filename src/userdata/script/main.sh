@@ -34,6 +34,7 @@ run_steps() {
   [ -z "$KJ_FILES" ] || step files "write the grant's files" write_files
   [ -z "$KJ_CA_CERTIFICATES" ] || step certificates "trust the grant's CA certificates" trust_certificates
   [ -z "$KJ_ADMIT_FIRST" ] || step admit "ask $KJ_URL to admit this machine" be_admitted
+  ! has_other_secrets || step files 'remove the secrets that an earlier grant left' forget_secrets
   if [ -z "$KJ_SKIP_PREPARE" ]; then
     step host 'set up swap, kernel modules and forwarding' prepare_host
     [ -z "$KJ_PACKAGES" ] || step packages "install the grant's packages" install_grant_packages

@@ -13,11 +13,6 @@ each_login() {
   done
 }
 
-# containerd_logins REGISTRY_TABLE
-containerd_logins() {
-  each_login "[$1.configs.\"%s\".auth]\n  auth = \"%s\"\n"
-}
-
 # Docker's config.json, which CRI-O and the kubelet read.
 docker_logins() {
   printf '{"auths": {\n'
@@ -31,5 +26,5 @@ give_kubelet_logins() {
   [ -n "$KJ_REGISTRIES" ] || return 0
   [ ! -s "$1/config.json" ] || grep -q '"kubejoin": {}' "$1/config.json" ||
     fail "$1/config.json exists already. Put the credentials there, and remove the grant's registries."
-  docker_logins | sed '1s/{/{"kubejoin": {}, /' | write_file "$1/config.json" 600
+  docker_logins | sed '1s/{/{"kubejoin": {}, /' | write_logins "$1/config.json"
 }

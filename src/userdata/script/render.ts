@@ -5,6 +5,7 @@ import { assignments, lines, type Variables, wholeOrNothing, withoutFileWaivers 
 import { LABEL } from '../../model/names.ts'
 import { proofStep } from '../../proofs/table.ts'
 import address from '../resident/address.sh'
+import files from '../resident/files.sh'
 import owner from '../resident/owner.sh'
 import { residentVariables } from '../resident/programs.ts'
 import resume from '../resident/resume.sh'
@@ -29,6 +30,7 @@ import repositories from './repositories.sh'
 import requirements from './requirements.sh'
 import resident from './resident.sh'
 import rpm from './rpm.sh'
+import secretFiles from './secret-files.sh'
 import service from './service.sh'
 import serving from './serving.sh'
 import state from './state.sh'
@@ -78,7 +80,7 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target,
     ...[resume, owner, resident, requirements, swap, address, verify],
     ...[http, helpers, units, service, state, failure, packages, host, node, join],
     ...[system, repositories, apt, rpm, trust, kernel, mirrors],
-    ...[admission, hardware, registries],
+    ...[admission, hardware, registries, files, secretFiles],
     serving,
     target.controlPlane ? controlPlane : '',
     target.software.script,

@@ -9,6 +9,7 @@ place_reset() {
 }
 
 install_reset() {
+  adopt_old_secrets
   update_file "$RESET" 755 "$KJ_RESET"
 }
 

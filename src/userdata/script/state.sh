@@ -80,6 +80,7 @@ begin() {
     *) fail "this machine is $(uname -m), and kubejoin sets up only amd64 and arm64" ;;
   esac
   [ -d /run/systemd/system ] || fail 'this machine does not run systemd, which kubejoin needs to start the node'
+  if has software_refuse_in_use && [ ! -e "$SOFTWARE_CREDENTIAL" ]; then software_refuse_in_use; fi
   BEGUN=yes
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
   guess_name

@@ -6,7 +6,7 @@ SWAP_UNITS='\.swap$|/(dphys-swapfile|zramswap|zram-config|zram-swap|swapspace)\.
 disable_swap() {
   fstab_swap='^[[:space:]]*[^#[:space:]]+[[:space:]]+[^[:space:]]+[[:space:]]+swap([[:space:]]|$)'
   if grep -Eqs "$fstab_swap" /etc/fstab; then
-    cp -p /etc/fstab /etc/fstab.before-kubejoin
+    keep_copy /etc/fstab /etc/fstab.before-kubejoin
     sed -Ei "/$fstab_swap/s/^/# /" /etc/fstab
   fi
   for swap_unit in $(set +f && find /etc/systemd/system/*.wants /etc/systemd/system/*.requires 2>/dev/null | grep -E "$SWAP_UNITS"); do

@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
 import { NO_KUBELETS, startControlPlane, startKubejoin, succeeded, waitForReady } from '../../lab/index.ts'
+import { expectRefusal } from '../host/reset.ts'
 import { bootWithGrant, expectNodeOptions, joinOf, labVersion, NODE_OPTIONS } from '../stand-ins/joining.ts'
 import { ARCH, SERVER_PASSWORD, standIn, startReleaseMirror, startSupervisor } from '../stand-ins/servers.ts'
 
@@ -97,11 +98,17 @@ test.each(DISTRIBUTIONS)(
     })
     expect(await machine.run('systemctl list-timers --all')).not.toContain('kubejoin-renew')
 
-    expect((await machine.exec('kubejoin-reset')).stderr).toContain('may still vote in etcd, so nothing was changed')
+    await expectRefusal(machine, 'may still vote in etcd')
     await machine.run(`systemctl is-active ${unit}`)
+    // A server that is merely stopped may have the only copy of the data.
+    await machine.run(`systemctl stop ${unit}`)
+    await expectRefusal(machine, 'may still vote in etcd')
     expect(await filesWith(SERVER_PASSWORD)).toContain('server/token')
     await plane.kubectl(['delete', 'node', name])
-    await machine.run(`touch /var/lib/rancher/${program}/server/db/etcd/tombstone && kubejoin-reset`)
+    const db = `/var/lib/rancher/${program}/server/db`
+    await machine.write({ [`${db}/etcd/tombstone`]: '', [`${db}/snapshots/nightly`]: 'a backup' })
+    expect(await machine.run('kubejoin-reset')).toContain(`${db}/snapshots/nightly`)
+    expect(await machine.run(`find ${db} -type f`)).toBe(`${db}/snapshots/nightly\n`)
     expect(await filesWith(SERVER_PASSWORD)).toBe('')
     await kubejoin.cli(['node', 'remove', name, '--yes'])
   },

@@ -3,11 +3,31 @@ import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect } from 'vitest'
 import { succeeded, waitFor, waitForReady } from '../../lab/index.ts'
+import { expectRefusal } from '../host/reset.ts'
 import { bootWithGrant, expectNodeOptions, joinOf, labVersion, NODE_OPTIONS } from '../stand-ins/joining.ts'
 import { filesWith, SNAP_DATA, startStores } from '../stand-ins/microk8s.ts'
 
+/** dqlite, which the lab lacks, keeps the lists of members that this writes. */
+async function expectDatastoreToBeKept(machine) {
+  const backend = `${SNAP_DATA}/var/kubernetes/backend`
+  const list = (own, ...others) =>
+    machine.write({
+      [`${backend}/info.yaml`]: `Address: ${own}:19001\n`,
+      [`${backend}/cluster.yaml`]: [own, ...others].map((address) => `- Address: ${address}:19001\n`).join(''),
+    })
+  await list('192.0.2.21')
+  await expectRefusal(machine, 'it is the last member')
+  await list('192.0.2.99', '192.0.2.10')
+  await expectRefusal(machine, 'does not have the IPv4 address')
+  await list('192.0.2.21', '192.0.2.10')
+  const volume = '/var/snap/microk8s/common/default-storage/claim'
+  await machine.write({ [volume]: 'data' })
+  await expectRefusal(machine, 'would also delete the volumes')
+  await machine.run(`rm ${volume}`)
+}
+
 /** Joins a machine with these files to the control plane, and resets it. */
-export async function liveAsMember({ plane, kubejoin, name, files }) {
+export async function liveAsMember({ plane, kubejoin, name, files, hasDqlite = true }) {
   const stores = await startStores()
   const spec = { ...NODE_OPTIONS, role: 'control-plane', singleUse: true, snap: { storeProxy: stores.http } }
   const machine = await bootWithGrant(kubejoin, name, spec, { files })
@@ -35,7 +55,10 @@ export async function liveAsMember({ plane, kubejoin, name, files }) {
 
   const lineOfKey = readFileSync(join(plane.dir, 'pki/ca.key'), 'utf8').split('\n')[3]
   expect(await filesWith(machine, lineOfKey)).toContain('certs/ca.key')
-  await machine.run('kubejoin-reset', { timeout: 200_000 })
+  if (hasDqlite) await expectDatastoreToBeKept(machine)
+  // With an etcd of its own, the lab's cluster has too few API servers to show that the keys are elsewhere too.
+  else await expectRefusal(machine, 'no other API server')
+  await machine.run(`kubejoin-reset ${hasDqlite ? '' : '--force'}`, { timeout: 200_000 })
   expect(await filesWith(machine, lineOfKey)).toBe('')
 
   await plane.kubectl(['delete', 'node', name])

@@ -5,6 +5,7 @@ import { podFor } from '../../../src/distributions/microk8s/pod.ts'
 import { microk8sTokens } from '../../../src/distributions/microk8s/tokens.ts'
 import { connect } from '../../../src/runtimes/node/connect.ts'
 import { POD_IMAGE, startControlPlane, startKubejoin, waitFor, waitForReady } from '../../lab/index.ts'
+import { holdersOfSecrets, PROXY_PASSWORD, storeSecrets, withSecrets } from '../host/reset.ts'
 import { startProxy } from '../host/servers.ts'
 import { bootWithGrant, expectNodeOptions, joinOf, NODE_OPTIONS } from '../stand-ins/joining.ts'
 import {
@@ -171,9 +172,10 @@ describe('the admission policy', () => {
 test('a worker installs through an HTTP proxy and a store proxy, names each fault, and joins once they are mended', async () => {
   const unresolved = 'the hostname (worker) of the joining node does not resolve'
   await startClusterAgent(plane, controlPlaneNode, AGENT_PORT, 'worker', [unresolved, 'busy', 'busy', 'busy', 'busy'])
-  const [proxy, stores] = await Promise.all([startProxy('rack-password'), startStores()])
+  const [proxy, stores] = await Promise.all([startProxy(PROXY_PASSWORD), startStores()])
   onTestFinished(proxy.stop)
-  const spec = { ...NODE_OPTIONS, proxy: { url: proxy.url } }
+  await storeSecrets(plane)
+  const spec = { ...NODE_OPTIONS, ...withSecrets(proxy.url, 'registry.example.com') }
   const missing = { ...spec, waitFor: '0', snap: { storeProxy: stores.http, channel: '1.34-strict/edge' } }
   const options = { files: SNAPD_FILES, interfaces: [['192.0.2.21/24']], gateway: null }
   const machine = await bootWithGrant(kubejoin, 'worker', missing, options)
@@ -189,7 +191,7 @@ test('a worker installs through an HTTP proxy and a store proxy, names each faul
     `${stores.https.url}/microk8s/1.34/stable`,
   ])
   expect(output).toContain(`:${AGENT_PORT} failed, at first with: Connection failed. ${unresolved}`)
-  expect(output).not.toContain('rack-password')
+  expect(output).not.toContain(PROXY_PASSWORD)
   expect(await kubejoin.cli(['join', 'show', 'worker'])).toContain(unresolved)
 
   const badFlag = { ...https, kubeletArgs: { 'no-such-flag': '1' } }
@@ -206,7 +208,10 @@ test('a worker installs through an HTTP proxy and a store proxy, names each faul
   expect(await machine.run('systemctl cat snap.microk8s.daemon-kubelite')).not.toContain('kubejoin-args')
   const containerd = '/proc/$(systemctl show -P MainPID snap.microk8s.daemon-containerd)/environ'
   expect(await machine.run(`cat ${containerd}`)).toContain(`HTTPS_PROXY=${proxy.url}`)
+  expect(await holdersOfSecrets(machine)).toContain('/var/snap/microk8s/common/var/lib/kubelet/config.json')
+  expect(await holdersOfSecrets(machine, 'nobody')).toEqual([])
   await expectResetToForgetCluster(machine)
+  expect(await holdersOfSecrets(machine)).toEqual([])
 })
 
 test('the agent takes a token that our pod wrote, until it expires or is revoked', async () => {

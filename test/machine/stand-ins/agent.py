@@ -95,8 +95,15 @@ def supervise(command):
         time.sleep(0.2)
 
 
+def copy_registry_settings():
+    """Both put the logins in containerd's settings, which older releases let anyone read."""
+    registries = Path(f"/etc/rancher/{PROGRAM}/registries.yaml")
+    save(STATE / "etc/containerd/config.toml", registries.read_text() if registries.exists() else "", 0o644)
+
+
 def run(is_server):
     config = read_config()
+    copy_registry_settings()
     require(config.get("server", "").startswith("https://"), "only https:// URLs are supported")
     credential = "server:.+" if is_server else r"[a-z0-9]{6}\.[a-z0-9]{16}"
     token = re.fullmatch(f"K10([0-9a-f]{{64}})::({credential})", config.get("token", ""))

@@ -65,8 +65,11 @@ def read_profile(server, ca):
     return profile
 
 
-def check_containerd_imports():
-    for file in Path("/etc/k0s/containerd.d").glob("*.toml"):
+def merge_containerd_imports():
+    """Like k0s before 1.36, it puts them all in one file that anyone can read."""
+    files = sorted(Path("/etc/k0s/containerd.d").glob("*.toml"))
+    save("/run/k0s/containerd-cri.toml", "".join(file.read_text() for file in files), 0o644)
+    for file in files:
         config = tomllib.loads(file.read_text())
         require(config["version"] == 2 and list(config["plugins"]) == ["io.containerd.grpc.v1.cri"], f"Error: cannot merge {file}")
 
@@ -93,7 +96,7 @@ def worker(flags):
     cluster = yaml.safe_load(KUBECONFIG.read_text())["clusters"][0]["cluster"]
     ca = base64.b64decode(cluster["certificate-authority-data"]).decode()
     profile = read_profile(cluster["server"], ca)
-    check_containerd_imports()
+    merge_containerd_imports()
     save("/run/k0s/kubelet/ca.crt", ca)
     args = [
         *PATH_FLAGS,

@@ -16,7 +16,6 @@ import { leaveCluster } from '../host/site.ts'
 const REGISTRY = `Zq7"x'$(id) \\é@:/%registry`
 const MIRROR = 'Zq7-mirror-password'
 const PROXY = 'Zq7-proxy.password'
-const CRI = 'io.containerd.grpc.v1.cri'
 const TOKEN = 'Zq7 two  words\n\tZq7-second-line\n'
 const KEYTAB = Buffer.from('\x05\x02\0\xffuser=Zq7-in-a-file\r\n', 'latin1')
 
@@ -164,13 +163,7 @@ test("with skipPrepare the runtime's settings stay, and the kubelet pulls with t
 test.each([
   ['CRI-O', 'kubeadm', '/etc/crio/kubejoin-auth.json', (text) => JSON.parse(text).auths, ({ auth }) => auth],
   ['RKE2', 'rke2', '/etc/rancher/rke2/registries.yaml', (text) => parse(text).configs, ({ auth }) => auth.auth],
-  [
-    'k0s',
-    'k0s',
-    '/etc/k0s/containerd.d/kubejoin-logins.toml',
-    (text) => JSON.parse(text).plugins[CRI].registry.configs,
-    ({ auth }) => auth.auth,
-  ],
+  ['k0s', 'k0s', '/var/lib/k0s/kubelet/config.json', (text) => JSON.parse(text).auths, ({ auth }) => auth],
 ])('%s gets the credentials in a file that only root reads', async (_, distribution, path, byHost, loginOf) => {
   await leaveCluster(machine)
   const version = (await plane.api('GET', '/version')).body.gitVersion.replace(/[-+].*/, '')
@@ -185,14 +178,8 @@ test.each([
 
   const { stdout } = await machine.exec('sh 2>&1', { input: await userDataOf(distribution, spec, 'sh') })
 
-  const print = path.endsWith('.toml')
-    ? "python3 -c 'import json, sys, tomllib; print(json.dumps(tomllib.load(sys.stdin.buffer)))'"
-    : 'cat'
   expect((await machine.exec(`stat -c %a ${path}`)).stdout, stdout).toBe('600\n')
-  const found = Object.entries(byHost(await machine.run(`${print} <${path}`))).map(([host, entry]) => [
-    host,
-    loginOf(entry),
-  ])
+  const found = Object.entries(byHost(await machine.read(path))).map(([host, entry]) => [host, loginOf(entry)])
   const [, ofRegistry, ofHub] = NEEDLES
   expect(Object.fromEntries(found)).toMatchObject({
     [hostOf(registry)]: ofRegistry,

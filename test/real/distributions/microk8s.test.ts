@@ -147,8 +147,8 @@ describe.skipIf(!programs)('the real MicroK8s cluster agent', () => {
     await expectResetToForgetCluster(machine)
   })
 
-  const liveAs = (name) =>
-    liveAsMember({ plane, kubejoin, name, files: { ...snapFiles, ...JOINING_FILES, ...MEMBER_FILES } })
+  const liveAs = (name, hasDqlite = true) =>
+    liveAsMember({ plane, kubejoin, name, hasDqlite, files: { ...snapFiles, ...JOINING_FILES, ...MEMBER_FILES } })
 
   test('lets it make a control-plane node, which kubejoin-reset takes out of dqlite', async () => {
     const machine = await liveAs('second')
@@ -159,7 +159,7 @@ describe.skipIf(!programs)('the real MicroK8s cluster agent', () => {
     await node.run(
       `sed -i 's|^--etcd-servers.*|--etcd-servers=https://192.0.2.1:2379|' ${SNAP_DATA}/args/kube-apiserver`,
     )
-    const machine = await liveAs('third')
+    const machine = await liveAs('third', false)
     expect((await machine.exec('ls /var/lib/lab/dqlite.log')).status).not.toBe(0)
   })
 })

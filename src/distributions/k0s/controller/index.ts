@@ -12,7 +12,6 @@ import { k0sToken } from '../token.ts'
 import { k0sVariables, k0sWorker } from '../worker.ts'
 import { forNewController, type K0sSpec, OWN_ADDRESS, parseConfig } from './config.ts'
 import script from './join.sh'
-import resetScript from './reset.sh'
 
 interface ControllerLease extends Stored {
   spec: { holderIdentity?: string; renewTime?: string; leaseDurationSeconds?: number }
@@ -54,7 +53,6 @@ export const k0sControllers: ControlPlaneJoins = {
     // A controller signs its own kubelet's certificate.
     usesCsr: false,
     script: `${k0sWorker.script}\n${script}`,
-    resetScript,
     credential(token, { endpoint, caCertificate }, _details, spec) {
       const server = joinApi(endpoint, spec as K0sSpec)
       return { token: k0sToken(token, { endpoint: server, caCertificate }, 'controller-bootstrap'), endpoint: server }

@@ -10,7 +10,7 @@ SOFTWARE_CA=$K0S_CA
 
 control_plane_check() {
   require_exact_version k0s "$(version_from run_k0s version)"
-  refuse_leftovers /var/lib/k0s/etcd/member /var/lib/k0s/kubelet.conf
+  refuse_leftovers /var/lib/k0s/pki/ca.key /var/lib/k0s/db/state.db /var/lib/k0s/etcd/member /var/lib/k0s/kubelet.conf
   printf '%s\n' "$KJ_K0S_CONFIG" | sed "s/$KJ_K0S_OWN_ADDRESS/${NODE_IP%%,*}/g" | write_file "$K0S_CONFIG" 600
   run_k0s config validate --config "$K0S_CONFIG" || fail "k0s refuses the grant's k0sController.config: $(tail -n 1 "$KJ_RUN/log")"
   check_endpoint "$KJ_K0S_JOIN_API"

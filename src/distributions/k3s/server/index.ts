@@ -18,7 +18,6 @@ import {
 import type { ControlPlaneJoins, NodeSoftware } from '../../types.ts'
 import { bundleHash } from '../token.ts'
 import script from './join.sh'
-import resetScript from './reset.sh'
 
 export const serverFields = {
   serverTokenFrom: setupField(
@@ -55,7 +54,6 @@ export const serversOf = (agent: NodeSoftware): ControlPlaneJoins => ({
   software: {
     ...agent,
     script: `${agent.script}\n${script}`,
-    resetScript,
     credential: (token, facts, { password }) => ({
       token: `K10${bundleHash(facts.caCertificate)}::server:${password}`,
       endpoint: agent.credential(token, facts, {}).endpoint,

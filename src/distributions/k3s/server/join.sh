@@ -8,7 +8,7 @@ SERVER_STATE=/var/lib/rancher/$KJ_SOFTWARE/server
 
 control_plane_check() {
   require_exact_version "$KJ_SOFTWARE" "$(agent_version)"
-  refuse_leftovers "$SERVER_STATE/tls"
+  refuse_leftovers "$SERVER_STATE/tls" "$SERVER_STATE/db/etcd/member" "$SERVER_STATE/db/state.db"
   [ -n "$KJ_EMBEDDED_ETCD" ] || grep -rqs '^datastore-endpoint:' "$AGENT_CONFIG" ||
     fail "the cluster does not run etcd. If it has a database server, give the grant a file in $AGENT_CONFIG/config.yaml.d with its datastore-endpoint. If it uses SQLite, restart its server with --cluster-init first."
 }
@@ -33,6 +33,6 @@ software_finish() {
 control_plane_undo() {
   [ ! -d "$SERVER_STATE/db/etcd/member" ] || fail 'its etcd member has started, and only another server can remove that'
   systemctl disable --now "$AGENT_UNIT"
-  rm -rf "$SERVER_STATE/tls" "$SERVER_STATE/cred" "$SERVER_STATE/db" "$SERVER_STATE/token" "$SOFTWARE_CREDENTIAL"
+  rm -rf "$SERVER_STATE/tls" "$SERVER_STATE/cred" "$SERVER_STATE/db/etcd" "$SERVER_STATE/token" "$SOFTWARE_CREDENTIAL"
   rm -f "$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml" "$AGENT_CONFIG/config.yaml.d/51-kubejoin-server.yaml"
 }

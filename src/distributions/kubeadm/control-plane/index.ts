@@ -1,6 +1,7 @@
 import type { Cluster } from '../../../cluster/cluster.ts'
 import { hostPort } from '../../../lib/addresses.ts'
 import { flag, lines } from '../../../lib/shell.ts'
+import etcdCalls from '../../kubelet/etcd.sh'
 import { bootstrapCredential } from '../../kubelet/shared.ts'
 import {
   CONTROL_PLANE_ROLE,
@@ -34,7 +35,7 @@ export const kubeadmControlPlane = (worker: NodeSoftware): ControlPlaneJoins => 
 
   software: {
     ...worker,
-    script: `${worker.script}\n${script}`,
+    script: [worker.script, etcdCalls, script].join('\n'),
     credential: (token, facts) => ({
       ...bootstrapCredential(tokenOf(token), facts),
       certificateKey: certificateKeyOf(token),
@@ -86,7 +87,7 @@ export const kubeadmControlPlane = (worker: NodeSoftware): ControlPlaneJoins => 
 
   leaving: (name) => [
     `kubectl drain ${name} --ignore-daemonsets`,
-    `On ${name}, to remove its etcd member and the cluster's keys: kubeadm reset --force && kubejoin-reset`,
+    `On ${name}, to remove its etcd member and the cluster's keys: kubejoin-reset`,
     `kubectl delete node ${name}`,
   ],
 

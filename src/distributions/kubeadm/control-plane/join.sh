@@ -19,29 +19,10 @@ control_plane_configuration() {
   localAPIEndpoint: {advertiseAddress: \"${NODE_IP%%,*}\", bindPort: $KJ_API_PORT}"
 }
 
-# etcd_call METHOD JSON, at the first of the other members that answers.
-etcd_call() {
-  for etcd_url in $KJ_ETCD_URLS; do
-    [ "${etcd_url%:*}" != "https://$(member_host)" ] || continue
-    curl -q -gfsS --noproxy '*' -m 15 --cacert "$KJ_PKI/etcd/ca.crt" --cert "$KJ_PKI/apiserver-etcd-client.crt" \
-      --key "$KJ_PKI/apiserver-etcd-client.key" -d "$2" -o "$KJ_RUN/etcd" "$etcd_url/v3/cluster/member/$1" && return
-  done
-  REASON="no member of etcd would $1 members, at $(comma_list "$KJ_ETCD_URLS")"
-  return 1
-}
-
-# Sets MEMBER to this machine's entry in the list of members, or to nothing.
-find_member() {
-  MEMBER=
-  # kubeadm writes this certificate before it adds the member.
-  [ -n "$KJ_ETCD_DIR" ] && [ -s "$KJ_PKI/apiserver-etcd-client.crt" ] || return 0
-  etcd_call list '{}' || return
-  MEMBER=$(tr -d ' \n' <"$KJ_RUN/etcd" | tr '{' '\n' | grep -F "\"https://$(member_host):2380\"") || :
-}
-
-try_removing_member() {
-  find_member || return
-  [ -z "$MEMBER" ] || etcd_call remove "{$(printf '%s\n' "$MEMBER" | grep -o '"ID":"[0-9]*"')}"
+# Fails if this machine cannot have a member. kubeadm writes the certificate before it adds one.
+use_etcd() {
+  ETCD_PEER=https://$(member_host):2380 ETCD_URLS=$KJ_ETCD_URLS ETCD_CA=$KJ_PKI/etcd/ca.crt ETCD_CLIENT=$KJ_PKI/apiserver-etcd-client
+  [ -n "$KJ_ETCD_DIR" ] && { [ -s "$ETCD_CLIENT.crt" ] || [ -e "$MANIFESTS/etcd.yaml" ]; }
 }
 
 # A Node that stayed would hold up every later join, and the service may not delete one of the control plane.
@@ -56,7 +37,7 @@ try_deleting_node() {
 
 # The member goes first, while it still runs: with two members, etcd needs both in order to remove one.
 control_plane_undo() {
-  within 90 'removing the etcd member' try_removing_member
+  if use_etcd; then within 90 'removing the etcd member' remove_member; fi
   systemctl stop kubelet
   within 60 'deleting the Node' try_deleting_node
   # Without this file, kubeadm cleans up the machine and leaves the cluster alone.
@@ -66,8 +47,8 @@ control_plane_undo() {
 }
 
 is_voter() {
-  [ -e "$MANIFESTS/etcd.yaml" ] || return 1
-  retry 'asking etcd for its members' find_member
+  [ -e "$MANIFESTS/etcd.yaml" ] && use_etcd || return 1
+  retry 'asking etcd for its members' find_member '{}'
   case $MEMBER in '' | *'"isLearner":true'*) return 1 ;; esac
 }
 
@@ -95,8 +76,10 @@ control_plane_join() {
       return
     fi
     control_plane_undo
-    # kubeadm has emptied its directory of certificates, where the grant may have put some.
-    [ -z "$KJ_FILES" ] || write_files
+    # kubeadm has emptied its own directories and the kubelet's, where the grant may have put files.
+    write_files
+    write_secret_files
+    await_runtime
   fi
   begin_as_member
   if [ -n "$KJ_ETCD_DIR" ]; then sync_once_etcd_starts 3>&- & fi

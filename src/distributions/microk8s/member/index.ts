@@ -6,7 +6,6 @@ import type { ControlPlaneJoins, NodeSoftware } from '../../types.ts'
 import { isMicrok8sControlPlane, runsApiServer } from '../control-plane.ts'
 import { microk8sTokens } from '../tokens.ts'
 import script from './join.sh'
-import resetScript from './reset.sh'
 
 async function listMembers(cluster: Cluster) {
   const labelled = await listControlPlane(cluster, MICROK8S_CONTROL_PLANE_LABEL)
@@ -16,7 +15,7 @@ async function listMembers(cluster: Cluster) {
 
 export const microk8sMembers = (worker: NodeSoftware): ControlPlaneJoins => ({
   tokens: microk8sTokens,
-  software: { ...worker, script: `${worker.script}\n${script}`, resetScript },
+  software: { ...worker, script: `${worker.script}\n${script}` },
 
   // Each worker runs a proxy that follows the API servers, so MicroK8s needs no load balancer.
   refuseUnfit: async () => {},

@@ -1,0 +1,32 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# Asking kubeadm's etcd about this machine's member. The script and kubejoin-reset both hold this. Each sets ETCD_PEER to
+# the member's peer URL, ETCD_URLS to the members' client URLs, and ETCD_CA and ETCD_CLIENT, which lacks ".crt" or ".key".
+
+# etcd_request URL METHOD JSON
+etcd_request() {
+  curl -q -gfsS --noproxy '*' --connect-timeout 5 -m 15 --cacert "$ETCD_CA" --cert "$ETCD_CLIENT.crt" \
+    --key "$ETCD_CLIENT.key" -d "$3" "$1/v3/cluster/member/$2"
+}
+
+# etcd_call METHOD JSON sets ETCD_ANSWER, from the first of the other members that answers.
+etcd_call() {
+  REASON='it is the only member of etcd that is known'
+  for etcd_url in $ETCD_URLS; do
+    [ "${etcd_url%:*}" != "${ETCD_PEER%:*}" ] || continue
+    ETCD_ANSWER=$(etcd_request "$etcd_url" "$1" "$2") && return
+    REASON="no other member of etcd would $1 members (the last one tried was $etcd_url)"
+  done
+  return 1
+}
+
+# find_member JSON sets MEMBER to this machine's entry in the list of members, or to nothing.
+find_member() {
+  etcd_call list "$1" || return
+  MEMBER=$(printf %s "$ETCD_ANSWER" | tr -d ' \n' | tr '{' '\n' | grep -F "\"$ETCD_PEER\"") || :
+}
+
+# Succeeds once a quorum has a list without this member. A member that is cut off may have a list from before it was added.
+remove_member() {
+  find_member '{"linearizable":true}' || return
+  [ -z "$MEMBER" ] || etcd_call remove "{$(printf '%s\n' "$MEMBER" | grep -o '"ID":"[0-9]*"')}"
+}
