@@ -6,10 +6,11 @@ import manifest from '../../package.json' with { type: 'json' }
 import { microk8sSettings } from '../../src/distributions/microk8s/settings.ts'
 import { DISTRIBUTIONS } from '../../src/distributions/table.ts'
 import type { Distribution } from '../../src/distributions/types.ts'
-import { isPolicy, manifestsFor } from '../../src/install/manifests.ts'
+import { isPolicy, isSettings, manifestsFor } from '../../src/install/manifests.ts'
 import type { Manifest } from '../../src/kube/objects.ts'
 import { CAPABILITY_NAMES } from '../../src/manifests/capabilities.ts'
-import { CONTROL_PLANE_LABELS, MICROK8S_CONTROL_PLANE_LABEL, SETTINGS_CONFIG_MAP } from '../../src/model/names.ts'
+import { evictionPolicies } from '../../src/manifests/eviction.ts'
+import { CONTROL_PLANE_LABELS, MICROK8S_CONTROL_PLANE_LABEL } from '../../src/model/names.ts'
 import { SSO_KEYS } from '../../src/model/sso.ts'
 import { valuesSchema } from './values.ts'
 
@@ -36,13 +37,15 @@ const templateWithPolicies = (objects: Manifest[]) =>
   when('include "kubejoin.confined" .', template(objects.filter(isPolicy))) +
   template(objects.filter((object) => !isPolicy(object)))
 
-/** Uninstalling a release must not delete grants, records or keys. */
+/** Uninstalling a release must not delete grants, records or keys, or let evicted nodes back in. */
 const kept = (object: Manifest): Manifest => ({
   ...object,
   metadata: { ...object.metadata, annotations: { ...object.metadata.annotations, 'helm.sh/resource-policy': 'keep' } },
 })
 
-const isSettings = ({ kind, metadata }: Manifest) => kind === 'ConfigMap' && metadata.name === SETTINGS_CONFIG_MAP
+const EVICTION_POLICIES = evictionPolicies().map(({ metadata }) => metadata.name)
+const keptIfEviction = (object: Manifest) => (EVICTION_POLICIES.includes(object.metadata.name) ? kept(object) : object)
+
 const objectsFor = (distribution?: Distribution, settings = {}) =>
   manifestsFor({ settings, distribution, kubernetesVersion: `v1.${MINOR_MARK}.0` }).filter((one) => !isSettings(one))
 const without = (objects: Manifest[], others: Manifest[]) =>
@@ -94,7 +97,7 @@ export function generatedFiles(): Record<string, string> {
       .join(''),
     // Not in crds/, which Helm never upgrades.
     'crds.yaml': template(definitions.map(kept)),
-    'access.yaml': templateWithPolicies(without(common, [...namespace, ...definitions])),
+    'access.yaml': templateWithPolicies(without(common, [...namespace, ...definitions]).map(keptIfEviction)),
     'capabilities.yaml': capabilities.map(capabilityTemplate).join(''),
     'distributions.yaml': DISTRIBUTIONS.map(distributionTemplate).join(''),
   }

@@ -1,8 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import { storedSettings } from '../install/install.ts'
 import { requireClusterAdmin } from '../install/objects.ts'
-import { planUninstall } from '../install/uninstall.ts'
-import { ifAllowed } from '../kube/reads.ts'
+import { planUninstall, type UninstallPlan } from '../install/uninstall.ts'
 import { Problem } from '../lib/problems.ts'
 import { GROUP, SETTINGS_CONFIG_MAP } from '../model/names.ts'
 import type { Member, Platform, Progress } from './platform.ts'
@@ -27,7 +26,11 @@ export interface Removal {
   place: string
   /** The other clusters that the deployment serves. If there are none, it goes too. */
   remaining: string[]
+  /** What is deleted in the cloud, and what the deployment runs in the cluster. */
+  parts: string[]
   installation?: Aftermath
+  /** Set if the installation is `uninstalled`. */
+  uninstallPlan?: UninstallPlan
   run(): Promise<void>
 }
 
@@ -41,19 +44,25 @@ const namesOf = (members: Member[]) => members.map(({ name }) => name)
 const removeFrom = (platform: Platform, member: string, remaining: string[]) =>
   remaining.length > 0 ? platform.disconnect(member) : platform.destroy(member)
 
-async function isUnused(cluster: Cluster, platform: Platform): Promise<boolean> {
-  const { grants, trusted, readmitted } = await planUninstall(cluster)
-  const tokens = (await ifAllowed(cluster.tokens.page({ limit: 1 })))?.items ?? []
+/** The plan for uninstalling kubejoin, if that would lose nothing that anyone has stored or relies on. */
+async function planIfUnused(cluster: Cluster, platform: Platform): Promise<UninstallPlan | undefined> {
+  const plan = await planUninstall(cluster)
   const secrets = await cluster.secrets.list({ labels: `${DEPLOYMENT_LABEL}!=${labelOf(platform)}` })
   const otherCredentials = secrets.filter(({ metadata }) => metadata.annotations?.[`${GROUP}/context`])
-  return [grants, trusted, readmitted, tokens, otherCredentials].every((things) => things.length === 0)
+  const stored = [plan.grants, plan.machines, plan.readmitted, otherCredentials].flat()
+  return stored.length === 0 && plan.records === 0 ? plan : undefined
 }
 
-async function aftermathOf(cluster: Cluster, platform: Platform, record?: DeploymentRecord): Promise<Aftermath> {
+async function aftermathOf(
+  cluster: Cluster,
+  platform: Platform,
+  record?: DeploymentRecord,
+): Promise<Pick<Removal, 'installation' | 'uninstallPlan'>> {
   const { url } = await storedSettings(cluster)
-  if (!record || (url && url !== record.url)) return 'kept'
-  if (record.before) return url && url !== record.before.url ? 'restored' : 'kept'
-  return (await isUnused(cluster, platform)) ? 'uninstalled' : 'kept'
+  if (!record || (url && url !== record.url)) return { installation: 'kept' }
+  if (record.before) return { installation: url && url !== record.before.url ? 'restored' : 'kept' }
+  const uninstallPlan = await planIfUnused(cluster, platform)
+  return { installation: uninstallPlan ? 'uninstalled' : 'kept', uninstallPlan }
 }
 
 /** Works out how to undo `deploy` for one cluster. Undefined if there is nothing to undo. The record goes last. */
@@ -75,12 +84,12 @@ export async function planRemoval(
   if (!member) return undefined
   await platform.checkRemoval(record?.route)
   const remaining = namesOf(members.filter((one) => one.id !== id))
-  const installation = await aftermathOf(cluster, platform, record)
+  const { installation, uninstallPlan } = await aftermathOf(cluster, platform, record)
 
   async function run(name: string) {
     progress.step("Revoking the service's token")
     await revokeCredentials(cluster, platform)
-    await platform.leave?.(cluster)
+    await platform.leave?.(cluster, name)
     // After a failed run, another cluster may have taken this one's name, and what was named after it.
     if (!remaining.includes(name)) await removeFrom(platform, name, remaining)
     if (installation === 'restored') {
@@ -89,12 +98,15 @@ export async function planRemoval(
       await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: { url, urlCA } })
     }
     if (installation === 'uninstalled') {
+      if (!(await planIfUnused(cluster, platform)))
+        throw new Problem('conflict', 'kubejoin has been used since the plan was made, so it stays. Run this again.')
       progress.step(`Uninstalling kubejoin from context "${cluster.name}"`)
       await uninstall()
     }
     await deleteRecord(cluster, platform)
   }
-  return { place, remaining, installation, run: () => run(member) }
+  const parts = platform.partsOf(member, remaining.length === 0)
+  return { place, remaining, parts, installation, uninstallPlan, run: () => run(member) }
 }
 
 /** The same for a cluster that no longer exists, and so is not called. */
@@ -107,5 +119,6 @@ export async function planRemovalOfLost(platform: Platform, member: string): Pro
       'not_found',
       `Deployment "${platform.name}" serves no cluster "${member}". Give one of: ${remaining.join(', ')}`,
     )
-  return { place, remaining, run: () => removeFrom(platform, member, remaining) }
+  const parts = platform.partsOf(member, remaining.length === 0)
+  return { place, remaining, parts, run: () => removeFrom(platform, member, remaining) }
 }

@@ -45,12 +45,14 @@ export interface Platform<Route = unknown> {
   plan(target: Target, earlier: Route | undefined): Promise<Plan<Route>>
   /** Checks the permissions that `disconnect` and `destroy` need. */
   checkRemoval(route?: Route): Promise<void>
+  /** Names what removing a member deletes. With the last member, that is the whole deployment. */
+  partsOf(member: string, isLast: boolean): string[]
   /** Takes one cluster out of the deployment. */
   disconnect(member: string): Promise<void>
   /** Removes the deployment, which has no other members. */
   destroy(member: string): Promise<void>
   /** Removes what the platform runs in the cluster. */
-  leave?(cluster: Cluster): Promise<void>
+  leave?(cluster: Cluster, member: string): Promise<void>
   /** Throws an error of the cloud's SDK as a Problem, and any other as it is. */
   explain(error: unknown): never
 }

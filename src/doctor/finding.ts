@@ -3,6 +3,8 @@ import type { Context } from '../cluster/context.ts'
 import { doubling, type Pace } from '../lib/poll.ts'
 import { SECOND } from '../lib/time.ts'
 
+export { someOf } from '../lib/text.ts'
+
 const Finding = z.object({
   check: z.string(),
   status: z.enum(['ok', 'warning', 'failed', 'unchecked']),
@@ -36,9 +38,6 @@ export function orElse(faults: (Verdict | false | undefined)[], detail: string):
   const found = faults.filter((fault) => typeof fault === 'object')
   return found.length > 0 ? found : [ok(detail)]
 }
-
-export const someOf = (items: string[]) =>
-  items.slice(0, 5).join(', ') + (items.length > 5 ? ` and ${items.length - 5} more` : '')
 
 export const REINSTALL = 'Run kubejoin install, or apply the chart or manifests again.'
 export const AS_ADMIN = "Run kubejoin doctor with a cluster admin's kubeconfig."

@@ -7,16 +7,28 @@ import { controlPlaneNames } from '../distributions/control-plane.ts'
 import { checkSettings } from '../distributions/settings.ts'
 import { detectDistribution, distributionNamed } from '../distributions/target.ts'
 import { rememberControlPlane } from '../joins/claims/reserved-names.ts'
-import type { Stored } from '../kube/collection.ts'
+import type { Manifest } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { isThisMachine } from '../lib/addresses.ts'
 import { isProblem, Problem } from '../lib/problems.ts'
-import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
+import { someOf } from '../lib/text.ts'
+import { FIRST_WITH_POLICIES, isKeptOnUninstall } from '../manifests/builders.ts'
 import { allowedIn, changeAllowed, describeCapability } from '../manifests/capabilities.ts'
 import { NAMESPACE, SETTINGS_CONFIG_MAP } from '../model/names.ts'
+import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { adoptEarlierTokens } from '../tokens/unrecorded.ts'
 import { manifestsFor } from './manifests.ts'
-import { applyObject, deleteObject, installedObjects, pathOf, requireClusterAdmin, waitUntil } from './objects.ts'
+import { namespacesOf } from './namespaces.ts'
+import {
+  applyObject,
+  deleteObject,
+  describeObject,
+  disownObject,
+  pathOf,
+  requireClusterAdmin,
+  waitUntil,
+} from './objects.ts'
+import { installedObjects, refuseOverwriting } from './ownership.ts'
 
 export interface InstallOptions {
   /** Laid over the settings that the cluster has. An empty value unsets one; undefined leaves it. */
@@ -40,11 +52,6 @@ export interface Installation {
 /** The settings as they are stored, unchecked. Empty before the first install. */
 export const storedSettings = async (cluster: Cluster) =>
   (await cluster.configMaps().get(SETTINGS_CONFIG_MAP))?.data ?? {}
-
-const readNamespace = (cluster: Cluster) =>
-  cluster
-    .of<Stored & { status?: { phase?: string } }>({ apiVersion: 'v1', kind: 'Namespace', path: '/api/v1/namespaces' })
-    .get(NAMESPACE)
 
 /** The settings that result from laying the options over those that the cluster has. */
 function settingsAfter(before: Record<string, string>, { settings: given, allow, disallow }: InstallOptions): Settings {
@@ -101,27 +108,41 @@ export async function checkInstall(cluster: Cluster, options: InstallOptions) {
       'unsupported_cluster',
       `${unconfined} Upgrade to 1.30 or later, or accept that with --allow-unconfined.`,
     )
-  if ((await readNamespace(cluster))?.status?.phase === 'Terminating')
-    throw new Problem('conflict', `Namespace ${NAMESPACE} is still being deleted. Try again when it has gone.`)
+  for (const name of [NAMESPACE, SECRETS_NAMESPACE])
+    if ((await namespacesOf(cluster).get(name))?.metadata.deletionTimestamp)
+      throw new Problem('conflict', `Namespace ${name} is still being deleted. Try again when it has gone.`)
   await refuseLostState(cluster)
-  return { before, settings, distribution, kubernetesVersion, confined, unconfined }
+  const manifests = manifestsFor({ settings, distribution, kubernetesVersion, unconfined: !confined })
+  await refuseOverwriting(cluster, manifests)
+  return { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests }
+}
+
+/** Removes what earlier installs made and this one does not. Gives the names of those that it leaves for joined nodes. */
+async function prune(cluster: Cluster, manifests: Manifest[]): Promise<string[]> {
+  const wanted = new Set(manifests.map(pathOf))
+  const stale = (await installedObjects(cluster)).filter(
+    (object) => !wanted.has(pathOf(object)) && object.kind !== 'CustomResourceDefinition',
+  )
+  for (const object of stale) await (isKeptOnUninstall(object) ? disownObject : deleteObject)(cluster, object)
+  return stale.filter(isKeptOnUninstall).map(describeObject)
 }
 
 /** Installs or upgrades. Everything is checked before the first write, and it can be repeated. */
 export async function install(cluster: Cluster, options: InstallOptions): Promise<Installation> {
-  const { before, settings, distribution, kubernetesVersion, confined, unconfined } = await checkInstall(
+  const { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests } = await checkInstall(
     cluster,
     options,
   )
-  const manifests = manifestsFor({ settings, distribution, kubernetesVersion, unconfined: !confined })
-  for (const manifest of manifests) await applyObject(cluster, manifest)
+  for (const manifest of manifests) {
+    // A namespace that exists may be the admin's, and must not get the label that would let `uninstall` delete it.
+    if (manifest.kind === 'Namespace' && (await namespacesOf(cluster).get(manifest.metadata.name))) continue
+    await applyObject(cluster, manifest)
+  }
   // Applying leaves keys that another writer set, so those that were unset are removed by name.
   const unset = Object.keys(before).filter((key) => !(key in settings))
   if (unset.length > 0)
     await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: Object.fromEntries(unset.map((key) => [key, null])) })
-  const wanted = new Set(manifests.map(pathOf))
-  for (const stale of await installedObjects(cluster))
-    if (!wanted.has(pathOf(stale)) && stale.kind !== 'CustomResourceDefinition') await deleteObject(cluster, stale)
+  const left = await prune(cluster, manifests)
 
   for (const kind of [cluster.grants, cluster.joins, cluster.tokens, cluster.machines])
     await waitUntil('the custom resources to be served', () => ifAllowed<unknown>(kind.page({ limit: 1 })))
@@ -131,7 +152,11 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
   if (confined) await waitUntil('the admission policies to take effect', () => isConfined(cluster))
   await readState(cluster)
   await rememberControlPlane(cluster, await controlPlaneNames(cluster), cluster.now())
-  await adoptEarlierTokens(cluster, distribution, (await readNamespace(cluster))?.metadata.creationTimestamp ?? '')
+  await adoptEarlierTokens(
+    cluster,
+    distribution,
+    (await namespacesOf(cluster).get(NAMESPACE))?.metadata.creationTimestamp ?? '',
+  )
   cluster.cache.clear()
 
   const facts = await readFacts(cluster).catch((error) => {
@@ -146,6 +171,11 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
         ]
       : []),
     ...(confined ? [] : [unconfined]),
+    ...(left.length > 0
+      ? [
+          `These are no longer installed, but stay because joined nodes may need them: ${someOf(left)}. Delete them once none does.`,
+        ]
+      : []),
     ...allowedIn(settings)
       .filter((name) => !allowedIn(before).includes(name))
       .map(describeCapability),

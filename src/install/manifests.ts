@@ -22,6 +22,9 @@ export interface ManifestOptions {
 
 export const isPolicy = ({ kind }: Manifest) => kind.startsWith('ValidatingAdmissionPolicy')
 
+export const isSettings = ({ kind, metadata }: Manifest) =>
+  kind === 'ConfigMap' && metadata.name === SETTINGS_CONFIG_MAP
+
 /**
  * All that `install` applies, in order: the service's rights come after the policies that confine them. Run-time state
  * is in none of it, so applying it again undoes nothing.

@@ -5,7 +5,9 @@ import { Problem } from '../lib/problems.ts'
 import { MINUTE } from '../lib/time.ts'
 import { LABEL } from '../model/names.ts'
 
-/** Every kind that `install` can make, in the order of removal: rights go before the policies that confine them. */
+export const FIELD_MANAGER = 'kubejoin'
+
+/** Every kind that `install` can make, apart from namespaces, in the order of removal: rights go before the policies that confine them. */
 const KINDS = [
   ...['RoleBinding', 'ClusterRoleBinding', 'Role', 'ClusterRole'].map((kind) => ({
     apiVersion: 'rbac.authorization.k8s.io/v1',
@@ -18,7 +20,6 @@ const KINDS = [
   { apiVersion: 'v1', kind: 'ConfigMap' },
   { apiVersion: 'v1', kind: 'ServiceAccount' },
   { apiVersion: 'apiextensions.k8s.io/v1', kind: 'CustomResourceDefinition' },
-  { apiVersion: 'v1', kind: 'Namespace' },
 ]
 
 function pathOfKind({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>, namespace?: string): string {
@@ -29,13 +30,16 @@ function pathOfKind({ apiVersion, kind }: Pick<Manifest, 'apiVersion' | 'kind'>,
 export const pathOf = (manifest: Manifest) =>
   `${pathOfKind(manifest, manifest.metadata.namespace)}/${manifest.metadata.name}`
 
+export const describeObject = ({ kind, metadata: { namespace, name } }: Pick<Manifest, 'kind' | 'metadata'>) =>
+  `${kind} ${namespace ? `${namespace}/` : ''}${name}`
+
 export async function applyObject(cluster: Cluster, manifest: Manifest): Promise<void> {
   // Server-side apply keeps fields that someone else added, and those can switch a policy off. So replace the spec first.
   if (manifest.kind.startsWith('ValidatingAdmissionPolicy'))
     await cluster.call({
       method: 'PATCH',
       path: pathOf(manifest),
-      query: { fieldManager: 'kubejoin' },
+      query: { fieldManager: FIELD_MANAGER },
       headers: { 'content-type': 'application/json-patch+json' },
       body: [{ op: 'replace', path: '/spec', value: manifest.spec }],
       tolerate: [404],
@@ -43,7 +47,7 @@ export async function applyObject(cluster: Cluster, manifest: Manifest): Promise
   await cluster.call({
     method: 'PATCH',
     path: pathOf(manifest),
-    query: { fieldManager: 'kubejoin', force: 'true' },
+    query: { fieldManager: FIELD_MANAGER, force: 'true' },
     headers: { 'content-type': 'application/apply-patch+yaml' },
     body: manifest,
   })
@@ -64,8 +68,8 @@ export async function disownObject(cluster: Cluster, manifest: Manifest): Promis
   })
 }
 
-/** What earlier installs left in the cluster, in the order of removal. */
-export async function installedObjects(cluster: Cluster): Promise<Manifest[]> {
+/** The objects that have the label of an install, in the order of removal. */
+export async function labelledObjects(cluster: Cluster): Promise<Manifest[]> {
   const lists = KINDS.map(async (kind) => {
     const query = { labelSelector: `${LABEL.installed}=true` }
     const { ok, body } = await cluster.call<{ items?: Manifest[] }>({

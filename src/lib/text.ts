@@ -28,3 +28,6 @@ export function parseJson(text: string): unknown {
     return undefined
   }
 }
+
+export const someOf = (items: string[]) =>
+  items.slice(0, 5).join(', ') + (items.length > 5 ? ` and ${items.length - 5} more` : '')

@@ -4,7 +4,7 @@ import { whoAmI } from '../../cluster/access.ts'
 import { planUninstall, type UninstallPlan, uninstall } from '../../install/uninstall.ts'
 import { openCluster } from '../api.ts'
 import { confirm } from '../io/confirm.ts'
-import { section } from '../io/layout.ts'
+import { count, section } from '../io/layout.ts'
 import { show } from '../io/output.ts'
 import {
   examples,
@@ -15,13 +15,23 @@ import {
   withYes,
 } from '../options.ts'
 
-const describe = (context: string, { grants, trusted, readmitted }: UninstallPlan) =>
+const whatStays = ({ kept }: UninstallPlan) =>
+  section('These stay', kept.map(({ object, reason }) => `${object}: ${reason}`).join('\n'))
+
+/** The sections that follow a sentence which says that kubejoin is removed. */
+export const describeUninstall = (plan: UninstallPlan) =>
   [
-    `This removes kubejoin from context "${context}", with its keys, tokens and history, and all else in namespace kubejoin.`,
-    section('The user-data of these grants stops working for good', grants.join('\n')),
-    section('These nodes go on as they are', trusted.join('\n')),
-    section('These evicted nodes are readmitted, and can register again', readmitted.join('\n')),
+    section('These objects are deleted', plan.objects.join('\n')),
+    section('The user-data of these grants stops working for good', plan.grants.join('\n')),
+    section('These entries of inventories are deleted', plan.machines.join('\n')),
+    section('These tokens stop working', plan.tokens.join('\n')),
+    section('These nodes go on as they are', plan.trusted.join('\n')),
+    section('These evicted nodes are readmitted, and can register again', plan.readmitted.join('\n')),
+    whatStays(plan),
   ].join('')
+
+const describe = (context: string, plan: UninstallPlan) =>
+  `This removes kubejoin from context "${context}", with its keys and ${count(plan.records, 'record')} of joins and tokens.${describeUninstall(plan)}`
 
 async function run(options: KubeconfigOptions & OutputOptions & { yes?: boolean; dryRun?: boolean }): Promise<void> {
   const cluster = await openCluster(options)
@@ -30,7 +40,11 @@ async function run(options: KubeconfigOptions & OutputOptions & { yes?: boolean;
   if (options.dryRun) return show(options, plan, () => describe(cluster.name, plan))
   await confirm(options, describe(cluster.name, plan))
   await uninstall(openExchange({ clusters: [cluster], log() {} }).contextFor(cluster, await whoAmI(cluster)))
-  await show(options, { ...plan, installed: false }, () => `Removed kubejoin from context "${cluster.name}".`)
+  await show(
+    options,
+    { ...plan, installed: false },
+    () => `Removed kubejoin from context "${cluster.name}".${whatStays(plan)}`,
+  )
 }
 
 export function define(command: Command): void {

@@ -156,6 +156,15 @@ export function aws(options: AwsOptions, entryFor: (route: Route) => Promise<Clu
 
     checkRemoval: () => check('destroy', earlierOptions ?? { alarmActions: [] }),
 
+    partsOf: (member, isLast) =>
+      isLast
+        ? [
+            `CloudFormation stack ${name}, with function ${name}, its URL, role, schedule and alarm, and secret ${name}-kubeconfig`,
+            `Log group /aws/lambda/${name}, with the audit log`,
+            ...(earlierOptions?.domain ? [`The certificate, API and DNS record of ${earlierOptions.domain.name}`] : []),
+          ]
+        : [`Context "${member}" in secret ${name}-kubeconfig`],
+
     async disconnect(member) {
       progress.step(`Taking "${member}" out of the service's kubeconfig`)
       await store()?.update(async (stored) => stored && withoutContext(stored, member))

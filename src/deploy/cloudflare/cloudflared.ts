@@ -4,11 +4,13 @@ import { join } from 'node:path'
 import type { V1Deployment } from '@kubernetes/client-node/dist/gen/models/V1Deployment.js'
 import { parseAllDocuments } from 'yaml'
 import type { Cluster } from '../../cluster/cluster.ts'
-import { deleteNamespace, namespacesOf, waitForDeletion } from '../../install/namespaces.ts'
-import { applyObject } from '../../install/objects.ts'
+import { podsIn } from '../../cluster/pods.ts'
+import { clearNamespace, namespacesOf, surveyNamespace, waitForDeletion } from '../../install/namespaces.ts'
+import { applyObject, waitUntil } from '../../install/objects.ts'
 import type { Manifest } from '../../kube/objects.ts'
 import { sha256Hex } from '../../lib/certificates.ts'
 import { Problem } from '../../lib/problems.ts'
+import type { Progress } from '../platform.ts'
 import { DEPLOYMENT_LABEL, labelOf } from '../record.ts'
 
 export interface Connector {
@@ -112,8 +114,20 @@ export async function runConnector(cluster: Cluster, connector: Connector, dist:
 }
 
 /** It waits for the pods to go, because a tunnel cannot be deleted while they are connected. */
-export async function removeConnector(cluster: Cluster, name: string): Promise<void> {
-  const found = await namespacesOf(cluster).get(namespaceOf(name))
-  if (found?.metadata.labels?.[DEPLOYMENT_LABEL] !== ownLabel(name)) return
-  await deleteNamespace(cluster, namespaceOf(name))
+export async function removeConnector(cluster: Cluster, name: string, progress: Progress): Promise<void> {
+  const namespace = namespaceOf(name)
+  if ((await namespacesOf(cluster).get(namespace))?.metadata.labels?.[DEPLOYMENT_LABEL] !== ownLabel(name)) return
+  const survey = await surveyNamespace(cluster, namespace, {
+    madeNamespace: () => true,
+    made: ({ kind, metadata }) => metadata.name === 'cloudflared' && ['Secret', 'Deployment'].includes(kind),
+  })
+  if (!survey) return
+  await clearNamespace(cluster, survey)
+  if (!survey.keptBecause) return
+  progress.warn(`Namespace ${namespace} stays, because ${survey.keptBecause}.`)
+  await waitUntil(
+    "cloudflared's pods to go",
+    async () => (await podsIn(cluster, namespace).list({ labels: 'app.kubernetes.io/name=cloudflared' })).length === 0,
+    `See what holds them up with "kubectl -n ${namespace} describe pods", and run this again.`,
+  )
 }

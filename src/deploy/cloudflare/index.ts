@@ -1,8 +1,9 @@
 import { kubeconfigOf } from '../../kubeconfig/credential.ts'
 import { printKubeconfig } from '../../kubeconfig/format.ts'
 import { Problem } from '../../lib/problems.ts'
+import { someOf } from '../../lib/text.ts'
 import { suffixOf } from '../../runtimes/workers/connect.ts'
-import type { Outline, Plan, Platform, PlatformOptions, Target } from '../platform.ts'
+import type { Member, Outline, Plan, Platform, PlatformOptions, Target } from '../platform.ts'
 import { detachDomains, planAddresses } from './addresses.ts'
 import { type Account, explain, openAccount } from './client.ts'
 import { namespaceOf, planConnector, removeConnector, runConnector } from './cloudflared.ts'
@@ -15,6 +16,7 @@ import {
   ensureTunnel,
   ensureVpcService,
   routeName,
+  usersOfTunnel,
 } from './vpc-service.ts'
 import {
   type Binding,
@@ -25,6 +27,7 @@ import {
   rebindWorker,
   storageTitle,
   uploadWorker,
+  type Worker,
 } from './worker.ts'
 
 export interface CloudflareOptions extends PlatformOptions {
@@ -60,6 +63,18 @@ function requireOwnBindings({ members }: Session, member: string): void {
       'conflict',
       `"${member}" and "${twin.name}" would share their bindings. Give another --cluster-name.`,
     )
+}
+
+/** The VPC Services that use a tunnel which this command made. While there are any, it and its cloudflared stay. */
+const usersOf = async ({ account, permissions }: Session, tunnel: string) =>
+  permissions.has([...FOR_TUNNEL, ...FOR_VPC_SERVICE]) ? usersOfTunnel(account, tunnel) : []
+
+/** The clusters whose kubeconfig the admin has added to the Worker as a secret, by the names that their secrets imply. */
+function addedByHand({ members, bindings }: Worker): Member[] {
+  const own = members.flatMap(({ name }) => bindingsOf(name))
+  return bindings
+    .filter((binding) => /^KUBEJOIN_KUBECONFIG(_|$)/.test(binding) && !own.includes(binding))
+    .map((binding) => ({ name: binding.slice('KUBEJOIN_KUBECONFIG_'.length).toLowerCase() || 'default' }))
 }
 
 async function plan(session: Session, { cluster, ...member }: Target, earlier?: Route): Promise<Plan<Route>> {
@@ -116,18 +131,23 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
     async prune() {
       if (origin) await deleteCertificates(account, resource, origin.ca)
       else if (permissions.has(FOR_VPC_SERVICE)) await deleteVpcService(account, resource)
-      if (connector) return
-      await removeConnector(cluster, name)
+      if (connector || (await usersOf(session, resource)).length > 0) return
+      await removeConnector(cluster, name, progress)
       if (permissions.has(FOR_TUNNEL)) await deleteTunnel(account, resource)
     },
   }
 }
 
 /** A token that could not have made these need not be able to look for them. */
-async function deleteRoute({ account, permissions, name, progress }: Session, member: string): Promise<void> {
+async function deleteRoute(session: Session, member: string): Promise<void> {
+  const { account, permissions, name, progress } = session
+  const resource = routeName(name, member)
   progress.step(`Deleting the VPC Service, CA and tunnel of "${member}", if it has them`)
-  if (permissions.has(FOR_VPC_SERVICE)) await deleteVpcService(account, routeName(name, member))
-  if (permissions.has(FOR_TUNNEL)) await deleteTunnel(account, routeName(name, member))
+  if (permissions.has(FOR_VPC_SERVICE)) await deleteVpcService(account, resource)
+  const users = await usersOf(session, resource)
+  if (users.length > 0)
+    progress.warn(`Tunnel ${resource} and its cloudflared stay, because other VPC Services use it: ${someOf(users)}.`)
+  else if (permissions.has(FOR_TUNNEL)) await deleteTunnel(account, resource)
 }
 
 /** What a run with these flags would make. It calls nothing. */
@@ -161,8 +181,10 @@ export function cloudflare(options: CloudflareOptions): Platform<Route> {
       const permissions = await readPermissions(account)
       // Name all that this run will lack at once, and not one permission at a time.
       if (!permissions.has(permissionsFor(undefined))) permissions.require(permissionsFor(routeOf(options)))
-      session = { ...options, account, permissions, members: (await findWorker(account, name))?.members ?? [] }
-      return { place: `Cloudflare account ${account.scope.account_id}`, members: session.members }
+      const worker = (await findWorker(account, name)) ?? { members: [], bindings: [] }
+      session = { ...options, account, permissions, members: worker.members }
+      const members = [...worker.members, ...addedByHand(worker)]
+      return { place: `Cloudflare account ${account.scope.account_id}`, members }
     },
 
     plan: (target, earlier) => plan(session, target, earlier),
@@ -170,9 +192,18 @@ export function cloudflare(options: CloudflareOptions): Platform<Route> {
     // A cluster that is lost may have had any route.
     checkRemoval: async (route = {}) => session.permissions.require(permissionsFor(route)),
 
-    async leave(cluster) {
+    partsOf: (member, isLast) => [
+      ...(isLast
+        ? [`Worker ${name}, with its secrets and domains`, `KV namespace ${storageTitle(name)}`]
+        : [`The secrets of "${member}" in Worker ${name}`]),
+      `If they exist: the VPC Service, CA and tunnel ${routeName(name, member)}, and cloudflared in namespace ${namespaceOf(name)}`,
+    ],
+
+    async leave(cluster, member) {
+      const resource = routeName(name, member)
+      if ((await usersOf(session, resource)).some((user) => user !== resource)) return
       progress.step('Stopping cloudflared, if it runs')
-      await removeConnector(cluster, name)
+      await removeConnector(cluster, name, progress)
     },
 
     async disconnect(member) {

@@ -83,6 +83,22 @@ export async function deleteVpcService(account: Account, name: string): Promise<
   await deleteCertificates(account, name)
 }
 
+/** The names of the VPC Services that go through the tunnel of this name. */
+export async function usersOfTunnel(account: Account, name: string): Promise<string[]> {
+  const ids = (await tunnelsNamed(account, name)).map(({ id }) => id)
+  if (ids.length === 0) return []
+  return (await collect(account.api.connectivity.directory.services.list(account.scope)))
+    .filter(({ host }) =>
+      ids.includes(
+        ('network' in host && host.network
+          ? host.network
+          : (host as { resolver_network: { tunnel_id: string } }).resolver_network
+        ).tunnel_id,
+      ),
+    )
+    .map((service) => service.name)
+}
+
 export async function deleteTunnel(account: Account, name: string): Promise<void> {
   const { cloudflared } = account.api.zeroTrust.tunnels
   for (const { id = '' } of await tunnelsNamed(account, name)) {

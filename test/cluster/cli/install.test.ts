@@ -2,7 +2,8 @@ import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { parse, stringify } from 'yaml'
-import { installedObjects, pathOf } from '../../../src/install/objects.ts'
+import { pathOf } from '../../../src/install/objects.ts'
+import { installedObjects } from '../../../src/install/ownership.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
 import { codeOf, OURS, SECRETS, URL_SETTING, useRig } from '../rig.ts'
@@ -41,7 +42,9 @@ describe('install', () => {
     const roles = '/apis/rbac.authorization.k8s.io/v1/namespaces/kube-system/roles'
     await succeeded(rig.plane.api('PATCH', `${roles}/kubejoin`, { rules: [] }))
     await succeeded(
-      rig.plane.api('POST', roles, { metadata: { name: 'old', labels: { 'kubejoin.internal/installed': 'true' } } }),
+      rig.plane.api('POST', `${roles}?fieldManager=kubejoin`, {
+        metadata: { name: 'old', labels: { 'kubejoin.internal/installed': 'true' } },
+      }),
     )
     await cli.ok('install')
     expect((await rig.plane.api('GET', `${roles}/old`)).status).toBe(404)
@@ -61,6 +64,8 @@ describe('install', () => {
     await rig.plane.kubectl(['apply', '-f', '-'], {
       input: await cli.out(`install --url ${URL_SETTING} --url-ca public --print`),
     })
+    // The printed manifests are for a generic cluster, whose nodes get a right that no later install takes back.
+    await rig.plane.kubectl(['delete', 'clusterrole,clusterrolebinding', 'kubejoin-certificate-renewal'])
     expect(await standing()).toEqual(before)
     expect(codeOf(await mint(revoked.pass))).toBe('403 grant_revoked')
     expect(codeOf(await mint(rotated.pass))).toBe('401 invalid_pass')

@@ -123,13 +123,18 @@ test('an upgrade leaves user-data as it was, and a revoked grant revoked', async
   expect((await machine.requestToken()).body.code).toBe('grant_revoked')
 })
 
-test('user-data survives helm uninstall, a move to kubejoin install, and a move back', async () => {
+test('user-data and evictions survive helm uninstall, a move to kubejoin install, and a move back', async () => {
   await upgrade(INGRESS)
   await passOf('moved')
   const before = await cli('user-data', 'moved')
+  await cli('node', 'evict', 'ingress', '--yes')
 
   await release(['uninstall', 'kubejoin'])
   expect((await plane.api('GET', DEPLOYMENT)).status).toBe(404)
+  await get('/apis/admissionregistration.k8s.io/v1/validatingadmissionpolicybindings/kubejoin-evicted')
+  const asNode = ['--as=system:node:ingress', '--as-group=system:nodes', '--validate=false']
+  const input = JSON.stringify({ apiVersion: 'v1', kind: 'Node', metadata: { name: 'ingress' } })
+  await expect(plane.kubectl(['create', ...asNode, '-f', '-'], { input })).rejects.toThrow('evicted')
   await cli('install', '--url', INGRESS.url, '--url-ca', 'public')
   await release(['install', 'kubejoin', CHART, '--take-ownership', '--force-conflicts'], INGRESS)
 

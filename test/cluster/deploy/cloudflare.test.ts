@@ -232,6 +232,31 @@ test('a tunnel that the admin runs is used, and is not deleted', async () => {
   expect(await cloud.inventory()).toEqual(others)
 })
 
+test("destroying leaves a Worker that serves another cluster, a tunnel that others use, and the admin's objects", async () => {
+  const notes = '/api/v1/namespaces/kubejoin-cloudflared/configmaps'
+  await admin.deploy('--cluster-name a')
+  await succeeded(a.api('POST', notes, { metadata: { name: 'notes' } }))
+  const { bindings } = cloud.state.workers.get('kubejoin')
+  const { host } = cloud.state.services.get(bindingOf(/VPC/).service_id)
+  bindings.push({ ...bindingOf(/^KUBEJOIN_KUBECONFIG_A$/), name: 'KUBEJOIN_KUBECONFIG_LAB' })
+  cloud.state.services.set('wiki', { service_id: 'wiki', name: 'wiki', host })
+
+  expect(await admin.deploy('--destroy --yes')).toMatchObject({ clusters: ['lab'] })
+  expect(bindingOf(/^KUBEJOIN_KUBECONFIG/).name).toBe('KUBEJOIN_KUBECONFIG_LAB')
+  expect(cloud.state.tunnels.get(host.network.tunnel_id).deleted_at).toBeFalsy()
+  await podOf(a)
+
+  cloud.state.services.delete('wiki')
+  await admin.deploy('--destroy --lost-cluster lab --yes')
+  await admin.deploy('--cluster-name a')
+  await admin.deploy('--destroy --yes')
+  expect(await cloud.inventory()).toEqual(others)
+  expect((await tracesIn(a)).filter((line) => line.includes('cloudflared'))).toEqual([
+    'namespaces//kubejoin-cloudflared',
+    'configmaps/kubejoin-cloudflared/notes',
+  ])
+})
+
 test('no secret was printed', () => {
   expect(admin.printed() + second.printed()).not.toMatch(new RegExp(`eyJ|${API_TOKEN}`))
 })

@@ -15,6 +15,7 @@ import { UsageError } from '../../io/exit.ts'
 import { fields, section } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
 import { checkInstallFlags, installWithFlags } from '../install.ts'
+import { describeUninstall } from '../uninstall.ts'
 import type { DeployFlags } from './flags.ts'
 
 /** Each of these loads the cloud's SDK, which no other command needs. */
@@ -34,7 +35,7 @@ const SOME_URL = 'https://kubejoin.invalid'
 async function dryRun(flags: DeployFlags, cloud: Cloud): Promise<void> {
   const outline = await cloud.outline()
   const inCluster = flags.destroy
-    ? "the service's token, and kubejoin itself if this command installed it and it has no grants, tokens or nodes"
+    ? "the service's token, and kubejoin itself if this command installed it and it has no grants, inventories, evictions or history"
     : 'kubejoin, as "kubejoin install" makes it, and a token for the service'
   const resources = [...outline.resources, `In the cluster: ${inCluster}`]
   const heading = flags.destroy
@@ -85,14 +86,16 @@ const AFTERMATH: Record<Aftermath, string> = {
   kept: 'kubejoin stays in the cluster, with its grants and history. "kubejoin uninstall" removes those.',
 }
 
-const describe = (name: string, { place, remaining, installation }: Removal) =>
+const describe = (name: string, { place, remaining, parts, installation, uninstallPlan }: Removal) =>
   [
     remaining.length > 0
       ? `This takes one cluster out of deployment "${name}" in ${place}. It goes on serving ${remaining.join(', ')}.`
       : `This removes deployment "${name}" from ${place}.`,
     "The cluster's nodes go on as they are, but no new machine can join through it.",
     ...(installation ? [AFTERMATH[installation]] : []),
-  ].join('\n')
+  ].join('\n') +
+  section('These parts of the deployment are deleted', parts.join('\n')) +
+  (uninstallPlan ? describeUninstall(uninstallPlan) : '')
 
 async function destroy(flags: DeployFlags, planned: Promise<Removal | undefined>): Promise<void> {
   const { name } = flags

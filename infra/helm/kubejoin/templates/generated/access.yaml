@@ -109,6 +109,8 @@ metadata:
   name: kubejoin-evicted
   labels:
     kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   failurePolicy: Fail
   paramKind:
@@ -159,6 +161,8 @@ metadata:
   name: kubejoin-evicted
   labels:
     kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
 spec:
   policyName: kubejoin-evicted
   paramRef:
