@@ -16,7 +16,7 @@ variable "name" {
 }
 
 variable "spec" {
-  description = "The grant's spec, as docs/grants.md describes it. It needs at least expiresAt."
+  description = "The grant's spec, as docs/reference.md describes it. It needs at least expiresAt."
   type        = any
 }
 

@@ -35,7 +35,7 @@ export const ADVICE: Record<ProblemCode, [cause: string, fix: string]> = {
   ],
   grant_full: [
     'All places are taken. Or a single-use grant is spent, which is not retried',
-    '`kubejoin node remove NAME` for machines that have gone, a higher `--max-nodes`, or [`--dead-nodes remove`](nodes.md#autoscaling-groups)',
+    '`kubejoin node remove NAME` for machines that have gone, a higher `--max-nodes`, or [`--dead-nodes remove`](nodes.md#dead-nodes)',
   ],
   join_revoked: [
     "This machine's token was revoked, or its Node was removed",
@@ -46,7 +46,7 @@ export const ADVICE: Record<ProblemCode, [cause: string, fix: string]> = {
     'Use another name, or `kubejoin node readmit NAME` if the old disk is wiped',
   ],
   machine_not_listed: [
-    "No entry of the grant's [inventory](inventory.md) fits the machine, or several do",
+    "No entry of the grant's [inventory](identity.md#inventory) fits the machine, or several do",
     'Run the `kubejoin machine add` command in the message, and then the user-data again',
   ],
   source_not_allowed: [

@@ -1,12 +1,10 @@
-import { existsSync, readdirSync, readFileSync } from 'node:fs'
+import { execFileSync } from 'node:child_process'
+import { existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
 import { expect, test } from 'vitest'
+import { PAGES, readPage } from '../manual.ts'
 
-const MANUAL = readdirSync('docs')
-  .filter((file) => file.endsWith('.md'))
-  .map((file) => `docs/${file}`)
-
-const proseOf = (page) => readFileSync(page, 'utf8').replace(/^```.*?^```/gms, '')
+const proseOf = (page) => readPage(page).replace(/^```.*?^```/gms, '')
 
 const anchorsOf = (page) =>
   [...proseOf(page).matchAll(/^#+ (.*)/gm)].map(([, heading]) =>
@@ -24,7 +22,7 @@ const linksOf = (page) =>
   }))
 
 test('every link in the manual leads to a file, and to a heading in it', () => {
-  const links = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', ...MANUAL].flatMap(linksOf)
+  const links = ['README.md', 'SECURITY.md', 'CONTRIBUTING.md', 'CHANGELOG.md', ...PAGES].flatMap(linksOf)
   expect(links).toContainEqual({ page: 'docs/grants.md', target: 'docs/nodes.md', anchor: 'eviction' })
   expect(
     links.filter(({ target, anchor }) => !existsSync(target) || (anchor && !anchorsOf(target).includes(anchor))),
@@ -33,5 +31,18 @@ test('every link in the manual leads to a file, and to a heading in it', () => {
 
 test('the README links to every page of the manual', () => {
   const linked = linksOf('README.md').map(({ target }) => target)
-  expect(MANUAL.filter((page) => !linked.includes(page))).toEqual([])
+  expect(PAGES.filter((page) => !linked.includes(page))).toEqual([])
+})
+
+test('every page that the code names exists', () => {
+  const named = execFileSync('git', ['grep', '-ohE', 'docs/[a-z-]+[.]md', '--', ':!test/fixtures'], {
+    encoding: 'utf8',
+  })
+  expect(named).toContain('docs/deploying.md')
+  expect(
+    named
+      .trim()
+      .split('\n')
+      .filter((page) => !PAGES.includes(page)),
+  ).toEqual([])
 })

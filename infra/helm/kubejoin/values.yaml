@@ -1,4 +1,4 @@
-# docs/kubernetes.md goes from here to a joined node.
+# docs/deploying.md says how to install this chart.
 
 # -- What `kubejoin install` takes.
 
@@ -21,7 +21,7 @@ reservedNames: []
 allowUnconfined: false
 # False stops the service from serving the web console at /console.
 console: true
-# Single sign-on for admins: the OIDC issuer, and kubejoin's client id there. docs/sso.md has the defaults of the rest.
+# Single sign-on for admins: the OIDC issuer, and kubejoin's client id there. kubejoin install --help has the other defaults.
 adminIssuer: ""
 adminAudience: ""
 adminUserClaim: ""

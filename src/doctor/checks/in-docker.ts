@@ -31,7 +31,7 @@ export async function checkInDocker(cluster: Cluster, endpoint: string): Promise
     tool &&
     warning(
       `This is a ${tool.name} cluster, and its node endpoint ${endpoint} is inside Docker. Grants and tokens work, but a machine outside Docker's network cannot join.`,
-      `Make the cluster again ${tool.remedy}. docs/kind-and-k3d.md has the commands.`,
+      `Make the cluster again ${tool.remedy}. See "kind and k3d" in docs/provisioners.md.`,
     )
   )
 }

@@ -18,7 +18,7 @@ export const checkOtherTokens: Check = async (ctx) => {
       ...lasting.slice(0, SHOWN).map(judge),
       lasting.length > SHOWN &&
         warning(`There are ${lasting.length - SHOWN} more such tokens.`, 'See them with: kubejoin token list --all'),
-      ...warnings.map((detail) => unchecked(detail, 'See "Tokens that kubejoin did not make" in the manual.')),
+      ...warnings.map((detail) => unchecked(detail, 'See "Tokens that kubejoin did not make" in the runbook.')),
     ],
     'Every bootstrap token in the cluster expires.',
   )

@@ -3,7 +3,7 @@ import { readWebhook } from '../../alerts/webhook.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { type Check, ok, orElse, warning } from '../finding.ts'
 
-const FIX = 'See "The webhook" in the manual\'s page on alerts.'
+const FIX = 'See "The webhook" in docs/operations.md.'
 
 export const checkWebhook: Check = async ({ cluster }) => {
   try {

@@ -152,7 +152,7 @@ holder('`kubejoin-admin`', async () => {
   expect(await statusesOf(direct, [`${OWN}/secrets/kubejoin-state`, SECRETS, NODES])).toEqual([403, 403, 403])
 })
 
-holder("the admins' [OIDC issuer](docs/sso.md), if one is set", async () => {
+holder("the admins' [OIDC issuer](docs/operations.md#single-sign-on), if one is set", async () => {
   const issuer = await startIssuer()
   onTestFinished(issuer.stop)
   await rig.plane.kubectl([

@@ -1,4 +1,4 @@
-// Follows docs/lambda.md with OpenTofu and the real providers, against moto and a real cluster.
+// Follows docs/serverless.md with OpenTofu and the real providers, against moto and a real cluster.
 import { copyFileSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'

@@ -118,6 +118,8 @@ describe.each([
   test('the package holds the chart, the module and its bundle, and no sources', () => {
     const has = (path) => existsSync(join(prefix, 'lib/node_modules/kubejoin', path))
     const wanted = [
+      'CHANGELOG.md',
+      'SECURITY.md',
       'infra/helm/kubejoin/Chart.yaml',
       'infra/lambda/function.tf',
       'dist/lambda/index.mjs',

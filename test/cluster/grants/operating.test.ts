@@ -1,5 +1,5 @@
 // What an operator sees of a grant and its machines, and how one pool is stopped.
-import { mkdirSync, readFileSync, writeFileSync } from 'node:fs'
+import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
@@ -8,6 +8,7 @@ import { WAITED_OUT } from '../../../src/userdata/script/refusal.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { helm } from '../../lab/helm.ts'
 import { findProgram, run, succeeded } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 import { codeOf, inDays, OURS, useRig } from '../rig.ts'
 
 const [MINUTE, DAY] = [60_000, 86_400_000]
@@ -34,7 +35,7 @@ const fetchScript = (pass, service = rig.service) =>
 describe("a grant's status", () => {
   /** What the health check in the manual tells Argo CD. */
   async function healthOf(name) {
-    const [script] = Object.values(parse(/```yaml\n(.*?)```/s.exec(readFileSync('docs/gitops.md', 'utf8'))[1]))
+    const [script] = Object.values(parse(examplesOf('grants', 'Flux, Helm and Argo CD', 'yaml')[0]))
     const table = (value) =>
       typeof value === 'object'
         ? `{${Object.entries(value).map(([key, item]) => `[${/^\d+$/.test(key) ? Number(key) + 1 : JSON.stringify(key)}]=${table(item)}`)}}`

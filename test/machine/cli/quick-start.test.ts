@@ -3,13 +3,9 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { attempt, boot, CLI, isReady, run, startControlPlane, startDaemon, waitFor } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 
-const PAGE = await readFile(new URL('../../../docs/quick-start.md', import.meta.url), 'utf8')
-
-function commandsUnder(heading: string): string {
-  const section = PAGE.split(/^## /m).find((text) => text.split('\n')[0].endsWith(heading))
-  return /```sh\n([^`]+)```/.exec(section)[1]
-}
+const commandsUnder = (heading: string) => examplesOf('quick-start', heading)[0]
 
 /** A directory and a PATH like the reader's. Its ssh only keeps what it is sent. */
 async function openTerminal(plane) {
@@ -29,23 +25,24 @@ test("the quick start's own commands lead from a plain cluster to a Ready node, 
   const here = (name: string) => join(terminal.cwd, name)
   const follow = (heading: string) => run('sh', ['-ec', commandsUnder(heading)], terminal)
 
-  const serving = commandsUnder('Start the service').replace(/^kubejoin/m, 'exec $&')
+  const serving = commandsUnder('2. Start the service').replace(/^kubejoin/m, 'exec $&')
   const up = startDaemon('sh', ['-ec', serving], { ...terminal, log: here('up.log') })
   onTestFinished(up.stop)
   const said = () => readFile(here('up.log'), 'utf8')
   await waitFor('up', async () => (await said()).includes('Machines can join'), { guard: up.assertRunning })
-  for (const part of /```text\n(.*)/.exec(PAGE)[1].split('...')) expect(await said()).toContain(part)
-  expect((await stat(here('user-data.yaml'))).mode & 0o077).toBe(0)
+  for (const part of examplesOf('quick-start', '2. Start the service', 'text')[0].trim().split('...'))
+    expect(await said()).toContain(part)
+  expect((await stat(here('user-data.txt'))).mode & 0o077).toBe(0)
 
-  const machine = await boot({ name: 'worker-1', userData: await readFile(here('user-data.yaml')) })
+  const machine = await boot({ name: 'worker-1', userData: await readFile(here('user-data.txt')) })
   onTestFinished(machine.stop)
-  expect(await follow('Watch it join')).toMatch(/condition met[\s\S]*worker-1 .*joined/)
+  expect(await follow('4. Watch it join')).toMatch(/condition met[\s\S]*worker-1 .*joined/)
   await machine.waitForCloudInit()
-  await follow('Boot a machine')
+  await follow('3. Boot a machine')
   expect(await machine.run('sh', { input: await readFile(here('sent')) })).toContain('already joined')
 
-  expect(await follow('Make a grant of your own')).toMatch(/trusted[\s\S]*worker-1/i)
-  expect(await readFile(here('workers.yaml'), 'utf8')).toMatch(/^Content-Type: multipart\/mixed;/)
+  expect(await follow('5. Make a grant of your own')).toMatch(/trusted[\s\S]*worker-1/i)
+  expect(await readFile(here('workers.txt'), 'utf8')).toMatch(/^Content-Type: multipart\/mixed;/)
 
   process.kill(up.pid, 'SIGINT')
   await up.exited

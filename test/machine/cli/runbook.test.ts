@@ -4,9 +4,9 @@ import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { afterAll, beforeAll, expect, test } from 'vitest'
 import { attempt, boot, CLI, runPod, startControlPlane, startKubejoin, waitForReady } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 import { ageCertificate } from '../aged-certificate.ts'
 
-const RUNBOOK = readFileSync(new URL('../../../docs/runbook.md', import.meta.url), 'utf8')
 const KUBELET_CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem'
 
 let plane, kubejoin, userData, w1, stray
@@ -14,8 +14,7 @@ const machines = []
 
 /** The code blocks under a heading, each as a function that runs it and expects an exit status. */
 function stepsOf(heading: string) {
-  const section = RUNBOOK.split(/^## /m).find((text) => text.startsWith(`${heading}\n`))
-  return [...section.matchAll(/```sh\n([^`]+)```/g)].map(([, script]) => async (expected = 0) => {
+  return examplesOf('runbook', heading).map((script) => async (expected = 0) => {
     const env = { PATH: `${plane.dir}:${process.env.PATH}`, KUBECONFIG: plane.kubeconfig }
     const { status, stdout, stderr } = await attempt('sh', ['-ec', script], { cwd: plane.dir, env })
     expect(status, script + stdout + stderr).toBe(expected)
@@ -32,7 +31,7 @@ async function joined(name: string, options = {}) {
 }
 
 const nodeOf = (name: string) => plane.api('GET', `/api/v1/nodes/${name}`)
-const rendered = () => readFileSync(join(plane.dir, 'user-data.yaml'), 'utf8')
+const rendered = () => readFileSync(join(plane.dir, 'user-data.txt'), 'utf8')
 const csrsOf = async (name: string) =>
   (await plane.api('GET', '/apis/certificates.k8s.io/v1/certificatesigningrequests')).body.items.filter(
     ({ spec }) => spec.username === `system:node:${name}`,

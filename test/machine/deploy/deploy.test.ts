@@ -14,6 +14,7 @@ import {
   waitFor,
   waitForReady,
 } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 import { placeCommand, ROOT, writeImage } from './files.ts'
 
 const PODS = '/api/v1/namespaces/kubejoin/pods'
@@ -70,7 +71,7 @@ test('the systemd unit serves a join without root, and stops cleanly', async () 
 })
 
 test("with the manual's drop-in, the unit serves a certificate whose key only root can read", async () => {
-  const [, dropIn] = /```ini\n(.*?)```/s.exec(readFileSync(join(ROOT, 'docs/host.md'), 'utf8'))
+  const [dropIn] = examplesOf('deploying', 'On a host', 'ini')
   await host.write({
     '/etc/systemd/system/kubejoin.service.d/override.conf': dropIn,
     '/etc/kubejoin/tls.crt': readFileSync(join(plane.dir, 'pki/apiserver.crt')),

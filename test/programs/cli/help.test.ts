@@ -50,15 +50,15 @@ test.each(paths)('%s --help has examples, and they parse', async (path) => {
 })
 
 test('the manual names every command', () => {
-  const manual = readFileSync('docs/cli.md', 'utf8')
-  expect(paths.filter((path) => !manual.includes(`\`${path.replace('kubejoin ', '')}`))).toEqual([])
+  const manual = readFileSync('docs/reference.md', 'utf8')
+  expect(paths.filter((path) => !manual.includes(`\`${path}`))).toEqual([])
 })
 
 test('the commands that the manual shows exist, with their flags', async () => {
   const pages = ['.', 'docs']
     .flatMap((folder) => readdirSync(folder).map((name) => `${folder}/${name}`))
     .filter((path) => path.endsWith('.md'))
-  const blocks = pages.flatMap((path) => readFileSync(path, 'utf8').match(/```sh\n.*?```/gs) ?? [])
+  const blocks = pages.flatMap((path) => readFileSync(path, 'utf8').match(/```sh\b.*?```/gs) ?? [])
   expect(await expectToParse(blocks.join('\n'))).toBeGreaterThan(20)
 })
 

@@ -1,9 +1,10 @@
-// Follows the recipe in docs/gitops.md with OpenTofu and the real providers, against moto and a real cluster.
+// Follows the recipe in docs/grants.md with OpenTofu and the real providers, against moto and a real cluster.
 import { cpSync, readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, onTestFinished, test } from 'vitest'
 import { openModule, startAws } from '../../cluster/deploy/tofu.ts'
 import { jsonApi, simulatedMachine, startControlPlane, startKubejoin, succeeded } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 import { PROVIDERS } from './pool.needs.ts'
 
 test('one apply makes a grant and a launch template whose user-data joins a machine', async () => {
@@ -13,7 +14,7 @@ test('one apply makes a grant and a launch template whose user-data joins a mach
   const { cwd, tofu, init, set } = (await openModule(aws, plane.kubeconfig, {}, PROVIDERS)).at('../pool')
   cpSync('infra/pool', cwd, { recursive: true })
   const context = (await plane.kubectl(['config', 'current-context'])).trim()
-  const [, variables] = /```hcl\n(.*?)```/s.exec(readFileSync('docs/gitops.md', 'utf8'))
+  const [variables] = examplesOf('grants', 'A grant and its launch template in one apply', 'hcl')
   writeFileSync(join(cwd, 'terraform.tfvars'), variables)
   set({ context, kubeconfig: plane.kubeconfig })
   async function applied() {

@@ -1,7 +1,6 @@
-// Docker cannot run in the lab, so a control plane with kind's settings stands in for kind.
-import { readFileSync } from 'node:fs'
 import { expect, onTestFinished, test } from 'vitest'
 import { boot, CLI, run, runPod, startControlPlane, startKubejoin, succeeded } from '../../lab/index.ts'
+import { examplesOf } from '../../manual.ts'
 
 test("the manual's commands join a machine to a cluster that is set up as kind does it", async () => {
   const plane = await startControlPlane({
@@ -18,7 +17,7 @@ test("the manual's commands join a machine to a cluster that is set up as kind d
   onTestFinished(kubejoin.stop)
   expect((await kubejoin.attempt(['doctor'])).stdout).toContain('is inside Docker')
 
-  const [commands] = /kubejoin install --url.*?(?=```)/s.exec(readFileSync('docs/kind-and-k3d.md', 'utf8'))
+  const [, commands] = examplesOf('provisioners', 'kind and k3d')
   const script = `kubejoin() { '${process.execPath}' '${CLI}' "$@"; }\n${commands}cat user-data.sh`
   const stdout = await run('sh', ['-ec', script], {
     cwd: plane.dir,

@@ -1,4 +1,3 @@
-import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { TRANSITIONS } from '../../../src/joins/state.ts'
 import { JoinStatus } from '../../../src/model/join.ts'
@@ -95,10 +94,8 @@ const [columns, ...rows] = TABLE.trim()
   .map((line) => line.trim().split(/ +/))
 const apply = (name, before, given = ARGUMENTS[name]) => TRANSITIONS[name](...given)(before, NOW)
 
-test('the table, and the architecture page, have every transition', () => {
+test('the table has every transition', () => {
   expect(rows.map(([name]) => name)).toEqual(Object.keys(TRANSITIONS))
-  const section = readFileSync('docs/architecture.md', 'utf8').split('### Transitions')[1].split('\n#')[0]
-  expect([...section.matchAll(/^\| `(\w+)`/gm)].map(([, name]) => name)).toEqual(Object.keys(TRANSITIONS))
 })
 
 test.each(rows)('%s applies only where its guard allows, and leaves a valid record', (name, ...expected) => {

@@ -1,4 +1,4 @@
-# The service, as docs/lambda.md makes it with OpenTofu. The region and the credentials come from your environment.
+# The service, as docs/serverless.md makes it with OpenTofu. The region and the credentials come from your environment.
 terraform {
   required_providers {
     aws = {

@@ -1,4 +1,4 @@
-# From docs/lambda.md: an autoscaling group whose machines join. It has a state of its own, because it
+# From docs/serverless.md: an autoscaling group whose machines join. It has a state of its own, because it
 # cannot be planned until the service has an address and the cluster a grant.
 terraform {
   required_version = ">= 1.6"
