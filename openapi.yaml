@@ -1686,6 +1686,8 @@ components:
               at: {type: string, format: date-time}
               tokenId: {type: string}
               serial: {type: string}
+              sha256: {type: string, description: The SHA-256 of the whole certificate.}
+              expiresAt: {type: string, format: date-time}
               nodeName: {type: string, description: Set if another approver gave it for another name than the join's.}
             required: [csr, key, at]
           description: Every certificate that the join has obtained.

@@ -6,9 +6,11 @@ import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
 import { checkControlPlaneJoins } from './checks/control-plane.ts'
 import { checkDeadNodes } from './checks/dead-nodes.ts'
+import { checkEarlierCertificates } from './checks/earlier-certificates.ts'
 import { checkEndpoint } from './checks/endpoint.ts'
 import { checkInstall } from './checks/install.ts'
 import { checkClashes, checkOtherApprover } from './checks/names.ts'
+import { checkNodeRestriction } from './checks/node-restriction.ts'
 import { checkOtherTokens } from './checks/other-tokens.ts'
 import { checkPolicies } from './checks/policies.ts'
 import { checkCapabilities, checkRights } from './checks/rights.ts'
@@ -24,12 +26,14 @@ const CHECKS: Record<string, Check> = {
   rbac: checkRights,
   capabilities: checkCapabilities,
   policies: checkPolicies,
+  'node-restriction': checkNodeRestriction,
   'bootstrap-tokens': checkBootstrapTokens,
   'other-tokens': checkOtherTokens,
   signer: checkSigner,
   pinning: checkPinning,
   'other-approver': checkOtherApprover,
   'name-clashes': checkClashes,
+  'earlier-certificates': checkEarlierCertificates,
   endpoint: checkEndpoint,
   'service-url': checkServiceUrl,
   'service-certificate': checkServiceCertificate,

@@ -18,6 +18,8 @@ const GRACE = 5 * MINUTE
 export interface Evidence {
   /** The join's own machine is asking, and so claims the Node. */
   byMachine?: boolean
+  /** That machine reports a failure. */
+  failed?: boolean
   /** The result of `unhandledCsrs`, if the caller has it. */
   csrs?: Csr[]
 }

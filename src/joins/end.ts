@@ -4,6 +4,7 @@ import { controlPlaneOf, distributionNamed } from '../distributions/target.ts'
 import type { Join } from '../model/join.ts'
 import { isStalled } from '../model/join.ts'
 import type { TokenRecord } from '../model/token.ts'
+import { listAsFormer } from './certificates/entries.ts'
 import { freeClaims } from './claims/leases.ts'
 import { withCleanUp } from './control-plane/member.ts'
 import { advance, auditFieldsOf, tokenIdOf } from './record.ts'
@@ -51,7 +52,7 @@ export async function closeJoin(ctx: Context, join: Join, ending: Ending): Promi
   return ended
 }
 
-/** Takes a trusted machine's name and place back. Its join can never be resumed. Its certificate is not affected. */
+/** Takes a trusted machine's name and place back. Its join can never be resumed. Its certificates work until another join takes the name. */
 export async function releaseJoin(ctx: Context, join: Join, reason: string): Promise<Join> {
   const released = actOf(ctx, reason)
   const stopped = await withdrawToken(ctx, join, {
@@ -59,6 +60,7 @@ export async function releaseJoin(ctx: Context, join: Join, reason: string): Pro
     revoked: released,
     event: describeAct('revoked', released),
   })
+  await listAsFormer(ctx.cluster, stopped, ctx.now())
   const saved = await advance(ctx, stopped, TRANSITIONS.release(released))
   await freeClaims(ctx, saved)
   ctx.audit('join.release', 'allowed', { ...auditFieldsOf(saved), reason })

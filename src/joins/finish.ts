@@ -1,10 +1,13 @@
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import type { KubeNode } from '../kube/objects.ts'
-import { parseCertificates } from '../lib/certificates.ts'
 import { ignoreProblem } from '../lib/problems.ts'
 import { SECOND } from '../lib/time.ts'
-import { certificatesOf, hasToken, type Join } from '../model/join.ts'
+import { hasToken, isOpen, type Join } from '../model/join.ts'
+import { refuseEarlier } from './certificates/hand-over.ts'
+import { readSigned } from './certificates/signed.ts'
+import type { Evidence } from './clash.ts'
+import { isHalfMember } from './control-plane/member.ts'
 import { clearToken, removeToken } from './end.ts'
 import { auditFieldsOf, changedMeanwhile, tryAdvance } from './record.ts'
 import { TRANSITIONS } from './state.ts'
@@ -23,33 +26,36 @@ async function configureNode(ctx: Context, { status }: Join, node: KubeNode): Pr
   if (!(await ctx.cluster.nodes.patch(name, patch))) throw changedMeanwhile()
 }
 
-/** The serial numbers of the join's certificates that have been signed, by the name of the CSR. */
-export async function readSerials({ cluster }: Context, join: Join): Promise<Record<string, string>> {
-  const serials = await Promise.all(
-    certificatesOf(join)
-      .filter(({ serial }) => !serial)
-      .map(async ({ csr }) => {
-        const issued = (await cluster.csrs.get(csr))?.status?.certificate ?? ''
-        const [certificate] = parseCertificates(Buffer.from(issued, 'base64').toString())
-        return certificate ? [[csr, certificate.x509.serialNumber.toLowerCase()]] : []
-      }),
-  )
-  return Object.fromEntries(serials.flat())
+/**
+ * Whether the join's own machine made the Node. An earlier machine of that name may register again at any time, so a
+ * Node is in doubt if it came after the join had ended, or if the join's machine says that it failed.
+ */
+function isOwnNode(join: Join, node: KubeNode | undefined, { failed }: Evidence): boolean {
+  if (isHalfMember(join)) return true
+  const deadline = Date.parse(join.status.token?.expiresAt ?? '')
+  return isOpen(join) && !failed && Date.parse(node?.metadata.creationTimestamp ?? '') <= deadline
 }
 
-/** The join's own Node has registered: label it, delete the token, and record that. A revoked join stays revoked. */
-export async function finishJoin(ctx: Context, join: Join, node: KubeNode | undefined): Promise<Join> {
+/**
+ * The join's Node has registered: label it, delete the token, refuse the name's earlier certificates, and record that.
+ * A revoked join stays revoked.
+ */
+export async function finishJoin(
+  ctx: Context,
+  join: Join,
+  node: KubeNode | undefined,
+  evidence: Evidence = {},
+): Promise<Join> {
   const { token } = join.status
-  const [serials, , removed] = await Promise.all([
-    readSerials(ctx, join),
+  const adoption = { nodeUid: node?.metadata.uid, tookName: isOwnNode(join, node, evidence) || undefined }
+  const adopted = TRANSITIONS.register(adoption)(join, ctx.now())
+  const [signed, , , removed] = await Promise.all([
+    readSigned(ctx.cluster, join),
+    adopted && refuseEarlier(ctx, adopted),
     node && !join.status.controlPlane && configureNode(ctx, join, node),
     token && hasToken(join) && removeToken(ctx, token).then(() => true, ignoreProblem),
   ])
-  const registration = {
-    nodeUid: node?.metadata.uid,
-    serials,
-    deletedTokenId: removed ? token?.id : undefined,
-  }
+  const registration = { ...adoption, signed, deletedTokenId: removed ? token?.id : undefined }
   const { join: saved, applied } = await tryAdvance(ctx, join, TRANSITIONS.register(registration))
   if (applied) {
     const endedAt = node ? Date.parse(node.metadata.creationTimestamp) : ctx.now()

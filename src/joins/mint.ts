@@ -14,6 +14,7 @@ import type { Machine } from './identify.ts'
 import { advance, changedMeanwhile } from './record.ts'
 import type { Attempt } from './state.ts'
 import { isOpenWith, TRANSITIONS } from './state.ts'
+import { listWorker } from './worker-list.ts'
 
 export type Minted = { join: Join; token: TokenRecord; credential: Credential } | { join: Join; pending: string }
 
@@ -129,6 +130,8 @@ export async function mint(
     // Recorded before the last check, so that a revocation either stops the keys or lists the machine that has them.
     if (target.controlPlane && put.outcome !== 'pending')
       join = await advance(ctx, join, TRANSITIONS.handKeys(token.id))
+    // An unpinned token gets its certificate without kubejoin's approval, which is where other names are listed.
+    if (!join.status.pinned) await listWorker(ctx.cluster, join)
     join = await confirm(ctx, admission, join, token)
     join = await advance(ctx, join, TRANSITIONS.noteTokenWrite(put.outcome === 'pending' ? put.reason : undefined))
     if (put.outcome === 'pending') return { join, pending: put.reason }

@@ -75,7 +75,7 @@ export async function reportProgress(
     await dropPending(ctx, joinId(pass, machineKey, formerName)).catch(ignoreProblem)
   if (csrs) join = await noteApprovalsOf(ctx, join, csrs)
   if (leftControlPlane) join = await advance(ctx, join, TRANSITIONS.leaveControlPlane())
-  if (found) join = await reconcile(ctx, join, node, { byMachine: true, csrs })
+  if (found) join = await reconcile(ctx, join, node, { byMachine: true, failed: Boolean(failure), csrs })
   if (step) join = await advance(ctx, join, TRANSITIONS.reportStep(step))
   if (failure) join = await recordFailure(ctx, join, redact(printable(failure)))
   else if (isOpen(join)) join = await decideCsrs(ctx, pass, join, { node, csrs: csrs ?? [] })

@@ -48,7 +48,7 @@ async function judgeNode(ctx: Context, join: Join, node: KubeNode, evidence: Evi
   // The name is claimed only while no Node has it, so a Node under a claimed name came after the claim.
   if (!isTrusted(join) && !(await holdsName(ctx, join))) return undefined
   const clash = await findClash(ctx, join, node, evidence)
-  return clash ? recordClash(ctx, join, clash) : finishJoin(ctx, join, node)
+  return clash ? recordClash(ctx, join, clash) : finishJoin(ctx, join, node, evidence)
 }
 
 /** Brings a record into line with the cluster and the time. `node` is the Node of the join's name, if there is one. */

@@ -7,8 +7,8 @@
 import { describeAct } from '../cluster/context.ts'
 import type { Act } from '../lib/fields.ts'
 import { oneLine } from '../lib/text.ts'
-import { timestamp } from '../lib/time.ts'
-import type { Certificate } from '../model/join.ts'
+import { hasPassed, timestamp } from '../lib/time.ts'
+import type { Certificate, Fingerprint, Signed } from '../model/join.ts'
 import {
   awaitsApproval,
   type Clash,
@@ -82,8 +82,10 @@ export interface Ending extends Pick<JoinStatus, 'failure' | 'revoked'> {
 export interface Registration {
   /** Absent for a control-plane machine that runs no kubelet. */
   nodeUid?: string
-  /** Serial numbers by the name of the CSR. */
-  serials?: Record<string, string>
+  /** The certificates that have been signed, by the name of the CSR. */
+  signed?: Record<string, Signed>
+  /** The Node is known to be the join's own, and not that of an earlier machine of its name. */
+  tookName?: boolean
   /** The id of the token that the caller has just deleted, if it did. */
   deletedTokenId?: string
 }
@@ -101,12 +103,15 @@ function withCertificate(join: JoinRecord, certificate: Certificate, now: number
   }
 }
 
-function withSerials(join: JoinRecord, serials: Record<string, string> = {}): Change {
-  const known = new Map(Object.entries(serials))
-  const certificates = certificatesOf(join).map((one) => ({ ...one, serial: one.serial ?? known.get(one.csr) }))
+function withSigned(join: JoinRecord, signed: Record<string, Signed> = {}): Change {
+  const known = new Map(Object.entries(signed))
+  const certificates = certificatesOf(join).map((one) => (one.sha256 ? one : { ...one, ...known.get(one.csr) }))
   if (certificates.length === 0) return {}
   return { certificates, certificateSerial: certificates.findLast(({ csr }) => csr === join.status.csr)?.serial }
 }
+
+const unrecorded = ({ status: { renewals = [] } }: JoinRecord, seen: Fingerprint[]) =>
+  seen.filter(({ sha256 }) => !renewals.some((one) => one.sha256 === sha256))
 
 const LOOKING_FOR_PLACE = 'looking for a place'
 
@@ -238,10 +243,20 @@ export const TRANSITIONS = {
       }),
     ),
 
-  noteSerials: (serials: Record<string, string>) =>
+  noteSerials: (signed: Record<string, Signed>) =>
     transition(
-      (join) => certificatesOf(join).some(({ csr, serial }) => !serial && Object.hasOwn(serials, csr)),
-      (join) => withSerials(join, serials),
+      (join) => certificatesOf(join).some(({ csr, sha256 }) => !sha256 && Object.hasOwn(signed, csr)),
+      (join) => withSigned(join, signed),
+    ),
+
+  noteRenewals: (seen: Fingerprint[]) =>
+    transition(
+      (join) => unrecorded(join, seen).length > 0,
+      (join, now) => ({
+        renewals: [...(join.status.renewals ?? []), ...unrecorded(join, seen)].filter(
+          ({ expiresAt }) => !hasPassed(expiresAt, now),
+        ),
+      }),
     ),
 
   noteClash: (clash: Clash) =>
@@ -256,12 +271,13 @@ export const TRANSITIONS = {
       () => ({ event: "the other machine's Node has gone", clash: undefined }),
     ),
 
-  register: ({ deletedTokenId, serials, nodeUid }: Registration) =>
+  register: ({ deletedTokenId, signed, nodeUid, tookName }: Registration) =>
     transition(
       ({ status }) => (status.nodeUid !== nodeUid || status.controlPlane === 'joining') && !status.released,
       ({ spec, status, status: { state, token, trustedAt } }, now) => ({
-        ...withSerials({ spec, status }, serials),
+        ...withSigned({ spec, status }, signed),
         nodeUid,
+        tookName: status.tookName || tookName,
         clash: undefined,
         event: status.controlPlane ? 'its API server is up' : 'Node registered',
         controlPlane: status.controlPlane && 'member',
@@ -318,6 +334,7 @@ export const TRANSITIONS = {
         nodeUid,
         released: undefined,
         deadSince: undefined,
+        tookName: undefined,
         clash: undefined,
       }),
     ),

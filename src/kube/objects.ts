@@ -32,7 +32,14 @@ export interface Lease extends Stored {
 }
 
 export interface Csr extends Stored {
-  spec: { request: string; signerName: string; username: string; groups?: string[]; usages?: string[] }
+  spec: {
+    request: string
+    signerName: string
+    username: string
+    groups?: string[]
+    extra?: Record<string, string[]>
+    usages?: string[]
+  }
   status?: { conditions?: Condition[]; certificate?: string }
 }
 

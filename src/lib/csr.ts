@@ -9,7 +9,7 @@ import {
 
 // Exactly one block and nothing else, so that the signer cannot read another request than the one checked here.
 const ONE_REQUEST =
-  /^-----BEGIN CERTIFICATE REQUEST-----\r?\n([A-Za-z0-9+/=\r\n]{1,8192})-----END CERTIFICATE REQUEST-----\s*$/
+  /^-----BEGIN CERTIFICATE REQUEST-----\r?\n([A-Za-z0-9+/=\r\n]{1,12288})-----END CERTIFICATE REQUEST-----\s*$/
 
 export interface CertificateRequest {
   /** Sorted, such as `['CN=system:node:w1', 'O=system:nodes']`. */

@@ -1,7 +1,17 @@
 // Builds the roles, bindings and admission policies that kubejoin and its distributions install.
-import type { V1PolicyRule } from '@kubernetes/client-node'
+import type { V1NamedRuleWithOperations, V1PolicyRule } from '@kubernetes/client-node'
 import type { Manifest } from '../kube/objects.ts'
-import { GROUP, NAMESPACE, SERVICE_ACCOUNT, SERVICE_USER } from '../model/names.ts'
+import {
+  CREDENTIAL_ID,
+  FORMER_SECRET,
+  GROUP,
+  HASH_PREFIX,
+  NAMESPACE,
+  NODE_USER,
+  SERVICE_ACCOUNT,
+  SERVICE_USER,
+  WORKERS_SECRET,
+} from '../model/names.ts'
 
 const RBAC = 'rbac.authorization.k8s.io'
 
@@ -50,33 +60,55 @@ export const FIRST_WITH_POLICIES = 30
 
 export interface Confinement {
   name: string
-  /** The core group by default. */
+  /** The core group by default. `*` is every group, in every version. */
   apiGroup?: string
   resources: string[]
-  operations: ('CREATE' | 'UPDATE' | 'DELETE')[]
+  operations: ('CREATE' | 'UPDATE' | 'DELETE' | '*')[]
+  /** Further requests that it applies to. */
+  alsoOn?: V1NamedRuleWithOperations[]
   /** Whether it applies only in kubejoin's namespace, or only outside it. */
   namespace?: 'In' | 'NotIn'
   /** Objects to read as `params`. The validations must hold for each of them, and are skipped if there is none. */
   params?: { apiVersion: string; kind: string; namespace: string; labels: Record<string, string> }
+  /**
+   * Instead, Secrets in kubejoin's namespace to read as `params`, each with a binding of its own. Not ConfigMaps: once
+   * the last binding to one goes, the API server never watches them again until it restarts
+   * (kubernetes/kubernetes#130887). It watches Secrets in any case.
+   */
+  lists?: string[]
+  /**
+   * `Fail` by default. The API server loads `params` before it looks at who is calling. So while it cannot load them,
+   * as when it has just started, `Fail` refuses these requests to every caller.
+   */
+  failurePolicy?: 'Fail' | 'Ignore'
   /** Named CEL expressions, for the validations to use. Each is evaluated only if it is needed. */
   variables?: { name: string; expression: string }[]
   /** CEL expressions that must all hold. */
   validations: { expression: string; message: string }[]
 }
 
-/** An admission policy, with its binding, on what the callers that `who` matches may do to some resources. */
+/** The name of each of a policy's bindings, and what it gives the policy as `params`. */
+function bindingsOf({ name, params, lists }: Confinement): [string, object?][] {
+  if (params) return [[name, { namespace: params.namespace, selector: { matchLabels: params.labels } }]]
+  if (!lists) return [[name]]
+  return lists.map((list, index) => [index === 0 ? name : `${name}-${index + 1}`, { namespace: NAMESPACE, name: list }])
+}
+
+/** An admission policy, with its bindings, on what the callers that `who` matches may do to some resources. */
 export function confine(who: { name: string; expression: string }, confinement: Confinement): Manifest[] {
-  const { name, apiGroup = '', resources, operations, namespace, params, variables, validations } = confinement
+  const { name, apiGroup = '', resources, operations, alsoOn = [], namespace, variables, validations } = confinement
+  const params = confinement.lists ? { apiVersion: 'v1', kind: 'Secret' } : confinement.params
+  const apiVersions = [apiGroup === '*' ? '*' : 'v1']
   return [
     {
       apiVersion,
       kind: 'ValidatingAdmissionPolicy',
       metadata: { name },
       spec: {
-        failurePolicy: 'Fail',
+        failurePolicy: confinement.failurePolicy ?? 'Fail',
         ...(params && { paramKind: { apiVersion: params.apiVersion, kind: params.kind } }),
         matchConstraints: {
-          resourceRules: [{ apiGroups: [apiGroup], apiVersions: ['v1'], operations, resources }],
+          resourceRules: [{ apiGroups: [apiGroup], apiVersions, operations, resources }, ...alsoOn],
           ...(namespace && {
             namespaceSelector: {
               matchExpressions: [{ key: 'kubernetes.io/metadata.name', operator: namespace, values: [NAMESPACE] }],
@@ -88,30 +120,35 @@ export function confine(who: { name: string; expression: string }, confinement: 
         validations: validations.map((validation) => ({ ...validation, reason: 'Forbidden' })),
       },
     },
-    {
+    ...bindingsOf(confinement).map(([binding, paramRef]) => ({
       apiVersion,
       kind: 'ValidatingAdmissionPolicyBinding',
-      metadata: { name },
+      metadata: { name: binding },
       spec: {
         policyName: name,
-        ...(params && {
-          paramRef: {
-            namespace: params.namespace,
-            selector: { matchLabels: params.labels },
-            parameterNotFoundAction: 'Allow',
-          },
-        }),
+        ...(paramRef && { paramRef: { ...paramRef, parameterNotFoundAction: 'Allow' } }),
         validationActions: ['Deny'],
       },
-    },
+    })),
   ]
 }
 
 export const confineService = (confinement: Confinement) =>
   confine({ name: 'service', expression: `request.userInfo.username == "${SERVICE_USER}"` }, confinement)
 
-export const confineKubelets = (confinement: Confinement) =>
-  confine({ name: 'node', expression: 'request.userInfo.username.startsWith("system:node:")' }, confinement)
+/** CEL: whether the caller is a kubelet. */
+export const IS_NODE = `request.userInfo.username.startsWith("${NODE_USER}")`
+
+const EXTRA = 'request.userInfo.extra'
+/** CEL: whether the list in `params` has the calling kubelet's name, or the hash of its certificate. */
+export const IS_LISTED = `has(params.data) && (request.userInfo.username.substring(${NODE_USER.length}) in params.data || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, id.replace("${HASH_PREFIX}", "") in params.data)))`
+
+/** Applies to the kubelets of the workers that kubejoin admitted, and to no other node. `when` narrows that. */
+export const confineWorkers = (confinement: Confinement, ...when: string[]) =>
+  confine(
+    { name: 'worker', expression: [IS_NODE, ...when, IS_LISTED].join(' && ') },
+    { ...confinement, lists: [WORKERS_SECRET, FORMER_SECRET], failurePolicy: 'Ignore' },
+  )
 
 const KEEP = `${GROUP}/outlasts-uninstall`
 

@@ -1,11 +1,11 @@
 // A CSR may be as large as any object, and every poll lists them. These policies keep those of joining machines small.
 import type { Manifest } from '../kube/objects.ts'
 import { KUBELET_CLIENT_SIGNER, PINNED_GROUP } from '../model/names.ts'
-import { confine, confineService } from './builders.ts'
+import { type Confinement, confine, confineService, confineWorkers } from './builders.ts'
 
 const CSRS = { apiGroup: 'certificates.k8s.io', resources: ['certificatesigningrequests'] }
-/** In base64. A request for an RSA key of 4,096 bits takes about half of it. */
-const LONGEST_REQUEST = 4096
+/** In base64. The largest key that a kubelet can use is ML-DSA-87, whose request takes about 13,500. */
+const LONGEST_REQUEST = 16_384
 
 const IS_JOIN_TOKEN = `has(request.userInfo.groups) && "${PINNED_GROUP}" in request.userInfo.groups`
 const IS_FOR_KUBELET = `object.spec.signerName == "${KUBELET_CLIENT_SIGNER}"`
@@ -14,35 +14,32 @@ const atMost = (field: string, length: number) =>
   `(!has(variables.meta.${field}) || size(variables.meta.${field}) <= ${length})`
 
 // The API server keeps the managedFields that a client sends. Its own entry is two levels deep, with a few short names.
-const PLAIN_FIELDS = `!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0)))`
+const PLAIN_FIELDS = `!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0)))`
+
+const sizeLimit = (name: string): Confinement => ({
+  name,
+  ...CSRS,
+  operations: ['CREATE'],
+  variables: [{ name: 'meta', expression: 'dyn(object.metadata)' }],
+  validations: [
+    { expression: IS_FOR_KUBELET, message: 'a join token may ask only for a kubelet client certificate' },
+    {
+      expression: ['labels', 'annotations', 'finalizers', 'ownerReferences']
+        .map((field) => atMost(field, 0))
+        .join(' && '),
+      message: "a kubelet's CSR may have no labels, annotations, finalizers or owners",
+    },
+    {
+      expression: `size(dyn(object.spec.request)) <= ${LONGEST_REQUEST} && ${atMost('name', 253)} && ${atMost('generateName', 253)} && ${atMost('managedFields', 1)} && (${PLAIN_FIELDS})`,
+      message: "the CSR is larger than a kubelet's",
+    },
+  ],
+})
 
 export const csrPolicies = (): Manifest[] => [
-  ...confine(
-    // A joined node's renewals are in the same listing.
-    {
-      name: 'joining',
-      expression: `(${IS_JOIN_TOKEN}) || (request.userInfo.username.startsWith("system:node:") && ${IS_FOR_KUBELET})`,
-    },
-    {
-      name: 'kubejoin-csrs',
-      ...CSRS,
-      operations: ['CREATE'],
-      variables: [{ name: 'meta', expression: 'dyn(object.metadata)' }],
-      validations: [
-        { expression: IS_FOR_KUBELET, message: 'a join token may ask only for a kubelet client certificate' },
-        {
-          expression: ['labels', 'annotations', 'finalizers', 'ownerReferences']
-            .map((field) => atMost(field, 0))
-            .join(' && '),
-          message: "a kubelet's CSR may have no labels, annotations, finalizers or owners",
-        },
-        {
-          expression: `size(dyn(object.spec.request)) <= ${LONGEST_REQUEST} && ${atMost('name', 253)} && ${atMost('generateName', 253)} && ${atMost('managedFields', 1)} && (${PLAIN_FIELDS})`,
-          message: "the CSR is larger than a kubelet's",
-        },
-      ],
-    },
-  ),
+  ...confine({ name: 'joining', expression: IS_JOIN_TOKEN }, sizeLimit('kubejoin-csrs')),
+  // A joined worker's renewals are in the same listing.
+  ...confineWorkers(sizeLimit('kubejoin-renewals'), IS_FOR_KUBELET),
   ...confineService({
     name: 'kubejoin-csr-clean-up',
     ...CSRS,

@@ -1,19 +1,36 @@
 import type { Manifest } from '../kube/objects.ts'
-import { CONTROL_PLANE_LABELS, EVICTED_SECRET, NAMESPACE } from '../model/names.ts'
-import { confineKubelets } from './builders.ts'
+import { CONTROL_PLANE_LABELS, EVICTED_SECRET, NAMESPACE, REFUSED_SECRET } from '../model/names.ts'
+import { type Confinement, confine, confineWorkers, IS_LISTED, IS_NODE } from './builders.ts'
 
-export const EVICTION_POLICY = 'kubejoin-evicted'
-/** The policy's refusal, by which it is told from any other. */
-export const EVICTED_MESSAGE = 'this node was evicted. Let it in again with: kubejoin node readmit NAME'
+/** The refusal for each list, by which it is told from any other. */
+export const REFUSALS = {
+  [EVICTED_SECRET]: 'this node was evicted. Let it in again with: kubejoin node readmit NAME',
+  [REFUSED_SECRET]:
+    "this certificate is an earlier machine's, and another has joined under its name since. To join this machine again, run kubejoin-reset on it, and then its user-data",
+}
+
 /**
- * The service cannot act as a node to test the policy. Instead it makes a dry run of creating a Lease with this name,
- * whose holder lists the node names in question. The policy judges those names as it would a node's own request.
+ * The service cannot act as a node to test a policy. Instead it makes a dry run of creating a Lease with that policy's
+ * name from here, whose holder lists names or hashes. The policy refuses it if one of its lists has them all.
  */
-export const EVICTION_PROBE = 'kubejoin-eviction-probe'
+export const PROBES = { entry: 'kubejoin-eviction-probe', writes: 'kubejoin-eviction-writes-probe' }
 
-const apiVersion = 'admissionregistration.k8s.io/v1'
-const NODE_USER = 'system:node:'
-const IS_PROBE = 'request.resource.resource == "leases"'
+function refuseListed(probe: string, scope: Omit<Confinement, 'validations'>): Manifest[] {
+  const isProbe = `request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "${probe}" && request.namespace == "${NAMESPACE}"`
+  const isAllListed = 'has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data)'
+  return confine(
+    { name: 'node', expression: `${IS_NODE} || (${isProbe})` },
+    {
+      ...scope,
+      lists: Object.keys(REFUSALS),
+      variables: [{ name: 'listed', expression: `${IS_NODE} ? (${IS_LISTED}) : (${isAllListed})` }],
+      validations: Object.entries(REFUSALS).map(([list, message]) => ({
+        expression: `params.metadata.name != "${list}" || !variables.listed`,
+        message,
+      })),
+    },
+  )
+}
 
 const creating = (apiGroup: string, resource: string) => ({
   apiGroups: [apiGroup],
@@ -22,62 +39,35 @@ const creating = (apiGroup: string, resource: string) => ({
   resources: [resource],
 })
 
-/** The admission policy that keeps evicted nodes from registering and from renewing their certificates. */
+/** The admission policies that refuse every write to evicted nodes, and to the certificates of a name's earlier machines. */
 export const evictionPolicies = (): Manifest[] => [
-  {
-    apiVersion,
-    kind: 'ValidatingAdmissionPolicy',
-    metadata: { name: EVICTION_POLICY },
-    spec: {
-      failurePolicy: 'Fail',
-      // Not a ConfigMap: once the last binding to one goes, the API server never watches them again until it restarts
-      // (kubernetes/kubernetes#130887). It watches Secrets in any case.
-      paramKind: { apiVersion: 'v1', kind: 'Secret' },
-      matchConstraints: {
-        resourceRules: [
-          creating('', 'nodes'),
-          creating('certificates.k8s.io', 'certificatesigningrequests'),
-          { ...creating('coordination.k8s.io', 'leases'), resourceNames: [EVICTION_PROBE] },
-        ],
-      },
-      matchConditions: [
-        { name: 'node', expression: `${IS_PROBE} || request.userInfo.username.startsWith("${NODE_USER}")` },
-      ],
-      variables: [
-        {
-          name: 'names',
-          expression: `${IS_PROBE} ? dyn(object).spec.holderIdentity.split(",") : [request.userInfo.username.substring(${NODE_USER.length})]`,
-        },
-      ],
-      validations: [
-        {
-          expression: '!has(params.data) || !variables.names.all(name, name in params.data)',
-          message: EVICTED_MESSAGE,
-          reason: 'Forbidden',
-        },
-      ],
-    },
-  },
-  {
-    apiVersion,
-    kind: 'ValidatingAdmissionPolicyBinding',
-    metadata: { name: EVICTION_POLICY },
-    spec: {
-      policyName: EVICTION_POLICY,
-      // The list is run-time state, and is absent until the first eviction.
-      paramRef: { namespace: NAMESPACE, name: EVICTED_SECRET, parameterNotFoundAction: 'Allow' },
-      validationActions: ['Deny'],
-    },
-  },
+  // A Node or a renewal would outlast the moment in which it slipped through, so this one fails closed. Kubelets retry both.
+  ...refuseListed(PROBES.entry, {
+    name: 'kubejoin-evicted',
+    resources: ['nodes'],
+    operations: ['CREATE'],
+    alsoOn: [
+      creating('certificates.k8s.io', 'certificatesigningrequests'),
+      { ...creating('coordination.k8s.io', 'leases'), resourceNames: [PROBES.entry] },
+    ],
+  }),
+  // This one sees every write in the cluster, so it must not fail closed.
+  ...refuseListed(PROBES.writes, {
+    name: 'kubejoin-evicted-writes',
+    apiGroup: '*',
+    resources: ['*/*'],
+    operations: ['*'],
+    failurePolicy: 'Ignore',
+  }),
 ]
 
 /** CEL: whether a list or map in the Node's metadata had this entry before the request. */
 const hadAlready = (field: string, entry: string) =>
   `oldObject != null && has(oldObject.metadata.${field}) && ${entry} in oldObject.metadata.${field}`
 
-/** The admission policy that stops a kubelet from making its Node impossible to evict. */
+/** The admission policy that stops a worker that kubejoin admitted from making its Node impossible to evict. */
 export const kubeletPolicies = (): Manifest[] =>
-  confineKubelets({
+  confineWorkers({
     name: 'kubejoin-kubelets',
     // A status update can change the metadata too.
     resources: ['nodes', 'nodes/status'],
@@ -85,12 +75,12 @@ export const kubeletPolicies = (): Manifest[] =>
     validations: [
       {
         expression: `!has(object.metadata.finalizers) || object.metadata.finalizers.all(one, ${hadAlready('finalizers', 'one')})`,
-        message: 'a kubelet may not add a finalizer to a Node',
+        message: 'a kubelet may not add a finalizer to a Node, as kubejoin admitted a worker under this name',
       },
       {
-        // The NodeRestriction plugin refuses this too, but MicroK8s and some other clusters do not run it.
+        // The NodeRestriction plugin refuses this too, but MicroK8s does not run it, and Canonical Kubernetes patches it.
         expression: `!has(object.metadata.labels) || ${JSON.stringify(CONTROL_PLANE_LABELS)}.all(one, !(one in object.metadata.labels) || ${hadAlready('labels', 'one')})`,
-        message: 'a kubelet may not mark a Node as control plane',
+        message: 'a kubelet may not mark a Node as control plane, as kubejoin admitted a worker under this name',
       },
     ],
   })

@@ -3,17 +3,20 @@ import {
   ALERT_TYPES,
   alertLease,
   EVICTED_SECRET,
+  FORMER_SECRET,
   GROUP,
   INVENTORY_INDEX,
   KUBELET_CLIENT_SIGNER,
   NAMESPACE,
   NODE_LEASE_NAMESPACE,
   PINNED_GROUP,
+  REFUSED_SECRET,
   SERVICE_ACCOUNT,
   SERVICE_CA_SECRET,
   SETTINGS_CONFIG_MAP,
   STATE_SECRET,
   WEBHOOK_SECRET,
+  WORKERS_SECRET,
 } from '../model/names.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { account, boundRole, group, keepOnUninstall, rule, SERVICE } from './builders.ts'
@@ -39,6 +42,7 @@ export const serviceRights = (): Manifest[] => [
       rule('', ['secrets'], ['get'], [STATE_SECRET, EVICTED_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET]),
       rule('coordination.k8s.io', ['leases'], ['update'], ALERT_TYPES.map(alertLease)),
       rule('', ['secrets'], ['update'], [STATE_SECRET, EVICTED_SECRET]),
+      rule('', ['secrets'], ['get', 'patch'], [WORKERS_SECRET, FORMER_SECRET, REFUSED_SECRET]),
       rule('', ['configmaps'], ['get'], [SETTINGS_CONFIG_MAP, 'kube-root-ca.crt']),
       rule('', ['serviceaccounts/token'], ['create'], [SERVICE_ACCOUNT]),
     ],

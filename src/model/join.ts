@@ -29,12 +29,23 @@ export const JoinSpec = z.object({
 })
 export type JoinSpec = z.infer<typeof JoinSpec>
 
+/** A signed certificate, as admission policies know it. */
+export const Fingerprint = z.object({
+  sha256: z.string().describe('The SHA-256 of the whole certificate.'),
+  expiresAt: timeField,
+})
+export type Fingerprint = z.infer<typeof Fingerprint>
+
+/** What is known of a certificate only once it has been signed. */
+export type Signed = Fingerprint & { serial: string }
+
 export const Certificate = z.object({
   csr: z.string(),
   key: z.string().describe('The SHA-256 of its public key. Empty if that is not known.'),
   at: timeField,
   tokenId: z.string().optional(),
   serial: z.string().optional(),
+  ...Fingerprint.partial().shape,
   nodeName: z.string().optional().describe("Set if another approver gave it for another name than the join's."),
 })
 export type Certificate = z.infer<typeof Certificate>
@@ -65,6 +76,13 @@ export const JoinStatus = z.object({
   csr: z.string().optional().describe("The latest of `certificates` that is for the join's own name."),
   certificateSerial: z.string().optional(),
   certificates: z.array(Certificate).optional().describe('Every certificate that the join has obtained.'),
+  renewals: z.array(Fingerprint).optional().describe('The renewals of those certificates that a sweep has seen.'),
+  tookName: z
+    .boolean()
+    .optional()
+    .describe(
+      "Its Node registered while its token worked, so the certificates of the name's earlier joins are refused.",
+    ),
   deniedCsrs: z.int().optional().describe("How many of its token's CSRs were denied."),
   otherKey: z.boolean().optional().describe('Its token has asked for a certificate for a second key.'),
   clash: Clash.optional().describe("The Node that has the join's name is another machine's."),

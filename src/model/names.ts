@@ -10,6 +10,9 @@ export const ADMIN_AUDIENCE = 'kubejoin'
 
 export const SETTINGS_CONFIG_MAP = 'kubejoin'
 export const EVICTED_SECRET = 'kubejoin-evicted'
+export const WORKERS_SECRET = 'kubejoin-workers'
+export const FORMER_SECRET = 'kubejoin-former-certificates'
+export const REFUSED_SECRET = 'kubejoin-refused-certificates'
 export const STATE_SECRET = 'kubejoin-state'
 export const SERVICE_CA_SECRET = 'kubejoin-ca'
 export const WEBHOOK_SECRET = 'kubejoin-webhook'
@@ -21,6 +24,12 @@ export const alertLease = (type: AlertType) => `alert-${type}`
 /** May file CSRs and read what a join needs. Nothing approves its CSRs but the service. */
 export const PINNED_GROUP = 'system:bootstrappers:kubejoin:pinned'
 export const KUBELET_CLIENT_SIGNER = 'kubernetes.io/kube-apiserver-client-kubelet'
+
+/** A kubelet's user name is this and its node's name. */
+export const NODE_USER = 'system:node:'
+/** From Kubernetes 1.32, a caller with a certificate has this extra. Its value is the prefix and the SHA-256 in hex. */
+export const CREDENTIAL_ID = 'authentication.kubernetes.io/credential-id'
+export const HASH_PREFIX = 'X509SHA256='
 
 export const KUBELET_SERVING_SIGNER = 'kubernetes.io/kubelet-serving'
 
@@ -49,7 +58,7 @@ export const LABEL = {
 
 export const OURS = { [LABEL.managedBy]: 'kubejoin' }
 
-/** A Node with any of these belongs to the control plane. No kubelet may give them to its own Node. */
+/** A Node with any of these belongs to the control plane. No worker that kubejoin admitted may give them to its own Node. */
 export const CONTROL_PLANE_LABELS = [
   'node-role.kubernetes.io/control-plane',
   'node-role.kubernetes.io/master',

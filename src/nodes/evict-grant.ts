@@ -10,7 +10,7 @@ import type { KubeNode } from '../kube/objects.ts'
 import { DNS_NAME } from '../lib/fields.ts'
 import { certificatesOf, holdsClaims, isTrusted, type Join, otherNamesOf } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
-import { EVICTION_NOTES, type EvictOptions, evictNames, requireAdmissionPolicies } from './evict.ts'
+import { type EvictOptions, evictionNotes, evictNames, requireAdmissionPolicies } from './evict.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf } from './outcome.ts'
 
 export interface GrantEvictOptions extends EvictOptions {
@@ -85,7 +85,7 @@ async function whySkipped(
     return `The Node is another machine's (${others}), and the certificate counts as that node. Evict both with: ${byHand}`
   if (trusted) return undefined
   if (holder)
-    return `Another machine has the name now (join ${holder.metadata.name}), and the old certificate counts as that node. Evict both with: ${byHand}`
+    return `Another machine has the name now (join ${holder.metadata.name}), and the old certificate can still read as that node, and write too unless it is refused (see: kubejoin doctor). Evict both with: ${byHand}`
   if (includeReleased && joins.length > 0) return undefined
   if (tookFreeName(certified, occupancy)) return undefined
   if (joins.length === 0)
@@ -127,7 +127,11 @@ export async function evictGrantNodes(
 
   const unpinned = selected.filter(({ status }) => status.pinned === false).length
   const unseen = `${unpinned} of these joins had an unpinned token, which could take a certificate under any name. Look for Nodes that you do not know, and evict them by name.`
-  const told = { skipped, notes: chosen.length > 0 ? EVICTION_NOTES : [], warnings: unpinned > 0 ? [unseen] : [] }
+  const told = {
+    skipped,
+    notes: chosen.length > 0 ? await evictionNotes(ctx) : [],
+    warnings: unpinned > 0 ? [unseen] : [],
+  }
   if (dryRun || chosen.length === 0) return outcomeOf({ ...told, dryRun: Boolean(dryRun), nodes: chosen.map(affected) })
   const batch = chosen.slice(0, ctx.batchSize).map(({ name }) => name)
   const done = await evictNames(ctx, batch, reason)

@@ -8,15 +8,16 @@ import { isProblem, Problem } from '../lib/problems.ts'
 import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
 import { holdsClaims } from '../model/join.ts'
 import { addEvicted, admissionAgrees, dropEvicted, EVICTED_LIST } from './evicted.ts'
+import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { type AffectedNode, affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
 import { readWorker, refuseMember, vacate } from './vacate.ts'
 
 const AT_ONCE = 8
 
-export const EVICTION_NOTES = [
+export const evictionNotes = async (ctx: Context) => [
   POD_NOTE,
-  "A certificate cannot be revoked. An evicted machine cannot register or renew, but until its certificate expires (a year at most, by default) it can still list Services, write Events, and read its pods' Secrets while those pods exist. Change those Secrets if it was hostile.",
-  "If the name is readmitted and used again, the old certificate counts as the new node: it reads that node's Secrets and can renew itself. Give new machines other names.",
+  "A certificate cannot be revoked. An evicted machine is refused every write, so it cannot register or renew. Until its certificate expires (a year at most, by default) it can still list Services, and read its pods' Secrets while those pods exist. Change those Secrets if it was hostile.",
+  await reuseNote(ctx),
 ]
 
 export interface EvictOptions {
@@ -46,7 +47,7 @@ export async function evictNames(ctx: Context, names: string[], reason?: string)
   if (!(await admissionAgrees(ctx.cluster, names, true)))
     throw new Problem(
       'service_misconfigured',
-      'The admission policy kubejoin-evicted is not in force, so no Node was deleted. The names are listed and get no token. Mend what "kubejoin doctor" finds, and run this again.',
+      'The admission policy kubejoin-evicted or kubejoin-evicted-writes is not in force, so no Node was deleted. The names are listed and get no token. Mend what "kubejoin doctor" finds, and run this again.',
     )
   await recordEvent(ctx, EVICTED_LIST, 'KeptOut', `${describeAct('Listed as evicted', act)} (${names.join(', ')})`)
 
@@ -76,14 +77,13 @@ export async function evictNode(ctx: Context, name: string, { reason, dryRun }: 
   await refuseMember(ctx, name)
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
   const unknown = `No Node and no join has the name "${name}". Check the spelling; it is kept out all the same.`
-  const told = { notes: EVICTION_NOTES, warnings: node || joins.length > 0 ? [] : [unknown] }
+  const told = { notes: await evictionNotes(ctx), warnings: node || joins.length > 0 ? [] : [unknown] }
   if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected({ name, node, joins: joins.filter(holdsClaims) })] })
   return outcomeOf({ ...told, ...(await evictNames(ctx, [name], reason)) })
 }
 
-const READMISSION_NOTES = [
-  "Until the old certificate expires, whoever holds it can register under this name and renew it. If another machine takes the name, that certificate reads the new node's Secrets. Readmit only a name whose machine you trust or have wiped.",
-]
+const READMISSION_NOTE =
+  'Until another machine has taken the name, whoever holds the old certificate can register under it and renew. Readmit only a name whose machine you trust or have wiped.'
 
 /** Lets an evicted name in again. */
 export async function readmitNode(ctx: Context, name: string, { reason, dryRun }: EvictOptions): Promise<NodeOutcome> {
@@ -94,13 +94,15 @@ export async function readmitNode(ctx: Context, name: string, { reason, dryRun }
       skipped: [{ name, detail: 'It is not evicted. See which names are with: kubejoin node evicted' }],
     })
   const nodes = [affected({ name, joins: [] })]
-  if (dryRun) return outcomeOf({ dryRun, nodes, notes: READMISSION_NOTES })
+  const notes = [READMISSION_NOTE, await reuseNote(ctx)]
+  const warnings = await unknownCertificate(ctx, name, await joinsNamed(ctx, name))
+  if (dryRun) return outcomeOf({ dryRun, nodes, notes, warnings })
   await dropEvicted(cluster, name)
   await recordEvent(ctx, EVICTED_LIST, 'Readmitted', describeAct(`Node ${name} readmitted`, actOf(ctx, reason)))
   const stale = 'The API server still keeps the name out. If that lasts, run: kubejoin doctor'
   return outcomeOf({
     nodes,
-    notes: READMISSION_NOTES,
-    warnings: (await admissionAgrees(cluster, [name], false)) ? [] : [stale],
+    notes,
+    warnings: (await admissionAgrees(cluster, [name], false)) ? warnings : [...warnings, stale],
   })
 }

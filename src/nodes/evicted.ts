@@ -1,13 +1,14 @@
 // The list of evicted names, and the way to tell whether admission is acting on it.
 import type { Cluster } from '../cluster/cluster.ts'
 import type { EventSubject } from '../cluster/events.ts'
+import { createList } from '../cluster/lists.ts'
 import { readEvicted } from '../cluster/state.ts'
 import { Act } from '../lib/fields.ts'
 import { doubling, poll } from '../lib/poll.ts'
-import { Problem } from '../lib/problems.ts'
+import { isProblem, Problem } from '../lib/problems.ts'
 import { SECOND } from '../lib/time.ts'
-import { EVICTED_MESSAGE, EVICTION_PROBE } from '../manifests/eviction.ts'
-import { EVICTED_SECRET, OURS } from '../model/names.ts'
+import { PROBES, REFUSALS } from '../manifests/eviction.ts'
+import { EVICTED_SECRET } from '../model/names.ts'
 
 export const EVICTED_LIST: EventSubject = { apiVersion: 'v1', kind: 'Secret', name: EVICTED_SECRET }
 
@@ -17,11 +18,11 @@ const ADMISSION_WAIT = { within: 10 * SECOND, pause: doubling(20, 2 * SECOND) }
 
 type List = Record<string, string>
 
-async function changeList(cluster: Cluster, change: (list: List) => List | undefined): Promise<void> {
+async function updateEvicted(cluster: Cluster, change: (list: List) => List | undefined): Promise<void> {
   const { secrets } = cluster
   const found =
     (await secrets.get(EVICTED_SECRET)) ??
-    (await secrets.create({ metadata: { name: EVICTED_SECRET, labels: OURS } })) ??
+    (await createList(cluster, EVICTED_SECRET)) ??
     (await secrets.get(EVICTED_SECRET))
   const saved =
     found &&
@@ -34,7 +35,7 @@ async function changeList(cluster: Cluster, change: (list: List) => List | undef
 
 /** A name that is there already keeps the record of its first eviction. */
 export const addEvicted = (cluster: Cluster, names: string[], act: Act) =>
-  changeList(cluster, (list) => {
+  updateEvicted(cluster, (list) => {
     const added = names.filter((name) => !Object.hasOwn(list, name))
     if (added.length === 0) return undefined
     const record = Buffer.from(JSON.stringify(act)).toString('base64')
@@ -48,7 +49,7 @@ export const addEvicted = (cluster: Cluster, names: string[], act: Act) =>
   })
 
 export const dropEvicted = (cluster: Cluster, name: string) =>
-  changeList(cluster, (list) =>
+  updateEvicted(cluster, (list) =>
     Object.hasOwn(list, name) ? Object.fromEntries(Object.entries(list).filter(([key]) => key !== name)) : undefined,
   )
 
@@ -64,22 +65,19 @@ function actIn(text: string): Act | undefined {
 export const listEvicted = async (cluster: Cluster) =>
   Object.entries(await readEvicted(cluster)).map(([name, text]) => ({ name, evicted: actIn(text) }))
 
-/** Whether admission now keeps all of these names out. */
-export async function isKeptOut(cluster: Cluster, names: string[]): Promise<boolean> {
+/** Whether the policy that this probe is for now refuses all of these names, or all of these hashes. */
+async function isKeptOut(cluster: Cluster, probe: string, keys: string[]): Promise<boolean> {
   try {
-    await cluster.call({
-      method: 'POST',
-      path: cluster.claims.path,
-      query: { dryRun: 'All' },
-      body: { metadata: { name: EVICTION_PROBE }, spec: { holderIdentity: names.join(',') } },
-    })
+    await cluster.claims.dryRun().create({ metadata: { name: probe }, spec: { holderIdentity: keys.join(',') } })
     return false
   } catch (error) {
-    if (error instanceof Problem && error.message.includes(EVICTED_MESSAGE)) return true
+    if (isProblem(error) && Object.values(REFUSALS).some((refusal) => error.message.includes(refusal))) return true
     throw error
   }
 }
 
-/** Admission reads the list from a cache. False if it has not caught up by the deadline. */
-export const admissionAgrees = async (cluster: Cluster, names: string[], keptOut: boolean): Promise<boolean> =>
-  Boolean(await poll(async () => (await isKeptOut(cluster, names)) === keptOut, ADMISSION_WAIT))
+/** Admission reads the lists from a cache. False if it has not caught up by the deadline. */
+export async function admissionAgrees(cluster: Cluster, keys: string[], keptOut: boolean): Promise<boolean> {
+  const ask = () => Promise.all(Object.values(PROBES).map((probe) => isKeptOut(cluster, probe, keys)))
+  return Boolean(await poll(async () => !(await ask()).includes(!keptOut), ADMISSION_WAIT))
+}

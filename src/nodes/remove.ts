@@ -1,12 +1,14 @@
 import { stateOf } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
+import { updateLists } from '../joins/certificates/hand-over.ts'
 import { isHeldBy, nameClaim } from '../joins/claims/leases.ts'
 import { forgetControlPlane, wasControlPlane } from '../joins/claims/reserved-names.ts'
 import { joinsNamed } from '../joins/find.ts'
 import { Problem } from '../lib/problems.ts'
 import { isTrusted } from '../model/join.ts'
 import type { EvictOptions } from './evict.ts'
+import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
 import { clearPassword, hasPassword, passwordSecretOf } from './password.ts'
 import { readWorker, vacate } from './vacate.ts'
@@ -16,9 +18,10 @@ export interface RemoveOptions extends EvictOptions {
   uid?: string
 }
 
-const notesFor = (name: string) => [
+const notesFor = async (ctx: Context, name: string) => [
   POD_NOTE,
-  `The old machine's certificate works until it expires. With it a restarted kubelet registers again, and once another machine has the name it counts as that node and reads its Secrets. Wipe the old disk, or use: kubejoin node evict ${name}`,
+  `Until another machine has the name, the old one's kubelet registers again when it restarts. To keep it out, use: kubejoin node evict ${name}`,
+  await reuseNote(ctx),
 ]
 
 /** Machines that only wait for the name are left out, as one of them may be the replacement. */
@@ -49,11 +52,15 @@ async function freeName(ctx: Context, name: string, deed: string, { reason, dryR
     )
   const told = {
     nodes: [found],
-    notes: notesFor(name),
-    warnings: found.ready ? [`Node "${name}" is Ready, so its machine may still be running.`] : [],
+    notes: await notesFor(ctx, name),
+    warnings: [
+      ...(found.ready ? [`Node "${name}" is Ready, so its machine may still be running.`] : []),
+      ...(await unknownCertificate(ctx, name, history, occupancy.node)),
+    ],
   }
   if (dryRun) return outcomeOf({ ...told, dryRun })
   await vacate(ctx, occupancy, deed, reason)
+  if (history.length > 0) await updateLists(cluster, ctx.now(), name)
   if (wasReserved) await forgetControlPlane(cluster, name)
   if (!secret || (await clearPassword(cluster, secret))) return outcomeOf(told)
   const detail = `The old node password is left, and a new machine is refused while it is. Delete it with: kubectl -n kube-system delete secret ${secret}`

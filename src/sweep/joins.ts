@@ -6,26 +6,16 @@ import type { GrantSpec } from '../distributions/grant-spec.ts'
 import { freeClaims, holderOf } from '../joins/claims/leases.ts'
 import { isDead } from '../joins/dead-nodes.ts'
 import { closeJoin, removeToken } from '../joins/end.ts'
-import { readSerials } from '../joins/finish.ts'
 import { MAX_PENDING, prunePending } from '../joins/pending-limit.ts'
 import { needsReconciling, reconcile } from '../joins/reconcile.ts'
-import { advance, lastActive } from '../joins/record.ts'
+import { lastActive } from '../joins/record.ts'
 import { mayHaveReturned, recoverJoin } from '../joins/recover.ts'
-import { TRANSITIONS } from '../joins/state.ts'
 import type { Lease } from '../kube/objects.ts'
 import { isProblem, type Problem } from '../lib/problems.ts'
 import { DAY, HOUR, MINUTE, parseDuration } from '../lib/time.ts'
 import type { StoredGrant } from '../model/grant.ts'
-import {
-  certificatesOf,
-  hasToken,
-  holdsClaims,
-  isOpen,
-  isPending,
-  isStalled,
-  isTrusted,
-  type Join,
-} from '../model/join.ts'
+import { hasToken, holdsClaims, isOpen, isPending, isStalled, isTrusted, type Join } from '../model/join.ts'
+import { trackCertificates } from './certificates.ts'
 import { sweepDeadNodes } from './dead-nodes.ts'
 import { machineCount } from './machines.ts'
 import type { Run } from './run.ts'
@@ -75,10 +65,6 @@ async function endIfLapsed(ctx: Context, found: Join): Promise<boolean> {
   return true
 }
 
-/** A signed CSR is kept for an hour, and a serial number can be read only from there. */
-const lacksSerial = (join: Join, now: number) =>
-  isTrusted(join) && certificatesOf(join).some(({ serial, at }) => !serial && now - Date.parse(at) < HOUR)
-
 /** Starts the work that one join needs, if any, and calls `see` with the join as it then stands. */
 async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, see: (join: Join) => void) {
   const { cluster } = ctx
@@ -100,8 +86,6 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
     return act('joinsSettled', () => endIfLapsed(ctx, join))
   if (join.status.state === 'waiting' && idle > patienceOf(around.valid.get(grant)?.spec))
     return act('joinsSettled', () => closeJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
-  if (!isOpen(join) && lacksSerial(join, now))
-    return act(undefined, async () => advance(ctx, join, TRANSITIONS.noteSerials(await readSerials(ctx, join))))
   if (holdsClaims(join) || keepsOut || idle <= RETENTION) return
   await act('recordsDropped', async () => {
     // Its machine may be back, and then the record is needed again.
@@ -118,6 +102,7 @@ export async function sweepJoins(
   const { ctx, act } = run
   const around = await readSurroundings(ctx)
   const machines = machineCount(run, around, claims)
+  const certificates = await trackCertificates(run)
   const holders = new Set<string>()
   const ids = new Set<string>()
   const pending = new Map<string, number>()
@@ -139,9 +124,11 @@ export async function sweepJoins(
     if (remover && isDead(remover, around.nodes.get(join.spec.nodeName)?.notReadySince, ctx.now()))
       withDeadNodes.add(join.spec.grant)
     machines.see(join)
+    await certificates.see(join)
     await sweepJoin(run, join, around, machines.see)
   }
   await run.drain()
+  await certificates.finish()
   await sweepDeadNodes(run, around, withDeadNodes)
   await machines.finish()
   for (const [grantUid, count] of pending)

@@ -6,6 +6,7 @@ import type { Join } from '../../model/join.ts'
 import { withdrawToken } from '../end.ts'
 import { advance, tokenIdOf, tryAdvance } from '../record.ts'
 import { isOpenWith, TRANSITIONS } from '../state.ts'
+import { listWorker } from '../worker-list.ts'
 import { byJoinToken, decide, verdictOf } from './decisions.ts'
 import { endFlood, isFlood, stopOthersFlood } from './leftovers.ts'
 import { isKeyOverdue, whyNotCertify } from './one-key.ts'
@@ -36,7 +37,7 @@ async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: K
     const refusal = isOpenWith(join, tokenId) && whyNotCertify(join, wanted)
     return refusal ? deny(ctx, join, csr, refusal, true) : join
   }
-  const { refuseEvicted } = await admitToMint(ctx, pass)
+  const [{ refuseEvicted }] = await Promise.all([admitToMint(ctx, pass), listWorker(ctx.cluster, join)])
   refuseEvicted(nodeName)
   await decide(ctx, csr, join)
   return join

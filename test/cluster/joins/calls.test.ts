@@ -52,11 +52,11 @@ test('a poll that finds nothing to do takes one round of three reads', async () 
 
   await machine.fileCsr()
   await expect.poll(async () => (await rig.service.cluster.csrs.list({ cached: true })).length).toBe(1)
-  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 10, rounds: 5 })
+  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 11, rounds: 5 })
 
   await machine.waitForCertificate()
   await machine.register()
-  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 7, rounds: 4 })
+  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 8, rounds: 4 })
   expect((await machine.progress()).body.state).toBe('joined')
 })
 

@@ -4,9 +4,9 @@ import { microk8sTokens } from '../../../src/distributions/microk8s/tokens.ts'
 import { detectDistribution } from '../../../src/distributions/target.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
-import { codeOf, inDays, useRig } from '../rig.ts'
+import { CSRS, codeOf, inDays, useRig } from '../rig.ts'
+import { joined, NODES, stranger } from './credentials.ts'
 
-const NODES = '/api/v1/nodes'
 const MICROK8S = { 'node.kubernetes.io/microk8s-controlplane': 'x', 'microk8s.io/cluster': 'true' }
 
 // As on MicroK8s, no NodeRestriction plugin limits what a kubelet writes on its Node.
@@ -69,6 +69,80 @@ test('a kubelet can add neither a finalizer nor a control-plane role, and may ke
   await succeeded(rig.plane.api('PATCH', `${NODES}/clingy`, { metadata: Object.assign({}, ...additions) }))
   await succeeded(machine.asNode('PATCH', `${NODES}/clingy/status`, { status: readyAt('192.0.2.21') }))
   await succeeded(rig.plane.api('PATCH', `${NODES}/clingy`, { metadata: { finalizers: null } }))
+})
+
+describe('a node that kubejoin did not join', () => {
+  // Canonical Kubernetes patches the kubelet and NodeRestriction, so that a kubelet may register with this label.
+  const OWN_MARKS = { labels: { 'node-role.kubernetes.io/control-plane': '' }, finalizers: ['example.com/hold'] }
+  const WORKERS = '/api/v1/namespaces/kubejoin/secrets/kubejoin-workers'
+  const tryMarks = async ({ name, call }) =>
+    (await call('POST', `${NODES}?dryRun=All`, { metadata: { name, ...OWN_MARKS } })).status
+
+  test('registers, reports and renews as it likes, beside one that kubejoin did join', async () => {
+    const [ours, other] = [await joined(rig, await rig.grant()), await stranger(rig.plane, 'canonical')]
+    expect([await tryMarks(other), await tryMarks(ours)]).toEqual([201, 403])
+    await succeeded(other.register())
+    await succeeded(other.call('PATCH', `${NODES}/canonical/status?dryRun=All`, { metadata: OWN_MARKS }))
+    const labelled = { labels: { a: 'b' }, annotations: { c: 'd' } }
+    expect([await other.askToRenew(labelled, 50_000), await ours.askToRenew(labelled)]).toEqual([201, 403])
+    // A request for an ML-DSA-87 key takes about 13,500 characters in base64.
+    expect([await ours.askToRenew({}, 9700), await ours.askToRenew({}, 50_000)]).toEqual([201, 403])
+  })
+
+  test('may take a name that a failed join wanted', async () => {
+    const machine = rig.service.machine((await rig.grant()).pass, 'wanted')
+    await succeeded(machine.requestToken())
+    await succeeded(machine.progress({ failure: 'no kubelet' }))
+    expect(await tryMarks(await stranger(rig.plane, 'wanted'))).toBe(201)
+  })
+
+  test.each([
+    ['node remove', (name) => succeeded(rig.service.admin('POST', `/nodes/${name}/remove`))],
+    [
+      'kubectl and a sweep',
+      (name) => rig.plane.api('DELETE', `${NODES}/${name}`).then(rig.service.sweep).then(rig.service.sweep),
+    ],
+  ])('may take the name of a worker that went by %s, whose own certificates stay limited', async (_, remove) => {
+    const worker = await joined(rig, await rig.grant())
+    const renewed = await worker.renew()
+    await remove(worker.name)
+    const other = await stranger(rig.plane, worker.name)
+    await expect.poll(() => tryMarks(other)).toBe(201)
+    expect([await tryMarks(worker), await tryMarks(renewed)]).toEqual([403, 403])
+  })
+
+  test.each([
+    ['install', () => rig.reinstall()],
+    ['a sweep', () => rig.service.sweep()],
+  ])('is told from the workers of an earlier release, which %s puts on the list', async (_, update) => {
+    const worker = await joined(rig, await rig.grant())
+    for (const path of [WORKERS, CSRS]) await succeeded(rig.plane.api('DELETE', path))
+    const mark = async () =>
+      (await worker.call('PATCH', `${NODES}/${worker.name}?dryRun=All`, { metadata: OWN_MARKS })).status
+    await expect.poll(mark).toBe(200)
+    await update()
+    await expect.poll(mark).toBe(403)
+  })
+})
+
+test("a certificate that a worker gets for another name is not refused along with the worker's own", async () => {
+  const grant = await rig.grant()
+  const old = await joined(rig, grant)
+  const other = await old.renew('other')
+  await succeeded(rig.service.admin('POST', `/nodes/${old.name}/replace`))
+  await joined(rig, grant, old.name)
+  await expect.poll(old.write).toBe(403)
+  expect(await other.write()).toBe(201)
+})
+
+test('the doctor fails without NodeRestriction, names the fix, and leaves no Node', async () => {
+  const { status, stdout } = await cli.attempt('doctor -o json')
+  expect(status).not.toBe(0)
+  expect(JSON.parse(stdout).findings.filter(({ check }) => check === 'node-restriction')).toMatchObject([
+    { status: 'failed', fix: expect.stringContaining('--enable-admission-plugins') },
+  ])
+  expect(await nodeNames()).toEqual([])
+  expect(await rig.findings('node-restriction')).toMatchObject([{ status: 'unchecked' }])
 })
 
 test('a node cannot free its place early by saying that it died long ago', async () => {

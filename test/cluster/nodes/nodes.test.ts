@@ -78,20 +78,13 @@ describe('evict', () => {
     expect(namesOf((await act('readmit', bad.name)).body.skipped)).toEqual([bad.name])
   })
 
-  test('the old certificate can do what the notes say: list Services, write Events, and act as a later node of its name', async () => {
-    const grant = await rig.grant()
-    const old = await joined(grant)
+  test('the old certificate can do what the notes say: list Services, but write no Event', async () => {
+    const old = await joined(await rig.grant())
     await succeeded(act('evict', old.name))
     expect((await old.asNode('GET', '/api/v1/services')).status).toBe(200)
     const event = { metadata: { name: 'still-here' }, involvedObject: { kind: 'Node', name: old.name } }
-    expect((await old.asNode('POST', '/api/v1/namespaces/default/events', event)).status).toBe(201)
+    expect((await old.asNode('POST', '/api/v1/namespaces/default/events', event)).status).toBe(403)
     expect((await old.asNode('GET', SECRETS)).status).toBe(403)
-    await succeeded(act('readmit', old.name))
-    await joined(grant, old.name)
-    expect(
-      (await old.asNode('PATCH', `${NODES}/${old.name}`, { metadata: { labels: { mine: 'still' } } })).status,
-    ).toBe(200)
-    expect((await renew(old)).status).toBe(201)
   })
 
   test('ends a join that is under way', async () => {

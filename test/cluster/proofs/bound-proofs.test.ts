@@ -99,6 +99,7 @@ describe('a TPM', () => {
       await reimaged.join({ proof: await tpm.prove(reimaged.ask) })
 
       expect(await nodeUid()).not.toBe(before)
+      await expect.poll(async () => (await first.asNode('PATCH', `/api/v1/nodes/${first.name}`, {})).status).toBe(403)
       expect((await rig.joins(grant)).filter(({ status }) => status.nodeUid && !status.released)).toHaveLength(1)
     },
   )

@@ -1,9 +1,11 @@
 // Nothing boots here. The doctor dials the addresses in the settings, so it needs the lab's network.
 // This is the oldest Kubernetes with admission policies; the runbook's tests run the doctor on the newest.
-import { writeFileSync } from 'node:fs'
+import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { parse, stringify } from 'yaml'
 import { dial } from '../../../src/runtimes/node/dial.ts'
+import { joined, NODES } from '../../cluster/nodes/credentials.ts'
 import { CSRS, inDays, OURS, useRig } from '../../cluster/rig.ts'
 import { certificateRequest, startKubejoin, succeeded } from '../../lab/index.ts'
 
@@ -39,10 +41,11 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
   const { status, stdout } = await kubejoin.attempt(['doctor', '--strict', '-o', 'json'])
   expect([status, notOk(JSON.parse(stdout))], stdout).toEqual([0, ['unchecked service-token']])
   expect([await rig.secrets(), await rig.list(CSRS)]).toEqual([[], []])
-  expect(notOk(await asService())).toEqual(['unchecked other-tokens', 'unchecked signer'])
+  expect(notOk(await asService())).toEqual(['unchecked node-restriction', 'unchecked other-tokens', 'unchecked signer'])
   const own = join(rig.plane.dir, 'service.conf')
   writeFileSync(own, await kubejoin.cli(['kubeconfig']))
   expect(notOk(JSON.parse(await kubejoin.cli(['doctor', '--kubeconfig', own, '-o', 'json'])))).toEqual([
+    'unchecked node-restriction',
     'unchecked other-tokens',
     'unchecked signer',
   ])
@@ -52,11 +55,40 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
     rig.service.api('GET', '/v1/clusters/default/diagnosis', undefined, { token: rig.tokens.viewer }),
   )
   expect(notOk(remote)).toEqual([
+    'unchecked node-restriction',
     'unchecked other-tokens',
     'unchecked endpoint',
     'unchecked service-url',
     'unchecked service-certificate',
   ])
+})
+
+test('NodeRestriction is not called missing when the kubeconfig acts as another admin', async () => {
+  const config = parse(readFileSync(rig.plane.kubeconfig, 'utf8'))
+  Object.assign(config.users[0].user, { as: 'root', 'as-groups': ['system:masters'] })
+  const path = join(rig.plane.dir, 'as-root.conf')
+  writeFileSync(path, stringify(config))
+  const { stdout } = await kubejoin.attempt(['doctor', '--kubeconfig', path, '-o', 'json'])
+  expect(about('node-restriction', JSON.parse(stdout))).toMatch(/^unchecked .*did not take this caller for a node/)
+})
+
+test('before 1.32, replace and the doctor say that the old certificate counts as the new node, and evict stops its writes', async () => {
+  onTestFinished(async () => {
+    await api('PATCH', '/api/v1/namespaces/kubejoin/secrets/kubejoin-refused-certificates', { data: null })
+    await api('DELETE', `${OURS}/nodejoins?labelSelector=kubejoin.internal/node=reused`)
+    await kubejoin.cli(['node', 'readmit', 'reused', '--yes'])
+  })
+  const grant = await rig.grant()
+  const old = await joined(rig, grant, 'reused')
+  expect(about('earlier-certificates', await asService())).toMatch(/^ok .*Before 1\.32/)
+  expect(await kubejoin.cli(['node', 'replace', 'reused', '--yes'])).toMatch(/Before 1\.32.*counts as the new node/)
+  const finalizers = ['example.com/hold']
+  expect((await old.register({ finalizers })).status).toBe(403)
+  await joined(rig, grant, 'reused')
+  await succeeded(old.call('PATCH', `${NODES}/reused/status`, {}))
+  expect(about('earlier-certificates', await asService())).toMatch(/^warning .*Before 1\.32.*reused/)
+  await kubejoin.cli(['node', 'evict', 'reused', '--yes'])
+  expect(await old.write()).toBe(403)
 })
 
 describe('an object that is missing or changed is named', () => {

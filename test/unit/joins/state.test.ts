@@ -45,7 +45,8 @@ const ARGUMENTS = {
   approveCsr: [{ tokenId: token.id, csr: 'csr-1', key: 'k1' }],
   denyCsr: [token.id, 'it names another node'],
   noteCertificate: [{ tokenId: token.id, csr: 'csr-2', key: 'k2', at: EARLIER }],
-  noteSerials: [{ 'csr-1': '0a' }],
+  noteSerials: [{ 'csr-1': { serial: '0a', sha256: 'aa', expiresAt: '2099-01-01T00:00:00Z' } }],
+  noteRenewals: [[{ sha256: 'bb', expiresAt: '2099-01-01T00:00:00Z' }]],
   noteClash: [{ at: EARLIER, nodeUid: 'other', detail: 'it belongs to the control plane' }],
   dropClash: [],
   register: [{ nodeUid: 'n', deletedTokenId: token.id }],
@@ -77,6 +78,7 @@ approveCsr        -         -       approved =        -      -      -       -   
 denyCsr           -         -       =        =        -      -      -       -       -       -
 noteCertificate   =         =       approved =        =      =      =       =       =       =
 noteSerials       -         -       -        =        =      -      -       =       -       =
+noteRenewals      =         =       =        =        =      =      =       =       =       =
 noteClash         =         =       =        =        =      =      =       =       =       =
 dropClash         -         -       -        -        -      -      -       -       -       -
 register          joined    joined  joined   joined   -      joined joined  joined  =       -

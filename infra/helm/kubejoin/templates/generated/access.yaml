@@ -146,13 +146,16 @@ spec:
           - kubejoin-eviction-probe
   matchConditions:
     - name: node
-      expression: request.resource.resource == "leases" || request.userInfo.username.startsWith("system:node:")
+      expression: request.userInfo.username.startsWith("system:node:") || (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-probe" && request.namespace == "kubejoin")
   variables:
-    - name: names
-      expression: 'request.resource.resource == "leases" ? dyn(object).spec.holderIdentity.split(",") : [request.userInfo.username.substring(12)]'
+    - name: listed
+      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
   validations:
-    - expression: "!has(params.data) || !variables.names.all(name, name in params.data)"
+    - expression: params.metadata.name != "kubejoin-evicted" || !variables.listed
       message: "this node was evicted. Let it in again with: kubejoin node readmit NAME"
+      reason: Forbidden
+    - expression: params.metadata.name != "kubejoin-refused-certificates" || !variables.listed
+      message: this certificate is an earlier machine's, and another has joined under its name since. To join this machine again, run kubejoin-reset on it, and then its user-data
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -173,13 +176,104 @@ spec:
     - Deny
 ---
 apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-evicted-2
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: kubejoin-evicted
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-refused-certificates
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-evicted-writes
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Secret
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - "*"
+        apiVersions:
+          - "*"
+        operations:
+          - "*"
+        resources:
+          - "*/*"
+  matchConditions:
+    - name: node
+      expression: request.userInfo.username.startsWith("system:node:") || (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-writes-probe" && request.namespace == "kubejoin")
+  variables:
+    - name: listed
+      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
+  validations:
+    - expression: params.metadata.name != "kubejoin-evicted" || !variables.listed
+      message: "this node was evicted. Let it in again with: kubejoin node readmit NAME"
+      reason: Forbidden
+    - expression: params.metadata.name != "kubejoin-refused-certificates" || !variables.listed
+      message: this certificate is an earlier machine's, and another has joined under its name since. To join this machine again, run kubejoin-reset on it, and then its user-data
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-evicted-writes
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: kubejoin-evicted-writes
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-evicted
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-evicted-writes-2
+  labels:
+    kubejoin.internal/installed: "true"
+  annotations:
+    helm.sh/resource-policy: keep
+spec:
+  policyName: kubejoin-evicted-writes
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-refused-certificates
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingAdmissionPolicy
 metadata:
   name: kubejoin-kubelets
   labels:
     kubejoin.internal/installed: "true"
 spec:
-  failurePolicy: Fail
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Secret
   matchConstraints:
     resourceRules:
       - apiGroups:
@@ -193,14 +287,14 @@ spec:
           - nodes
           - nodes/status
   matchConditions:
-    - name: node
-      expression: request.userInfo.username.startsWith("system:node:")
+    - name: worker
+      expression: request.userInfo.username.startsWith("system:node:") && has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))
   validations:
     - expression: "!has(object.metadata.finalizers) || object.metadata.finalizers.all(one, oldObject != null && has(oldObject.metadata.finalizers) && one in oldObject.metadata.finalizers)"
-      message: a kubelet may not add a finalizer to a Node
+      message: a kubelet may not add a finalizer to a Node, as kubejoin admitted a worker under this name
       reason: Forbidden
     - expression: '!has(object.metadata.labels) || ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/controlplane","node-role.kubernetes.io/etcd"].all(one, !(one in object.metadata.labels) || oldObject != null && has(oldObject.metadata.labels) && one in oldObject.metadata.labels)'
-      message: a kubelet may not mark a Node as control plane
+      message: a kubelet may not mark a Node as control plane, as kubejoin admitted a worker under this name
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -211,6 +305,25 @@ metadata:
     kubejoin.internal/installed: "true"
 spec:
   policyName: kubejoin-kubelets
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-workers
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-kubelets-2
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-kubelets
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-former-certificates
+    parameterNotFoundAction: Allow
   validationActions:
     - Deny
 ---
@@ -234,7 +347,7 @@ spec:
           - certificatesigningrequests
   matchConditions:
     - name: joining
-      expression: (has(request.userInfo.groups) && "system:bootstrappers:kubejoin:pinned" in request.userInfo.groups) || (request.userInfo.username.startsWith("system:node:") && object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet")
+      expression: has(request.userInfo.groups) && "system:bootstrappers:kubejoin:pinned" in request.userInfo.groups
   variables:
     - name: meta
       expression: dyn(object.metadata)
@@ -245,7 +358,7 @@ spec:
     - expression: (!has(variables.meta.labels) || size(variables.meta.labels) <= 0) && (!has(variables.meta.annotations) || size(variables.meta.annotations) <= 0) && (!has(variables.meta.finalizers) || size(variables.meta.finalizers) <= 0) && (!has(variables.meta.ownerReferences) || size(variables.meta.ownerReferences) <= 0)
       message: a kubelet's CSR may have no labels, annotations, finalizers or owners
       reason: Forbidden
-    - expression: size(dyn(object.spec.request)) <= 4096 && (!has(variables.meta.name) || size(variables.meta.name) <= 253) && (!has(variables.meta.generateName) || size(variables.meta.generateName) <= 253) && (!has(variables.meta.managedFields) || size(variables.meta.managedFields) <= 1) && (!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
+    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(variables.meta.name) || size(variables.meta.name) <= 253) && (!has(variables.meta.generateName) || size(variables.meta.generateName) <= 253) && (!has(variables.meta.managedFields) || size(variables.meta.managedFields) <= 1) && (!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
       message: the CSR is larger than a kubelet's
       reason: Forbidden
 ---
@@ -257,6 +370,74 @@ metadata:
     kubejoin.internal/installed: "true"
 spec:
   policyName: kubejoin-csrs
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-renewals
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Ignore
+  paramKind:
+    apiVersion: v1
+    kind: Secret
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - certificates.k8s.io
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - certificatesigningrequests
+  matchConditions:
+    - name: worker
+      expression: request.userInfo.username.startsWith("system:node:") && object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" && has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))
+  variables:
+    - name: meta
+      expression: dyn(object.metadata)
+  validations:
+    - expression: object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet"
+      message: a join token may ask only for a kubelet client certificate
+      reason: Forbidden
+    - expression: (!has(variables.meta.labels) || size(variables.meta.labels) <= 0) && (!has(variables.meta.annotations) || size(variables.meta.annotations) <= 0) && (!has(variables.meta.finalizers) || size(variables.meta.finalizers) <= 0) && (!has(variables.meta.ownerReferences) || size(variables.meta.ownerReferences) <= 0)
+      message: a kubelet's CSR may have no labels, annotations, finalizers or owners
+      reason: Forbidden
+    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(variables.meta.name) || size(variables.meta.name) <= 253) && (!has(variables.meta.generateName) || size(variables.meta.generateName) <= 253) && (!has(variables.meta.managedFields) || size(variables.meta.managedFields) <= 1) && (!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
+      message: the CSR is larger than a kubelet's
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-renewals
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-renewals
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-workers
+    parameterNotFoundAction: Allow
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-renewals-2
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-renewals
+  paramRef:
+    namespace: kubejoin
+    name: kubejoin-former-certificates
+    parameterNotFoundAction: Allow
   validationActions:
     - Deny
 ---
@@ -423,6 +604,17 @@ rules:
     resourceNames:
       - kubejoin-state
       - kubejoin-evicted
+  - apiGroups:
+      - ""
+    resources:
+      - secrets
+    verbs:
+      - get
+      - patch
+    resourceNames:
+      - kubejoin-workers
+      - kubejoin-former-certificates
+      - kubejoin-refused-certificates
   - apiGroups:
       - ""
     resources:

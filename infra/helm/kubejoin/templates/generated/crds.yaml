@@ -1239,9 +1239,33 @@ spec:
                         type: string
                       serial:
                         type: string
+                      sha256:
+                        type: string
+                        description: The SHA-256 of the whole certificate.
+                      expiresAt:
+                        type: string
+                        format: date-time
                       nodeName:
                         description: Set if another approver gave it for another name than the join's.
                         type: string
+                renewals:
+                  description: The renewals of those certificates that a sweep has seen.
+                  type: array
+                  items:
+                    type: object
+                    required:
+                      - sha256
+                      - expiresAt
+                    properties:
+                      sha256:
+                        type: string
+                        description: The SHA-256 of the whole certificate.
+                      expiresAt:
+                        type: string
+                        format: date-time
+                tookName:
+                  description: Its Node registered while its token worked, so the certificates of the name's earlier joins are refused.
+                  type: boolean
                 deniedCsrs:
                   description: How many of its token's CSRs were denied.
                   type: integer
