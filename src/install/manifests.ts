@@ -3,6 +3,7 @@ import { GrantSpec } from '../distributions/grant-spec.ts'
 import { DISTRIBUTIONS } from '../distributions/table.ts'
 import type { Distribution } from '../distributions/types.ts'
 import type { Manifest } from '../kube/objects.ts'
+import { acceptedKeyPolicies } from '../manifests/accepted-keys.ts'
 import { allowedIn, CAPABILITIES } from '../manifests/capabilities.ts'
 import { customResourceDefinitions } from '../manifests/crds.ts'
 import { csrPolicies } from '../manifests/csrs.ts'
@@ -43,6 +44,7 @@ export function manifestsFor({ settings, distribution, kubernetesVersion, unconf
     ...evictionPolicies(),
     ...kubeletPolicies(),
     ...csrPolicies(),
+    ...acceptedKeyPolicies(),
     ...extra.filter(isPolicy),
   ]
   const all: Manifest[] = [

@@ -8,11 +8,13 @@ import type { Act } from '../lib/fields.ts'
 import { matchesGlob } from '../lib/glob.ts'
 import { Problem } from '../lib/problems.ts'
 import type { GrantSpec } from '../model/grant.ts'
-import type { JoinSpec } from '../model/join.ts'
+import type { Join } from '../model/join.ts'
 import { type Entry, MAX_MACHINES, type MachineSpec, type StoredMachine } from '../model/machine.ts'
 import { OURS } from '../model/names.ts'
 import { findClashes, refuseFaults } from './clashes.ts'
+import { fits } from './compare.ts'
 import { writeIndex } from './index-leases.ts'
+import { outdatedKeys } from './tpm-keys.ts'
 
 const AT_ONCE = 8
 
@@ -27,8 +29,8 @@ export const Import = z
   .meta({ id: 'MachineImport' })
 export type Import = z.infer<typeof Import>
 
-/** `source` says where the admin wrote the entry, such as "line 7". */
-export type SourcedEntry = Entry & { source?: string }
+/** `source` says where the admin wrote the entry, such as "line 7". Only who may approve joins may give `accepted`. */
+export type SourcedEntry = Entry & { source?: string; accepted?: Act }
 
 async function write({ cluster }: Context, spec: MachineSpec, stored?: StoredMachine): Promise<StoredMachine> {
   // Both names may hold "-", so only the hash keeps two pairs apart.
@@ -40,12 +42,15 @@ async function write({ cluster }: Context, spec: MachineSpec, stored?: StoredMac
   throw new Problem('conflict', `Someone else changed machine "${spec.nodeName}" meanwhile. Run this again.`)
 }
 
-/** A spreadsheet that was made before a TPM key was known must not take that key away. */
-function specOf(grant: string, { source: _, ...entry }: SourcedEntry, before?: MachineSpec): MachineSpec {
-  const { tpmKey = before?.tpmKey } = entry
-  const accepted = tpmKey === before?.tpmKey ? before?.accepted : undefined
+/** A spreadsheet that was made before a TPM key was known must not take that key away. `kept` is the entry that has it. */
+function specOf(grant: string, { source: _, ...entry }: SourcedEntry, kept?: MachineSpec): MachineSpec {
+  const { tpmKey = kept?.tpmKey } = entry
+  const { accepted = tpmKey === kept?.tpmKey ? kept?.accepted : undefined } = entry
   return { grant, ...entry, ...(tpmKey && { tpmKey }), ...(accepted && { accepted }) }
 }
+
+const keyIsDropped = ({ nodeName, tpmKey }: MachineSpec) =>
+  `Machine "${nodeName}" now describes another board, so its entry loses the old one's TPM key. If the board is the same, give that key again: ${tpmKey}`
 
 function warningsAbout(name: string, { inventory, proof }: GrantSpec, entries: Entry[]): string[] {
   const warnings = []
@@ -86,9 +91,13 @@ export async function saveMachines(
       ),
   ])
 
+  const outdated = new Set(await outdatedKeys(cluster, grant, entries, stored))
   const due = entries
     .map((entry) => ({ entry, before: stored.get(entry.nodeName) }))
-    .map(({ entry, before }) => ({ spec: specOf(grant, entry, before?.spec), before }))
+    .map(({ entry, before }) => ({
+      spec: specOf(grant, entry, before && !outdated.has(before.spec) ? before.spec : undefined),
+      before,
+    }))
     .filter(({ spec, before }) => !isDeepStrictEqual(spec, before?.spec))
   const batch = dryRun ? due : due.slice(0, ctx.batchSize)
   if (!dryRun) {
@@ -101,7 +110,7 @@ export async function saveMachines(
     changed,
     unchanged: entries.length - due.length,
     remaining: due.length - batch.length,
-    warnings: warningsAbout(grant, rules, entries),
+    warnings: [...warningsAbout(grant, rules, entries), ...[...outdated].map(keyIsDropped)],
   }
 }
 
@@ -109,9 +118,15 @@ const reindex = ({ cluster }: Context, all: StoredMachine[], saved: StoredMachin
   writeIndex(cluster, [...new Map([...all, ...saved].map((one) => [one.metadata.name, one])).values()])
 
 /** Remembers the TPM key of a machine that an admin has approved, under the name that was approved. */
-export async function acceptKey(ctx: Context, { grant, nodeName, tpmKey }: JoinSpec, accepted: Act): Promise<void> {
+export async function acceptKey(ctx: Context, join: Join, accepted: Act): Promise<void> {
+  const { grant, nodeName, tpmKey } = join.spec
   const all = await ctx.cluster.machines.list()
   const before = all.find(({ spec }) => spec.grant === grant && spec.nodeName === nodeName)
+  if (before && !fits(before.spec, join.spec))
+    throw new Problem(
+      'conflict',
+      `Nothing was approved, because grant "${grant}" lists another machine as "${nodeName}", and that one would lose its name. If this machine replaces it, first run: kubejoin machine add ${nodeName} --from-join ${join.metadata.name}`,
+    )
   await reindex(ctx, all, [await write(ctx, { ...before?.spec, grant, nodeName, tpmKey, accepted }, before)])
 }
 

@@ -39,6 +39,8 @@ export interface Machine {
   entry?: MachineSpec
   /** The grant wants the inventory to vouch for it or for its TPM, and the inventory does not. */
   isUnlisted: boolean
+  /** Why an entry that shares an identifier with it is not its own. */
+  contradiction?: string
 }
 
 function proverOf({ pass, key, state }: Admission, anyCase: string): Prover {
@@ -57,16 +59,16 @@ async function lookUp(ctx: Context, grant: Grant, hardware: Hardware, tpm: Prove
   // Without `inventory`, entries matter only as the place where TPM keys are accepted.
   const keyMatters = tpm && (!tpm.certified || approval === 'manual')
   const wanted = inventory ? hardware : { tpmKey: keyMatters ? tpm.key : undefined }
-  const entry = await findEntry(ctx.cluster, grant, wanted)
+  const { entry, contradiction } = await findEntry(ctx.cluster, grant, wanted)
   const isStrangeKey = tpm && !tpm.certified && !entry?.tpmKey
-  return { entry, isUnlisted: Boolean((inventory && !entry) || isStrangeKey) }
+  return { entry, contradiction, isUnlisted: Boolean((inventory && !entry) || isStrangeKey) }
 }
 
-export function notListed({ id, spec }: Machine): Problem {
+export function notListed({ id, spec, contradiction }: Machine): Problem {
   const known = identifiersOf(spec.tpmKey ? { tpmKey: spec.tpmKey } : { ...spec, macs: spec.macs?.slice(0, 4) })
   return new Problem(
     'machine_not_listed',
-    `Grant "${spec.grant}" does not list this machine (${known.join(', ') || 'it gave no identifier'}). Add it with: kubejoin machine add ${spec.nodeName} --from-join ${id}`,
+    `Grant "${spec.grant}" does not list this machine (${known.join(', ') || 'it gave no identifier'}). ${contradiction ? `${contradiction}. Correct that entry, or add this machine` : 'Add it'} with: kubejoin machine add ${spec.nodeName} --from-join ${id}`,
   )
 }
 

@@ -71,7 +71,7 @@ export async function approveJoin(
 ): Promise<Join> {
   const admitted = actOf(ctx, reason)
   const waiting = await findWaiting(ctx, reference, code)
-  if (waiting.spec.tpmKey) await acceptKey(ctx, waiting.spec, admitted)
+  if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, admitted)
   const join = await advance(ctx, waiting, TRANSITIONS.admit(admitted))
   ctx.note(auditFieldsOf(join))
   await recordEvent(

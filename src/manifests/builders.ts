@@ -62,6 +62,8 @@ export interface Confinement {
   name: string
   /** The core group by default. `*` is every group, in every version. */
   apiGroup?: string
+  /** `v1` by default. */
+  version?: string
   resources: string[]
   operations: ('CREATE' | 'UPDATE' | 'DELETE' | '*')[]
   /** Further requests that it applies to. */
@@ -98,7 +100,7 @@ function bindingsOf({ name, params, lists }: Confinement): [string, object?][] {
 export function confine(who: { name: string; expression: string }, confinement: Confinement): Manifest[] {
   const { name, apiGroup = '', resources, operations, alsoOn = [], namespace, variables, validations } = confinement
   const params = confinement.lists ? { apiVersion: 'v1', kind: 'Secret' } : confinement.params
-  const apiVersions = [apiGroup === '*' ? '*' : 'v1']
+  const apiVersions = [apiGroup === '*' ? '*' : confinement.version ?? 'v1']
   return [
     {
       apiVersion,

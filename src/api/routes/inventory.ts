@@ -1,8 +1,10 @@
 import * as z from 'zod'
+import { rightsAmong } from '../../auth/admins.ts'
 import { findGrant } from '../../auth/grants.ts'
 import { ListedMachine, listMachines } from '../../inventory/list.ts'
 import { Import, removeMachine, saveMachines } from '../../inventory/save.ts'
-import { nameField } from '../../lib/fields.ts'
+import { Act, nameField } from '../../lib/fields.ts'
+import { Problem } from '../../lib/problems.ts'
 import { Entry, MAX_MACHINES } from '../../model/machine.ts'
 import { adminRoute } from '../route.ts'
 import { Named } from '../schemas.ts'
@@ -11,8 +13,11 @@ const tag = 'Inventory'
 const resource = 'joinmachines'
 const EXAMPLE = { nodeName: 'r7-01', serial: '7XK2PQ3', macs: ['3c:ec:ef:10:22:01'], labels: { slot: '1' } }
 
+const APPROVE = { verb: 'create', resource: 'nodejoins/approve' }
+
 const Given = Entry.safeExtend({
   source: z.string().max(128).optional().describe('Where it was written, such as `line 7`, for error messages.'),
+  accepted: Act.optional().describe('An earlier approval of its TPM key. It needs the right to approve joins.'),
 }).meta({ id: 'MachineEntry' })
 
 export const inventoryRoutes = [
@@ -23,7 +28,8 @@ export const inventoryRoutes = [
       path: '/grants/{name}/machines',
       tag,
       summary: "Add machines to a grant's inventory",
-      description: 'An entry replaces the one with the same node name. All are checked before any is written.',
+      description:
+        "An entry replaces the one with the same node name. It keeps that one's TPM key, unless it gives another or describes another board. All are checked before any is written.",
       access: { verb: 'create', resource },
       params: Named,
       body: {
@@ -43,7 +49,15 @@ export const inventoryRoutes = [
       },
       problems: ['conflict', 'grant_invalid'],
     },
-    (ctx, { params, body }) => saveMachines(ctx, params.name, body.machines, body.dryRun),
+    async (ctx, { params, body, user }) => {
+      const approves = body.machines.some(({ accepted }) => accepted)
+      if (approves && (await rightsAmong(ctx.cluster, user, [APPROVE])).length === 0)
+        throw new Problem(
+          'forbidden',
+          `An entry with accepted skips manual approval, and ${ctx.actor} may not create ${APPROVE.resource}. Leave it out, and have an admin approve the machine.`,
+        )
+      return saveMachines(ctx, params.name, body.machines, body.dryRun)
+    },
   ),
 
   adminRoute(

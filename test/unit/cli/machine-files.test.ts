@@ -58,7 +58,7 @@ test.each([
   ['as JSON', JSON.stringify(RACK)],
   [
     'as `machine list` prints it',
-    JSON.stringify({ items: RACK.map((one) => ({ grant: 'old', ...one, state: 'joined' })) }),
+    JSON.stringify({ items: RACK.map((one) => ({ grant: 'rack', ...one, state: 'joined' })) }),
   ],
   [
     'as manifests',
@@ -112,6 +112,8 @@ test.each([
   ['- name: a\n  serial: S1\n- name: b\n  serial: Not Specified', /line 3: serial: is a placeholder/],
   ['- name: a\n  serial: S1\n  lables: {a: b}', /line 1: "lables" is not a field/],
   ['kind: JoinMachine\nspec: {grant: other, nodeName: a, serial: S1}', /it is for grant "other"/],
+  ['{"items": [{"grant": "other", "nodeName": "a", "serial": "S1"}]}', /it is for grant "other"/],
+  ['Name,Serial,Grant\na,S1,Rack\nb,S2,\nc,S3,other', /again:\nline 4: it is for grant "other"[^\n]*$/],
 ])('%j is refused', (saved, reason) => {
   expect(() => read(saved)).toThrow(reason)
 })

@@ -1,10 +1,13 @@
 import type { Command } from 'commander'
+import { isProblem, Problem } from '../../../lib/problems.ts'
+import { usesInventory } from '../../../model/grant.ts'
 import { openApi } from '../../api.ts'
 import { addGrantFlags, applyFlags, type GrantFlags } from '../../grant-flags/flags.ts'
 import { validSpec } from '../../grant-flags/spec.ts'
-import { describeExpiry } from '../../io/layout.ts'
+import { count, describeExpiry } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
+import { importEntries, readInventory } from '../machine/bulk.ts'
 
 const DEFAULT_TTL = '30d'
 
@@ -13,9 +16,23 @@ async function run(name: string, options: ApiOptions & GrantFlags & { like?: str
   const model = options.like ? (await api.getGrant({ name: options.like })).spec : {}
   const ttl = options.ttl ?? (options.expiresAt === undefined ? DEFAULT_TTL : undefined)
   const spec = validSpec(await applyFlags(model, { ...options, ttl }))
+  const { like } = options
+  // Read first, so that a caller who may not list machines is not left with a grant that refuses them all.
+  const inventory = like && usesInventory(spec) ? await readInventory(api, like, spec) : undefined
   const grant = await api.createGrant({ name, spec, source: 'grant create' })
-  await show(options, grant, () => `Created grant "${name}". ${describeExpiry(spec.expiresAt)}`)
-  warn(grant.warnings)
+  const copy =
+    inventory?.entries.length &&
+    (await importEntries(api, name, inventory.entries).catch((error) => {
+      if (!isProblem(error)) throw error
+      const fix = `kubejoin machine import --grant ${name} --like ${like}`
+      throw new Problem(
+        error.code,
+        `Grant "${name}" was created, but lacks its inventory. ${error.message} Then run: ${fix}`,
+      )
+    }))
+  const copied = copy ? ` It has the ${count(inventory.entries.length, 'machine')} of "${like}".` : ''
+  await show(options, grant, () => `Created grant "${name}". ${describeExpiry(spec.expiresAt)}${copied}`)
+  warn([...(grant.warnings ?? []), ...(inventory?.warnings ?? []), ...(copy ? copy.warnings : [])])
   remark(`Get its user-data with: kubejoin user-data ${name}`)
 }
 
@@ -24,7 +41,11 @@ export function defineCreate(grant: Command): void {
     .command('create')
     .description(`Create a grant, for ${DEFAULT_TTL} unless you say otherwise`)
     .argument('<name>', "the new grant's name")
-    .option('--like <grant>', "start from another grant's spec, with a new expiry and a new pass", notEmpty)
+    .option(
+      '--like <grant>',
+      "start from another grant's spec and inventory, with a new expiry and a new pass",
+      notEmpty,
+    )
   withApi(addGrantFlags(command)).action(run)
   examples(
     command,

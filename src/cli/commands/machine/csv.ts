@@ -1,7 +1,7 @@
 // Reads an inventory as spreadsheets save one.
 import { type Info, parse } from 'csv-parse/sync'
 import { messageOf, Problem } from '../../../lib/problems.ts'
-import { fieldNamed, type Written } from './entry.ts'
+import { fieldNamed, namesGrant, type Written } from './entry.ts'
 
 const DELIMITERS = [',', ';', '\t']
 /** How many lines of titles may stand above the header. */
@@ -61,6 +61,7 @@ export function readCsv(text: string, header: Row & { delimiter: string }, maxRo
       `line ${header.line}: columns "${names.join('" and "')}" both give the ${twice}. Rename one.`,
     )
   }
+  const grantAt = header.cells.findIndex(namesGrant)
   const faults: string[] = []
   const machines = parsed(text, header.delimiter, maxRows).flatMap((row): Written[] => {
     const { line, cells } = row
@@ -76,9 +77,9 @@ export function readCsv(text: string, header: Row & { delimiter: string }, maxRo
       const cell = cells[at]
       if (field && cell) given[field] = LISTS.includes(field) ? [...(given[field] ?? []), cell] : cell
     }
-    return [{ source: `line ${line}`, fields: given }]
+    return [{ source: `line ${line}`, grant: cells[grantAt], fields: given }]
   })
-  const unused = header.cells.filter((cell, at) => cell && !fields[at])
+  const unused = header.cells.filter((cell, at) => cell && !fields[at] && at !== grantAt)
   const warnings = unused.length > 0 ? [`These columns were left out: ${unused.join(', ').slice(0, 500)}.`] : []
   return { machines, faults, warnings }
 }

@@ -7,6 +7,8 @@ import { isMap } from '../../grant-flags/spec.ts'
 /** A machine that has not been checked. `source` says where it was written. */
 export interface Written {
   source: string
+  /** The grant that it says it is for, if it says so. */
+  grant?: unknown
   fields: Record<string, unknown>
 }
 
@@ -22,10 +24,12 @@ const SPELLINGS: Record<keyof Entry, RegExp> = {
   address: /^((node)?ip(v[46])?(addr|address)?|address)$/,
 }
 
-export function fieldNamed(header: string) {
-  const word = header.toLowerCase().replace(/[^a-z0-9]/g, '')
-  return (Object.keys(SPELLINGS) as (keyof Entry)[]).find((field) => SPELLINGS[field].test(word))
-}
+const wordOf = (header: string) => header.toLowerCase().replace(/[^a-z0-9]/g, '')
+
+export const fieldNamed = (header: string) =>
+  (Object.keys(SPELLINGS) as (keyof Entry)[]).find((field) => SPELLINGS[field].test(wordOf(header)))
+
+export const namesGrant = (header: string) => /^(join)?grant(name)?$/.test(wordOf(header))
 
 const words = (text: string) => text.split(/[\s,;|]+/).filter(Boolean)
 const listOf = (value: unknown) => [value].flat().flatMap((item) => (typeof item === 'string' ? words(item) : [item]))

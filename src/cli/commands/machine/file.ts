@@ -16,7 +16,7 @@ function itemsOf(document: unknown): unknown[] {
   return Array.isArray(list) ? list : [document]
 }
 
-function readYaml(text: string, origin: string, grant: string) {
+function readYaml(text: string, origin: string) {
   const lines = new WeakMap<object, number>()
   const faults: string[] = []
   const documents = readDocuments(text, origin, { maxValues: 50 * MAX_MACHINES, lines })
@@ -28,22 +28,15 @@ function readYaml(text: string, origin: string, grant: string) {
     const source = lines.has(item) ? `line ${lines.get(item)}` : `item ${index + 1}`
     const isManifest = item.kind === 'JoinMachine' && isMap(item.spec)
     // The last three are what `machine list` adds.
-    const {
-      grant: owner = grant,
-      state: _s,
-      problem: _p,
-      accepted: _a,
-      ...fields
-    } = isManifest ? Object(item.spec) : item
-    if (isManifest && owner !== grant) faults.push(`${source}: it is for grant "${owner}". Correct that, or --grant`)
-    return [{ source, fields }]
+    const { grant, state: _s, problem: _p, accepted: _a, ...fields } = isManifest ? Object(item.spec) : item
+    return [{ source, grant, fields }]
   })
   return { machines, faults, warnings: [] }
 }
 
 const LOOKS_LIKE_YAML = /^\s*([[{]|---|- |(apiVersion|kind|items|machines|nodeName|name):(\s|$))/m
 
-function readAnyKind(text: string, origin: string, grant: string) {
+function readAnyKind(text: string, origin: string) {
   if (/^PK\p{Cc}/u.test(text)) throw invalid(`${origin} is a workbook. Save its sheet as CSV.`)
   const maas = readMaas(text)
   if (maas) return maas
@@ -53,20 +46,31 @@ function readAnyKind(text: string, origin: string, grant: string) {
   } catch (error) {
     throw isProblem(error) ? invalid(`${origin}, ${error.message}`) : error
   }
-  if (LOOKS_LIKE_YAML.test(text) && !/\.[ct]sv$/i.test(origin)) return readYaml(text, origin, grant)
+  if (LOOKS_LIKE_YAML.test(text) && !/\.[ct]sv$/i.test(origin)) return readYaml(text, origin)
   throw invalid(
     `${origin} has no header. Start it with a row such as: name,serial,mac. Or give a YAML list of machines.`,
   )
 }
 
+const otherGrants = (machines: Written[], ours: string) =>
+  machines
+    .filter(({ grant }) => grant && String(grant).trim().toLowerCase() !== ours)
+    .map(
+      ({ source, grant }) =>
+        `${source}: it is for grant "${String(grant).slice(0, 64)}". Leave it out, or copy that grant's machines with --like`,
+    )
+
 /** The file's machines, all valid and no two alike. `origin` names the file in errors. */
 export function readMachines(text: string, origin: string, grant: string) {
-  const { machines, faults, warnings } = readAnyKind(text, origin, grant)
+  const { machines, faults, warnings } = readAnyKind(text, origin)
   if (machines.length > MAX_MACHINES)
     throw new Problem('too_large', `${origin} has more than ${MAX_MACHINES} machines. Split them between grants.`)
   const read = machines.map(readEntry)
   const entries = read.flatMap(({ entry }) => entry ?? [])
-  refuseFaults([...faults, ...read.flatMap((one) => one.faults), ...findClashes(entries)], origin)
+  refuseFaults(
+    [...faults, ...otherGrants(machines, grant), ...read.flatMap((one) => one.faults), ...findClashes(entries)],
+    origin,
+  )
   if (entries.length === 0) throw invalid(`${origin} holds no machine. Add a row or an item for each.`)
   return { entries, warnings }
 }

@@ -1,24 +1,34 @@
-import type { Command } from 'commander'
+import { type Command, Option } from 'commander'
 import type { ListedMachine } from '../../../inventory/list.ts'
 import { openApi } from '../../api.ts'
+import { UsageError } from '../../io/exit.ts'
 import { MIB, nameOfFile, readText } from '../../io/files.ts'
 import { type Columns, count, showList } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
 import { defineAdd } from './add.ts'
+import { importEntries, readInventory } from './bulk.ts'
 import { readMachines } from './file.ts'
 
-async function importFile(options: ApiOptions & { grant: string; filename: string; dryRun?: true }): Promise<void> {
-  const { grant, filename, dryRun } = options
-  const { entries, warnings } = readMachines(await readText(filename, 64 * MIB), nameOfFile(filename), grant)
+interface ImportOptions extends ApiOptions {
+  grant: string
+  filename?: string
+  like?: string
+  dryRun?: true
+}
+
+async function entriesToImport(options: ImportOptions) {
+  const { grant, filename, like } = options
+  if (filename) return readMachines(await readText(filename, 64 * MIB), nameOfFile(filename), grant)
+  if (!like) throw new UsageError('Say which machines to import, with -f FILE or --like GRANT.')
   const api = await openApi(options)
-  const save = () => api.importMachines({ name: grant, machines: entries, dryRun })
-  const total = await save()
-  while (total.remaining > 0) {
-    remark(`${count(total.remaining, 'machine')} still to write.`)
-    const { added, changed, remaining } = await save()
-    Object.assign(total, { added: total.added + added, changed: total.changed + changed, remaining })
-  }
+  return readInventory(api, like, (await api.getGrant({ name: grant })).spec)
+}
+
+async function importMachines(options: ImportOptions): Promise<void> {
+  const { grant, dryRun } = options
+  const { entries, warnings } = await entriesToImport(options)
+  const total = await importEntries(await openApi(options), grant, entries, dryRun)
   total.warnings.unshift(...warnings)
   const summary = `${total.added} added, ${total.changed} changed, ${total.unchanged} unchanged`
   await show(
@@ -60,13 +70,10 @@ export function define(command: Command): void {
     .command('import')
     .description("Add a file's machines to an inventory, or replace their entries")
     .requiredOption('--grant <name>', 'the grant', notEmpty)
-    .requiredOption(
-      '-f, --filename <file>',
-      'CSV, YAML, the JSON of maas machines read, or - for standard input',
-      notEmpty,
-    )
+    .option('-f, --filename <file>', 'CSV, YAML, the JSON of maas machines read, or - for standard input', notEmpty)
+    .addOption(new Option('--like <grant>', "copy another grant's inventory, in place of a file").conflicts('filename'))
     .option('--dry-run', 'make every check, and store nothing')
-  withApi(importing).action(importFile)
+  withApi(importing).action(importMachines)
   examples(
     importing,
     'kubejoin machine import --grant rack-7 -f rack-7.csv --dry-run',

@@ -1,0 +1,51 @@
+// Saves many entries at once, from a file or from another grant's inventory.
+import { matchesGlob } from '../../../lib/glob.ts'
+import { isProblem } from '../../../lib/problems.ts'
+import type { GrantSpec } from '../../../model/grant.ts'
+import type { Api, InputOf } from '../../api.ts'
+import { count } from '../../io/layout.ts'
+import { remark } from '../../io/output.ts'
+
+type Machines = InputOf<'importMachines'>['machines']
+
+/** Saves entries, in as many calls as the service needs. */
+async function importFully(api: Api, grant: string, machines: Machines, dryRun?: true) {
+  const save = () => api.importMachines({ name: grant, machines, dryRun })
+  const total = await save()
+  while (total.remaining > 0) {
+    remark(`${count(total.remaining, 'machine')} still to write.`)
+    const { added, changed, remaining } = await save()
+    Object.assign(total, { added: total.added + added, changed: total.changed + changed, remaining })
+  }
+  return total
+}
+
+/** The entries of a grant's inventory that a grant with these rules can take, with a warning about the others. */
+export async function readInventory(api: Api, grant: string, rules: Pick<GrantSpec, 'nodeName' | 'nodeNamePattern'>) {
+  const { items } = await api.listMachines({ grant })
+  const allowed = rules.nodeName ?? rules.nodeNamePattern ?? '*'
+  const isFit = ({ state, nodeName }: (typeof items)[number]) => state !== 'invalid' && matchesGlob(allowed, nodeName)
+  const left = items.filter((one) => !isFit(one)).map(({ nodeName }) => nodeName)
+  return {
+    entries: items.filter(isFit).map(({ grant: _g, state: _s, problem: _p, ...entry }) => entry),
+    warnings:
+      left.length > 0
+        ? [
+            `Not copied, because the entry is invalid or the grant does not take its name: ${left.join(', ').slice(0, 500)}.`,
+          ]
+        : [],
+  }
+}
+
+/** Saves entries with the approvals of their TPM keys, or without them if the caller may not approve joins. */
+export async function importEntries(api: Api, grant: string, entries: Machines, dryRun?: true) {
+  try {
+    return await importFully(api, grant, entries, dryRun)
+  } catch (error) {
+    if (!isProblem(error, 'forbidden') || !entries.some(({ accepted }) => accepted)) throw error
+    const unapproved = entries.map(({ accepted: _, ...entry }) => entry)
+    const total = await importFully(api, grant, unapproved, dryRun)
+    total.warnings.push('The approvals of TPM keys were not copied, because you may not approve joins.')
+    return total
+  }
+}
