@@ -1555,6 +1555,14 @@ components:
           description: Laid over the grant's.
         address: {type: string, maxLength: 45, description: The Node's address. The machine must have it already.}
         source: {type: string, maxLength: 128, description: "Where it was written, such as `line 7`, for error messages."}
+        accepted:
+          type: object
+          properties:
+            at: {type: string, format: date-time}
+            by: {type: string}
+            reason: {type: string}
+          required: [at, by]
+          description: An earlier approval of its TPM key. It needs the right to approve joins.
       required: [nodeName]
       additionalProperties: false
     MachineList:
@@ -3148,7 +3156,7 @@ paths:
       tags: [Inventory]
       summary: Add machines to a grant's inventory
       description: |-
-        An entry replaces the one with the same node name. All are checked before any is written.
+        An entry replaces the one with the same node name. It keeps that one's TPM key, unless it gives another or describes another board. All are checked before any is written.
 
         Needs `create` on `joinmachines` in group `kubejoin.internal`.
       security:

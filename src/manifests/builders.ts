@@ -100,7 +100,7 @@ function bindingsOf({ name, params, lists }: Confinement): [string, object?][] {
 export function confine(who: { name: string; expression: string }, confinement: Confinement): Manifest[] {
   const { name, apiGroup = '', resources, operations, alsoOn = [], namespace, variables, validations } = confinement
   const params = confinement.lists ? { apiVersion: 'v1', kind: 'Secret' } : confinement.params
-  const apiVersions = [apiGroup === '*' ? '*' : confinement.version ?? 'v1']
+  const apiVersions = [apiGroup === '*' ? '*' : (confinement.version ?? 'v1')]
   return [
     {
       apiVersion,

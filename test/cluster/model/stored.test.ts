@@ -56,6 +56,13 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('w
       }
   })
 
+  test('can be saved as it is, but keeps its checks against a spec that lacks them', async () => {
+    const { spec } = await admin('/grants/everything')
+    const save = (spec) => service.admin('PUT', '/grants/everything', { spec, dryRun: true })
+    expect((await succeeded(save(spec))).changes).toEqual([])
+    expect(codeOf(await save({ expiresAt: spec.expiresAt }))).toBe('409 check_loosened')
+  })
+
   test('is listed as it stood', async () => {
     const states = async (path, key) =>
       Object.fromEntries((await admin(path)).items.map((one) => [one[key], one.state]))

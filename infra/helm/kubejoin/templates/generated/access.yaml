@@ -477,6 +477,44 @@ spec:
   policyName: kubejoin-csr-clean-up
   validationActions:
     - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-accepted-keys
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - kubejoin.internal
+        apiVersions:
+          - v1alpha1
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - joinmachines
+  matchConditions:
+    - name: not-the-service
+      expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin"
+  validations:
+    - expression: '!has(object.spec.accepted) || (request.operation == "UPDATE" && has(object.spec.accepted) == has(oldObject.spec.accepted) && (!has(object.spec.accepted) || object.spec.accepted == oldObject.spec.accepted) && has(object.spec.tpmKey) == has(oldObject.spec.tpmKey) && (!has(object.spec.tpmKey) || object.spec.tpmKey == oldObject.spec.tpmKey) && has(object.spec.nodeName) == has(oldObject.spec.nodeName) && (!has(object.spec.nodeName) || object.spec.nodeName == oldObject.spec.nodeName) && has(object.spec.grant) == has(oldObject.spec.grant) && (!has(object.spec.grant) || object.spec.grant == oldObject.spec.grant)) || authorizer.group("kubejoin.internal").resource("nodejoins").subresource("approve").namespace("kubejoin").check("create").allowed()'
+      message: spec.accepted skips manual approval. Setting it, or changing such an entry's key, name or grant, needs the right to create nodejoins/approve. Remove spec.accepted, and have an admin approve the machine
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-accepted-keys
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-accepted-keys
+  validationActions:
+    - Deny
 {{- end }}
 ---
 apiVersion: v1
