@@ -33,6 +33,8 @@ software_configure() {
   systemctl cat "$AGENT_UNIT" >/dev/null 2>&1 || agent_unit | write_file "/etc/systemd/system/$AGENT_UNIT" 644
   proxy_for_unit "$AGENT_UNIT"
   if has agent_configure; then agent_configure; fi
+  # One of the files may be registries.yaml.
+  [ -z "$KJ_REGISTRIES$KJ_SECRET_FILES" ] || hide_agent_logins "$KJ_SOFTWARE"
   [ -z "$KJ_REGISTRY_MIRRORS$KJ_REGISTRIES" ] || agent_write_registries
 }
 
@@ -68,7 +70,6 @@ agent_write_registries() {
     fail "$agent_registries exists already. Put the mirrors and credentials there, and remove the grant's registryMirrors and registries."
   fi
   if [ -n "$KJ_REGISTRIES" ]; then
-    hide_agent_logins "$KJ_SOFTWARE"
     agent_registry_settings | write_logins "$agent_registries"
   else
     agent_registry_settings | write_file "$agent_registries" 600

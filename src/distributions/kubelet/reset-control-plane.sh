@@ -9,11 +9,14 @@ flag_of() {
   sed -n "s/^ *- --$2=//p" "$MANIFESTS/$1.yaml" 2>/dev/null | head -n 1
 }
 
-PKI=$(flag_of kube-apiserver service-account-key-file)
-case $PKI in /*/sa.pub) PKI=${PKI%/*} ;; *) PKI=/etc/kubernetes/pki ;; esac
-ETCD_DIR=$(flag_of etcd data-dir)
-# An etcd that shares only the machine with a worker is no part of the node.
-[ -n "$ETCD_DIR" ] || [ ! -e "$PKI/etcd/ca.key" ] || ETCD_DIR=/var/lib/etcd
+# The script says where these are, as a join that it undoes may not have got as far as the manifests.
+if [ "$*" != --undo-member ]; then
+  PKI=$(flag_of kube-apiserver service-account-key-file)
+  case $PKI in /*/sa.pub) PKI=${PKI%/*} ;; *) PKI=/etc/kubernetes/pki ;; esac
+  ETCD_DIR=$(flag_of etcd data-dir)
+  # An etcd that shares only the machine with a worker is no part of the node.
+  [ -n "$ETCD_DIR" ] || [ ! -e "$PKI/etcd/ca.key" ] || ETCD_DIR=/var/lib/etcd
+fi
 KEPT="/etc/kubernetes/tmp/kubeadm-backup-etcd* /var/lib/etcd/member $(flag_of kube-apiserver etcd-keyfile)"
 
 control_plane_data() {

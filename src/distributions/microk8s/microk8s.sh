@@ -66,6 +66,10 @@ software_configure() {
   fi
   [ -z "$KJ_REGISTRY_MIRRORS" ] || write_containerd_mirrors "$MICROK8S_DATA/args/certs.d"
   give_kubelet_logins /var/snap/microk8s/common/var/lib/kubelet
+  # MicroK8s makes containerd's settings from this file at each start.
+  if is_recorded "$MICROK8S_DATA/args/containerd-template.toml"; then
+    record_own_file "$MICROK8S_DATA/args/containerd.toml" snap.microk8s.daemon-containerd.service
+  fi
 
   # The cluster refuses a node whose own agent listens on another port.
   if ! grep -q -- "^--bind.*:$KJ_AGENT_PORT\$" "$MICROK8S_DATA/args/cluster-agent"; then
@@ -78,6 +82,12 @@ software_configure() {
 # Not `microk8s status --wait-ready`, which also waits for pods whose images a worker may never need.
 microk8s_is_up() {
   timeout 30 snap run microk8s kubectl get --raw /readyz
+}
+
+# A join would rename the host, and take a member from another cluster's datastore.
+software_refuse_in_use() {
+  [ ! -e "$STATE/control-plane" ] && [ "$(grep -cs Address "$MICROK8S_DATA/var/kubernetes/backend/cluster.yaml")" -gt 1 ] 2>/dev/null || return 0
+  fail 'this machine is in the control plane of a MicroK8s cluster. It was left as it is. To move it, first run: microk8s leave'
 }
 
 # A join overwrites all that an unfinished one left.

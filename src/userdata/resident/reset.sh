@@ -100,6 +100,13 @@ case $MODE in
     reset_machine
     exit
     ;;
+  # From the script too, once it has taken the member of a failed join out of the datastore.
+  --undo-member)
+    CONTROL_PLANE=yes
+    software_leave
+    remove_control_plane
+    exit
+    ;;
   -h | --help) echo "$USAGE" && exit ;;
   *) echo "$USAGE" >&2 && exit 2 ;;
 esac

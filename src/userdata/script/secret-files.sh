@@ -93,17 +93,15 @@ adopt_old_secrets() (
   for logins in /var/lib/kubelet/config.json /var/snap/microk8s/common/var/lib/kubelet/config.json; do
     ! grep -qs '"kubejoin": {}' "$logins" || record_own_file "$logins"
   done
-  for program in k3s rke2; do
-    logins=/etc/rancher/$program/registries.yaml
-    grep -qsx '# Written by kubejoin' "$logins" || continue
-    grep -q '^ *auth: ' "$logins" || continue
-    record_own_file "$logins"
-    hide_agent_logins "$program"
-  done
   if has adopt_containerd_logins; then adopt_containerd_logins; fi
   # The grant may have been edited since. A file from well before the join, which wrote kubejoin-reset first, is not ours.
   printf '%s\n' "$KJ_SECRET_FILES" | while IFS=: read -r _ _ path; do
     [ ! -f "$path" ] || [ $(($(stat -c %Y "$RESET") - $(stat -c %Y "$path"))) -gt 600 ] || record_own_file "$path"
+  done
+  for program in k3s rke2; do
+    logins=/etc/rancher/$program/registries.yaml
+    if grep -qsx '# Written by kubejoin' "$logins" && grep -q '^ *auth: ' "$logins"; then record_own_file "$logins"; fi
+    if is_recorded "$logins"; then hide_agent_logins "$program"; fi
   done
   # That release may have written its files for another grant, and in other places than this one does.
   [ ! -d "$FILE_RECORDS" ] || echo 'an earlier release' >>"$FILE_RECORDS/wanted"

@@ -40,6 +40,11 @@ export async function liveAsMember({ plane, kubejoin, name, files, hasDqlite = t
   await machine.run('kubejoin-reset && snap list microk8s')
   await machine.write({ '/var/lib/snapd/version': await labVersion() })
 
+  const members = `${SNAP_DATA}/var/kubernetes/backend/cluster.yaml`
+  await machine.write({ [members]: '- Address: 192.0.2.21:19001\n- Address: 192.0.2.77:19001\n' })
+  expect(await machine.runAgain()).toContain('is in the control plane of a MicroK8s cluster')
+  await machine.run(`rm ${members}`)
+
   const running = machine.runAgain()
   const node = await waitForReady(plane, machine, { timeout: 200_000 })
   expectNodeOptions(node)

@@ -10,11 +10,11 @@ const LONG = { timeout: 600_000, interval: 2000 }
 const HELD = 'ls -d /etc/kubernetes/pki/ca.key /etc/kubernetes/admin.conf /var/lib/etcd/member 2>/dev/null || :'
 let plane, kubejoin, cp2
 
-async function join(name: string, fields = {}) {
+async function attempt(name: string, fields = {}) {
   const spec = { role: 'control-plane', singleUse: true, preJoin: [LOAD_IMAGES], waitFor: '10m', ...fields }
-  const input = await applyGrant(kubejoin, name, spec)
-  expect((await cp2.exec('sh 2>&1', { input, ...LONG })).stdout).toContain(`Node ${name} has joined`)
+  return (await cp2.exec('sh 2>&1', { input: await applyGrant(kubejoin, name, spec), ...LONG })).stdout
 }
+const join = async (name: string, fields?) => expect(await attempt(name, fields)).toContain(`Node ${name} has joined`)
 
 beforeAll(async () => {
   plane = await initCluster(ADDRESSES)
@@ -56,8 +56,22 @@ test('a member that can be removed leaves etcd, and keeps no key and no value fr
   expect(await holdersOfSecrets(cp2)).toEqual([])
 })
 
-test('the last member keeps its data and keys, unless it is forced', async () => {
+test("a join that fails with the keys deletes them, and leaves the owner's files beside them", async () => {
   await waitFor('the Node to go', () => succeeded(plane.api('DELETE', '/api/v1/nodes/cp2')))
+  await cp2.write({
+    '/etc/kubernetes/pki/oidc.crt': '',
+    '/usr/local/sbin/kubeadm': `#!/bin/sh
+      [ "$1" = join ] || exec /usr/bin/kubeadm "$@"
+      /usr/bin/kubeadm join phase control-plane-prepare all --config "$3" && echo 'error: the disk is full'; exit 1`,
+  })
+
+  expect(await attempt('failing')).toMatch(/the disk is full.*It has left the control plane again/s)
+
+  expect(await cp2.run('cd /etc/kubernetes; find . -type f | sort')).toBe('./manifests/.theirs\n./pki/oidc.crt\n')
+  await cp2.run('rm /usr/local/sbin/kubeadm && kubejoin-reset')
+})
+
+test('the last member keeps its data and keys, unless it is forced', async () => {
   await join('last')
   await plane.first.run('kubeadm reset --force', LONG)
   expect(await waitFor('etcd', () => etcdMembers(cp2))).toEqual(['last'])

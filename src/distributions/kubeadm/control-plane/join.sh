@@ -40,10 +40,8 @@ control_plane_undo() {
   if use_etcd; then within 90 'removing the etcd member' remove_member; fi
   systemctl stop kubelet
   within 60 'deleting the Node' try_deleting_node
-  # Without this file, kubeadm cleans up the machine and leaves the cluster alone.
-  rm -f /etc/kubernetes/admin.conf
-  kubeadm reset phase cleanup-node --cert-dir "$KJ_PKI" --cri-socket "unix://$CRI_SOCKET"
-  [ -z "$KJ_ETCD_DIR" ] || rm -rf "$KJ_ETCD_DIR/member"
+  # `kubeadm reset` would also delete the owner's static pods and certificates.
+  PKI=$KJ_PKI ETCD_DIR=$KJ_ETCD_DIR sh "$RESET" --undo-member 3>&-
 }
 
 is_voter() {
@@ -76,10 +74,6 @@ control_plane_join() {
       return
     fi
     control_plane_undo
-    # kubeadm has emptied its own directories and the kubelet's, where the grant may have put files.
-    write_files
-    write_secret_files
-    await_runtime
   fi
   begin_as_member
   if [ -n "$KJ_ETCD_DIR" ]; then sync_once_etcd_starts 3>&- & fi
