@@ -68,7 +68,9 @@ test('a clone with no user-data of its own stays out, and says whose disk it has
   await expect
     .poll(() => clone.run('journalctl -b -o cat -u kubelet'))
     .toMatch(
-      new RegExp(`copy of ${grant.name}'s, so kubelet.service may not start. Run /usr/local/sbin/kubejoin-reset`),
+      new RegExp(
+        `kubelet.service may not start: this disk is a copy of ${grant.name}'s.*/usr/local/sbin/kubejoin-reset`,
+      ),
     )
 
   expect(await clone.run('systemctl show -P ExecMainPID kubelet')).toBe('0\n')

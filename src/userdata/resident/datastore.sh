@@ -4,16 +4,6 @@
 # Exists once the member has been removed, so that a reset which stops half way can be run again.
 LEFT_DATASTORE=$STATE/left-datastore
 
-# Prints those of the paths that exist.
-existing() {
-  for path in "$@"; do [ ! -e "$path" ] || printf '%s\n' "$path"; done
-}
-
-# Of every distribution, as the machine may have another's beside the one that it joined with.
-cluster_keys() {
-  existing /etc/kubernetes/pki/ca.key /var/lib/k0s/pki/ca.key /var/lib/rancher/*/server/tls/server-ca.key
-}
-
 ran_join() {
   [ -n "$(find "$STATE" -name control-plane -o -name 'joined-*' 2>/dev/null)" ]
 }

@@ -1,93 +1,132 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Keeps a node working after its join. /etc/kubejoin/node has its settings.
-#   guard boot    once at each boot, before user-data and the node software run
-#   guard start   before each start of the node software, which does not start if this fails
-#   guard watch   for as long as the machine is on
+# Keeps two machines from acting as one node, and a node working after its join. /etc/kubejoin/node has its settings.
 
-# With pauses of 5 s, a minute: time for a VPN to come up, or to come back.
-PATIENCE=12
+USAGE="Usage: sh $GUARD COMMAND
+  boot     once at each boot, before user-data and the node software run
+  start    before each start of the node software, which does not start if this exits with $HELD
+  resume   the same, for a machine whose user-data gives it this node's name
+  accept   record that this machine is the node
+  watch    follow the node's address"
 
 load_node() {
   # shellcheck disable=SC1090
   [ -s "$NODE_RECORD" ] && . "$NODE_RECORD"
 }
 
-has_join() {
-  [ -e "$SOFTWARE_CREDENTIAL" ] || [ -e "$STATE/machine-key" ]
+is_running() {
+  case $(systemctl show -p MainPID --value "$SOFTWARE_UNIT") in '' | 0) return 1 ;; esac
 }
 
-refuse_copy() {
-  if ! is_copy; then
-    # Small changes must not add up to another machine.
-    record_owner "${OWNER_NODE:-}" || :
-  elif has_join; then
-    echo "kubejoin: this disk is a copy of ${OWNER_NODE:-another machine}'s, so $SOFTWARE_UNIT may not start. Run $RESET, and join this machine." \
-      "If this is that machine with new hardware or a new id, delete $OWNER_RECORD." >&2
-    return 1
+# A kubelet that was joined by hand would not work under another host's name either.
+is_renamed_copy() {
+  seems_another_machine && [ -n "$NEW_HOST" ] || return
+  [ -z "$NEW_MACHINE_ID" ] || return 0
+  case $OWNER_NODE in '' | "$(echo "${OWNER_HOST:-}" | tr 'A-Z_' 'a-z-')"*) ;; *) return 1 ;; esac
+}
+
+# User-data runs late in a boot, and may give the machine a name of its own. It gets five minutes at most.
+awaits_user_data() {
+  [ -s "$GUARD_RUN/since" ] || now >"$GUARD_RUN/since"
+  [ $(($(now) - $(cat "$GUARD_RUN/since"))) -lt 300 ] || return
+  case $(systemctl is-system-running) in initializing | starting) ;; *) return 1 ;; esac
+}
+
+# Sets WHY and succeeds if the node software must wait. Otherwise RIVAL is "none" if the Lease has shown that.
+must_wait() {
+  RIVAL=unknown
+  compare_with_owner || return 1
+  node=${OWNER_NODE:-another machine}
+  if [ ! -e "$SOFTWARE_CREDENTIAL" ]; then
+    WHY="this disk has an unfinished join of $node, begun on another machine. Run the user-data, or $RESET."
+    [ -e "$STATE/machine-key" ] && is_copy && ! holds_control_plane
+    return
+  fi
+  if is_running || { [ "$THIS_BOOT" = "$OWNER_BOOT" ] && ! is_copy; }; then return 1; fi
+  if [ "$1" != resume ] && ! holds_control_plane; then
+    WHY="this disk is a copy of $node's, under another host name. Run its user-data, or $RESET. If this machine is that node, run: sh $GUARD accept"
+    ! is_renamed_copy || return 0
+    WHY="this disk may be a copy of $node's, so its user-data runs first."
+    ! { seems_another_machine && awaits_user_data; } || return 0
+  fi
+  WHY="another machine is running as Node $node. This one takes over if that one stops. To join it as a new node, give it another host name and run its user-data."
+  [ -n "$OWNER_NODE" ] && find_http_client || return 1
+  if [ -z "$NEW_HARDWARE$NEW_MACHINE_ID$NEW_INSTANCE$NEW_HOST" ]; then
+    # A restored copy may have taken over while this machine was off.
+    other_boot_reported "$OWNER_NODE" "$OWNER_BOOT" && has_rival "$OWNER_NODE" 0
+  elif holds_control_plane; then
+    # The API server that would answer may be this machine's own.
+    has_rival "$OWNER_NODE" 0
   else
-    # The node software was reset by its own means before the disk was copied.
-    rm -f "$OWNER_RECORD" "$NODE_RECORD"
+    has_rival "$OWNER_NODE" 20
   fi
 }
 
-# Without the mark, a stub of any release goes on to the script. What the copy's own stub saves later must stay.
-disown_join() {
-  find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
-  this_copy="$THIS_HARDWARE $THIS_MACHINE_ID $THIS_INSTANCE"
-  [ "$(cat "$STATE/copy" 2>/dev/null)" != "$this_copy" ] || return 0
-  echo "$this_copy" >"$STATE/copy"
+# A stub of any release exits while it finds the mark of its join. Without the mark it goes on to the script.
+set_marks_aside() {
+  mkdir -p "$STATE/held"
+  find "$STATE" -maxdepth 1 -name 'joined-*' -exec mv -f {} "$STATE/held" \;
+  # A new instance has user-data of its own, so the stub that its original saved must not run. One that it saves later stays.
+  [ -n "$NEW_INSTANCE" ] && [ "$(cat "$STATE/copy" 2>/dev/null)" != "$THIS_INSTANCE" ] || return 0
+  echo "$THIS_INSTANCE" >"$STATE/copy"
   rm -f "$RESUME_LINK" "$STATE/resume" "$STATE/boots"
   systemctl stop --no-block kubejoin-resume.service 2>/dev/null || :
 }
 
-keep_swap_off() {
-  [ -n "$SWAP_OFF" ] && has_join && grep -qs '^/' /proc/swaps && swapoff -a && echo 'kubejoin: swap was on, and is now off'
-  return 0
+accept() {
+  record_owner "$OWNER_NODE"
+  [ ! -d "$STATE/held" ] || find "$STATE/held" -name 'joined-*' -exec mv -f {} "$STATE" \;
+  # A stub distrusts a mark that is older than the machine id.
+  [ -z "$NEW_MACHINE_ID" ] || find "$STATE" -maxdepth 1 -name 'joined-*' -exec touch -h {} +
+  rm -rf "$STATE/held" "$STATE/copy"
 }
 
-# has_addresses INTERFACE, which may be empty.
-has_addresses() (
-  IFS=,
-  for address in $NODE_IP; do [ -n "$(ip -o address show ${1:+dev} ${1:+"$1"} to "$address" 2>/dev/null)" ] || exit 1; done
-)
-
-# The node keeps to the interface that it joined on. While that is down, the route to the API server may lead anywhere.
-choose_again() {
-  if [ -n "$KJ_IP_INTERFACE$KJ_IP_RANGES" ]; then
-    ! has_addresses '' && try_addresses
-  elif has_addresses "$JOINED_INTERFACE"; then
-    misses=0
-    return 1
+let_start() {
+  rm -f "$GUARD_RUN/lease"
+  if ! is_copy; then
+    accept
+  elif [ ! -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ]; then
+    # The node software was reset by its own means before the disk was copied.
+    rm -f "$OWNER_RECORD" "$NODE_RECORD"
+  elif holds_control_plane && { [ "$RIVAL" != none ] || is_renamed_copy; }; then
+    # The old ids stay on record, so that kubejoin-reset does not take the original out of the datastore.
+    echo "kubejoin: warning: this disk was Node $node's on another machine, and holds a control plane's data. It starts." \
+      "Make sure that the other machine is off, and then run: sh $GUARD accept" >&2
+    OWNER_BOOT=$THIS_BOOT
+    save_owner
+    set_marks_aside
   else
-    misses=$((misses + 1)) kept=$NODE_IP KJ_IP_INTERFACE=$JOINED_INTERFACE
-    try_addresses && return
-    NODE_IP=$kept KJ_IP_INTERFACE=
-    [ "$misses" -gt "$PATIENCE" ] && ! has_addresses '' && try_addresses
+    echo "kubejoin: this machine has new ids, and goes on as Node $node"
+    accept
   fi
 }
 
-# Succeeds if the node software's settings have changed. An address that someone has put there by hand stays.
-follow_address() {
-  old_ip=$NODE_IP
-  [ -n "$old_ip" ] && [ -e "$SOFTWARE_CREDENTIAL" ] && choose_again && [ "$NODE_IP" != "$old_ip" ] || return 1
-  setting="(node-ip[=:][ \"]*)$(printf %s "$old_ip" | sed 's/\./\\./g')([^0-9a-f.:,]|\$)"
-  grep -Eqs "$setting" "$SOFTWARE_ADDRESS_FILE" && sed -Ei "s/$setting/\\1$NODE_IP\\2/" "$SOFTWARE_ADDRESS_FILE" || return 1
-  sed -i "s/^NODE_IP=.*/NODE_IP='$NODE_IP'/" "$NODE_RECORD"
-  echo "kubejoin: the node's address was $old_ip, and is now $NODE_IP"
-  systemctl daemon-reload
-}
+# systemd and the script may both ask. The lock keeps one from taking the kubelet that the other has let start for a rival.
+may_start() (
+  mkdir -p "$GUARD_RUN"
+  exec 8>>"$GUARD_RUN/lock"
+  flock 8
+  HTTP_DIR=$GUARD_RUN
+  if must_wait "$1"; then
+    echo "kubejoin: $SOFTWARE_UNIT may not start: $WHY" >&2
+    set_marks_aside
+    exit "$HELD"
+  fi
+  let_start
+  exit 0
+)
 
 set -f
 misses=0
 load_node || exit 0
 case ${1:-} in
-  boot) if refuse_copy; then follow_address || :; else disown_join; fi ;;
-  start) refuse_copy && keep_swap_off ;;
-  watch)
-    while sleep 5 && load_node; do
-      keep_swap_off 2>/dev/null
-      if follow_address; then systemctl try-restart --no-block "$SOFTWARE_UNIT"; fi
-    done
+  boot) may_start boot && follow_address || : ;;
+  start)
+    # The pause keeps a unit that restarts at once within systemd's limit, so that it goes on asking.
+    may_start start || { status=$? && sleep 3 && exit "$status"; }
+    turn_swap_off_if_refused
     ;;
-  *) echo 'Usage: guard boot|start|watch' >&2 && exit 2 ;;
+  resume) may_start resume ;;
+  accept) compare_with_owner && accept ;;
+  watch) watch_address ;;
+  *) echo "$USAGE" >&2 && exit 2 ;;
 esac

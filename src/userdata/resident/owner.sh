@@ -4,6 +4,9 @@
 GUARD=/etc/kubejoin/guard
 OWNER_RECORD=/etc/kubejoin/owner
 NODE_RECORD=/etc/kubejoin/node
+GUARD_CA=/etc/kubejoin/cluster-ca.pem
+# The guard's exit status when the node software must not start. Any other failure of the guard stops nothing.
+HELD=75
 
 # Prints NAME='VALUE' lines for the variables that are named. The values are names, addresses and paths.
 print_variables() {
@@ -20,7 +23,7 @@ read_fact() {
 }
 
 read_machine() {
-  THIS_HARDWARE='' THIS_MACHINE_ID='' THIS_INSTANCE=''
+  THIS_HARDWARE='' THIS_MACHINE_ID='' THIS_INSTANCE='' THIS_BOOT=''
   read_fact THIS_HARDWARE /sys/class/dmi/id/product_uuid
   # Some boards all have the same UUID, and a new kernel may print one in other letters.
   case $THIS_HARDWARE in
@@ -31,37 +34,63 @@ read_machine() {
   [ -n "$THIS_HARDWARE" ] || [ ! -r /proc/device-tree/serial-number ] || THIS_HARDWARE=$(tr -d '\000' </proc/device-tree/serial-number)
   read_fact THIS_MACHINE_ID /etc/machine-id
   read_fact THIS_INSTANCE /var/lib/cloud/data/instance-id
+  read_fact THIS_BOOT /proc/sys/kernel/random/boot_id
   THIS_HOST=$(uname -n)
   THIS_HOST=${THIS_HOST%%.*}
 }
 
-# record_owner NODE_NAME
-record_owner() {
-  read_machine
-  OWNER_NODE=$1 OWNER_HARDWARE=$THIS_HARDWARE OWNER_MACHINE_ID=$THIS_MACHINE_ID OWNER_INSTANCE=$THIS_INSTANCE OWNER_HOST=$THIS_HOST
-  owner=$(print_variables OWNER_NODE OWNER_HARDWARE OWNER_MACHINE_ID OWNER_INSTANCE OWNER_HOST)
+save_owner() {
+  owner=$(print_variables OWNER_NODE OWNER_HARDWARE OWNER_MACHINE_ID OWNER_INSTANCE OWNER_HOST OWNER_BOOT)
   [ "$owner" != "$(cat "$OWNER_RECORD" 2>/dev/null)" ] || return 0
   printf '%s\n' "$owner" >"$OWNER_RECORD.$$" && mv -f "$OWNER_RECORD.$$" "$OWNER_RECORD"
 }
 
-differ() {
-  [ -n "$1" ] && [ -n "$2" ] && [ "$1" != "$2" ]
+# record_owner NODE_NAME saves this machine's ids, so that several separate changes are not taken for one big one.
+record_owner() {
+  read_machine
+  OWNER_NODE=$1 OWNER_HARDWARE=$THIS_HARDWARE OWNER_MACHINE_ID=$THIS_MACHINE_ID OWNER_INSTANCE=$THIS_INSTANCE
+  OWNER_HOST=$THIS_HOST OWNER_BOOT=$THIS_BOOT
+  save_owner
 }
 
-# Whether this disk began its join on another machine. People renew a node's machine id and rename its host, and some
-# platforms give it a new instance id at each change of settings, so hardware that can be told apart counts for most.
-is_copy() {
-  [ -s "$OWNER_RECORD" ] || return 1
+# Prints "yes" if both values are known, and differ.
+difference() {
+  [ -z "$1" ] || [ -z "$2" ] || [ "$1" = "$2" ] || echo yes
+}
+
+# Loads the record, and sets each NEW_ variable whose id is not the recorded one. Fails if there is no record.
+compare_with_owner() {
+  OWNER_NODE='' OWNER_HARDWARE='' OWNER_MACHINE_ID='' OWNER_INSTANCE='' OWNER_HOST='' OWNER_BOOT=''
   # shellcheck disable=SC1090
-  . "$OWNER_RECORD"
+  [ ! -s "$OWNER_RECORD" ] || . "$OWNER_RECORD"
   read_machine
-  if differ "$THIS_HARDWARE" "$OWNER_HARDWARE"; then
-    return 0
-  elif [ -n "$THIS_HARDWARE" ] && [ -n "$OWNER_HARDWARE" ]; then
-    differ "$THIS_MACHINE_ID" "$OWNER_MACHINE_ID" && differ "$THIS_HOST" "$OWNER_HOST"
-  else
-    differ "$THIS_MACHINE_ID" "$OWNER_MACHINE_ID" || { differ "$THIS_INSTANCE" "$OWNER_INSTANCE" && differ "$THIS_HOST" "$OWNER_HOST"; }
-  fi
+  NEW_MACHINE_ID=$(difference "$THIS_MACHINE_ID" "$OWNER_MACHINE_ID") NEW_HOST=$(difference "$THIS_HOST" "$OWNER_HOST")
+  NEW_HARDWARE=$(difference "$THIS_HARDWARE" "$OWNER_HARDWARE") NEW_INSTANCE=$(difference "$THIS_INSTANCE" "$OWNER_INSTANCE")
+  [ -s "$OWNER_RECORD" ]
+}
+
+has_hardware_id() {
+  [ -n "$THIS_HARDWARE" ] && [ -n "$OWNER_HARDWARE" ]
+}
+
+# Whether at least two of the hardware, the machine id and the host name have changed. Some platforms give a machine a
+# new instance id at each change of its settings, so that id stands in only for hardware that has none.
+seems_another_machine() {
+  compare_with_owner || return
+  if has_hardware_id; then new_body=$NEW_HARDWARE; else new_body=$NEW_INSTANCE; fi
+  case $new_body$NEW_MACHINE_ID$NEW_HOST in yesyes*) ;; *) return 1 ;; esac
+}
+
+# Whether this disk may have begun its join on another machine. It may as well be that machine, restored or repaired.
+is_copy() {
+  seems_another_machine || [ -n "$NEW_HARDWARE" ] || { ! has_hardware_id && [ -n "$NEW_MACHINE_ID" ]; }
+}
+
+remove_guard() {
+  stop_unit kubejoin-guard.service
+  rm -f "$NODE_RECORD" "$OWNER_RECORD" "$GUARD" "$GUARD_CA" /etc/systemd/system/*.service.d/kubejoin-guard.conf
+  rm -f /etc/systemd/system/kubejoin-guard.service /etc/systemd/system/multi-user.target.wants/kubejoin-guard.service
+  rm -rf "$STATE/held" /run/kubejoin-guard
 }
 
 # Ignition's unit runs the stub at every boot until the machine has joined. The service's own unit has the same name.

@@ -60,9 +60,7 @@ reset_machine() {
   [ -z "$CONTROL_PLANE" ] || remove_control_plane
   # Network plugins keep the node's name and a token of its own.
   rm -rf /var/lib/cni/networks /var/lib/cni/results /var/lib/calico/nodename /etc/cni/net.d/*kubeconfig
-  stop_unit kubejoin-guard.service
-  rm -f "$NODE_RECORD" "$OWNER_RECORD" "$GUARD" /etc/systemd/system/*.service.d/kubejoin-guard.conf
-  rm -f /etc/systemd/system/kubejoin-guard.service /etc/systemd/system/multi-user.target.wants/kubejoin-guard.service
+  remove_guard
   rm -rf "$STATE"/joined-* "$STATE/done" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name"
   systemctl daemon-reload
 }

@@ -34,6 +34,7 @@ be_admitted() {
   retry 'asking to be admitted' try_admission
   # The admission is for this name, whatever preJoin makes of the host's.
   KJ_NODE_NAME=$NODE_NAME
+  set_original_aside
   [ "$(answer_field references)" = "$(comma_list "$KJ_REFERENCES")" ] ||
     fail "the grant's secret references changed after this script was fetched. Run the user-data again."
   write_file "$KJ_RUN/values" 600 <"$SERVICE_DIR/answer"

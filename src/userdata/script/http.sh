@@ -11,7 +11,7 @@ find_http_client() {
   fi
 }
 
-# http URL CA_FILE HEADER_LINES BODY_FILE, of which all but the first may be empty.
+# http URL CA_FILE HEADER_LINES BODY_FILE [CLIENT_FLAG...], of which all but the first may be empty.
 # Sets HTTP_STATUS (empty without an answer) and HTTP_ERROR, and leaves the answer in $HTTP_DIR/answer, which is $KJ_RUN/answer in a step.
 http() {
   : >"$HTTP_DIR/answer"
@@ -20,16 +20,16 @@ http() {
   if [ "$HTTP_CLIENT" = curl ]; then quote='"'; else quote=; fi
   printf '%s\n' "$3" | sed -n "s/..*/header = $quote&$quote/p" >"$HTTP_DIR/request"
   http_url=$1 http_ca=$2 http_body=$4
-  set --
+  shift 4
   if [ "$HTTP_CLIENT" = curl ]; then
     # Naming a directory that holds no hashed certificates keeps the system's CAs out.
-    [ -z "$http_ca" ] || set -- --cacert "$http_ca" --capath "$HTTP_DIR"
+    [ -z "$http_ca" ] || set -- "$@" --cacert "$http_ca" --capath "$HTTP_DIR"
     [ -z "$http_body" ] || set -- "$@" --data-binary "@$http_body"
     HTTP_ERROR=$(curl -q -gsS -K "$HTTP_DIR/request" --connect-timeout 10 -m 90 -D "$HTTP_DIR/headers" \
       -o "$HTTP_DIR/answer" "$@" "$http_url" 2>&1) || : >"$HTTP_DIR/headers"
   else
     mkdir -p "$HTTP_DIR/none"
-    [ -z "$http_ca" ] || set -- --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"
+    [ -z "$http_ca" ] || set -- "$@" --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"
     [ -z "$http_body" ] || set -- "$@" --post-file "$http_body"
     http_exit=0
     LC_ALL=C timeout 90 "$HTTP_CLIENT" --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \

@@ -33,7 +33,7 @@ run_steps() {
   [ -n "$KJ_PRE_JOIN" ] || step requirements 'check that a kubelet can run here' check_cgroups
   [ -z "$KJ_FILES" ] || step files "write the grant's files" write_files
   [ -z "$KJ_CA_CERTIFICATES" ] || step certificates "trust the grant's CA certificates" trust_certificates
-  [ -z "$KJ_ADMIT_FIRST" ] || step admit "ask $KJ_URL to admit this machine" be_admitted
+  [ -z "$KJ_ADMIT_FIRST$COPY_OF" ] || step admit "ask $KJ_URL to admit this machine" be_admitted
   ! has_other_secrets || step files 'remove the secrets that an earlier grant left' forget_secrets
   if [ -z "$KJ_SKIP_PREPARE" ]; then
     step host 'set up swap, kernel modules and forwarding' prepare_host
@@ -53,33 +53,8 @@ run_steps() {
   [ -z "$KJ_POST_JOIN" ] || step post-join 'run the postJoin commands' run_commands postJoin "$KJ_POST_JOIN"
 }
 
-# A provisioner's own run may meet the one that resumes after a reboot.
-take_lock() {
-  has flock || return 0
-  exec 9>>"$STATE/lock"
-  lock_until=$(($(now) + 3600))
-  until flock -n 9; do
-    [ -n "${lock_told:-}" ] || say 'waiting for another run on this machine'
-    lock_told=yes
-    [ "$(now)" -lt "$lock_until" ] || cannot_start 'another run on this machine has not ended in an hour'
-    sleep 1
-  done
-}
-
-cannot_start() {
-  say "$1"
-  exit 1
-}
-
 start() {
-  [ "$(id -u)" -eq 0 ] || cannot_start 'this must run as root. Use: sudo sh'
-  find_http_client || cannot_start 'neither curl nor GNU wget is installed. Add one to the image.'
-  mkdir -p "$STATE"
-  chmod 700 "$STATE"
-  take_lock
-  KJ_RUN=$STATE/run HTTP_DIR=$STATE/run SERVICE_DIR=$STATE/run/service
-  rm -rf "$KJ_RUN"
-  mkdir -m 700 "$KJ_RUN"
+  open_run
   # Secrets pass through these, and a file keeps its mode when it is written again.
   mkdir "$SERVICE_DIR" "$KJ_RUN/reporter"
   (umask 077 && cd "$KJ_RUN" && touch log secrets answer request service/answer service/body service/request reporter/body reporter/request)
@@ -91,13 +66,8 @@ start() {
   trap 'INTERRUPTED=yes && exit 1' HUP INT TERM
 }
 
-exec </dev/null 3>&1
-set -euf
-umask 022
-cd /
-PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin
 NODE_NAME='' NODE_IP='' PROVIDER_ID='' NODE_NO_PROXY=$KJ_NO_PROXY
-STEP=begin BEGUN='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED=''
+STEP=begin BEGUN='' COPY_OF='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED=''
 case ${KUBEJOIN_DRY_RUN:-0} in 0) DRY_RUN='' ;; *) DRY_RUN=yes ;; esac
 
 if [ -n "$DRY_RUN" ]; then

@@ -1,20 +1,24 @@
 import type { Cluster } from '../../cluster/cluster.ts'
 import { familiesOf, readServiceRanges } from '../../cluster/network.ts'
-import type { Target } from '../../distributions/types.ts'
+import type { NodeSoftware, Target } from '../../distributions/types.ts'
 import { assignments, lines, type Variables, wholeOrNothing, withoutFileWaivers } from '../../lib/shell.ts'
 import { LABEL } from '../../model/names.ts'
 import { proofStep } from '../../proofs/table.ts'
 import address from '../resident/address.sh'
+import clusterData from '../resident/cluster-data.sh'
 import files from '../resident/files.sh'
 import owner from '../resident/owner.sh'
 import { residentVariables } from '../resident/programs.ts'
 import resume from '../resident/resume.sh'
+import rival from '../resident/rival.sh'
 import { shStub, stubVariables } from '../stub.ts'
 import type { Stub } from '../types.ts'
 import admission from './admission.sh'
 import apt from './apt.sh'
 import controlPlane from './control-plane.sh'
+import copies from './copies.sh'
 import failure from './failure.sh'
+import guardAction from './guard-action.sh'
 import hardware from './hardware.sh'
 import helpers from './helpers.sh'
 import host from './host.sh'
@@ -33,6 +37,7 @@ import rpm from './rpm.sh'
 import secretFiles from './secret-files.sh'
 import service from './service.sh'
 import serving from './serving.sh'
+import start from './start.sh'
 import state from './state.sh'
 import swap from './swap.sh'
 import system from './system.sh'
@@ -77,7 +82,7 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target,
   const proof = stub.spec.proof && proofStep(stub.spec.proof, clusterId)
   const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
   const steps = [
-    ...[resume, owner, resident, requirements, swap, address, verify],
+    ...[resume, owner, clusterData, resident, rival, copies, requirements, swap, address, verify],
     ...[http, helpers, units, service, state, failure, packages, host, node, join],
     ...[system, repositories, apt, rpm, trust, kernel, mirrors],
     ...[admission, hardware, registries, files, secretFiles],
@@ -86,9 +91,26 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target,
     target.software.script,
     target.distribution.script ?? '',
     proof?.script ?? '',
+    start,
     main,
   ]
-  return wholeOrNothing('kubejoin script', [
+  return assemble('kubejoin script', variables, steps)
+}
+
+/** The script that replaces a joined machine's guard and reset. It holds no pass, and only the variables that it names. */
+export async function renderGuardScript(cluster: Cluster, stub: Stub, target: Target, software: NodeSoftware) {
+  const steps = [resume, owner, resident, http, helpers, state, files, secretFiles, software.script, start, guardAction]
+  const named = new Set(steps.join('\n').match(/(?<=\$\{?)KJ_\w+/g))
+  const variables = { ...(await readVariables(cluster, stub, target)), ...residentVariables(software) }
+  return assemble(
+    'kubejoin guard',
+    Object.fromEntries(Object.entries(variables).filter(([name]) => named.has(name))),
+    steps,
+  )
+}
+
+function assemble(title: string, variables: Variables, steps: string[]): string {
+  return wholeOrNothing(title, [
     `# shellcheck disable=SC1003,SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
     // Not all node software reads all that the shared steps set.
     `# shellcheck disable=SC2034\n{\n${withoutFileWaivers(steps.join('\n'))}}`,

@@ -19,10 +19,14 @@ one_line_certificates() {
 }
 
 # One certificate in common is enough: a bundle changes while a CA is rotated.
-refuse_other_cluster() {
+is_in_this_cluster() {
   [ -s "${SOFTWARE_CA:-}" ] || return 0
   one_line_certificates "$KJ_RUN/cluster-ca.pem" >"$KJ_RUN/ours"
-  one_line_certificates "$SOFTWARE_CA" | grep -qFxf "$KJ_RUN/ours" ||
+  one_line_certificates "$SOFTWARE_CA" | grep -qFxf "$KJ_RUN/ours"
+}
+
+refuse_other_cluster() {
+  is_in_this_cluster ||
     fail "this machine belongs to another cluster, whose CA is $SOFTWARE_CA. It was left as it is. To move it, first run: $RESET"
 }
 
@@ -57,23 +61,26 @@ forget_resume() {
 mark_joined() {
   ln -sf "$SOFTWARE_CREDENTIAL" "$KJ_JOINED"
   forget_resume
-  rm -f "$STATE/machine-key" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name"
+  rm -rf "$STATE/machine-key" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name" "$STATE/set-aside"
+}
+
+stop_if_joined() {
+  install_reset
+  refuse_other_cluster
+  [ -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ] || return 0
+  [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
+    fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
+  refuse_unrecorded_copy
+  mark_joined
+  say 'this machine has already joined'
+  exit 0
 }
 
 begin() {
   printf '%s\n' "$KJ_CLUSTER_CA" >"$KJ_RUN/cluster-ca.pem"
   place_reset
-  leave_if_copy
-  install_reset
-  refuse_other_cluster
-  if [ -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ]; then
-    [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
-      fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
-    refuse_unrecorded_copy
-    mark_joined
-    say 'this machine has already joined'
-    exit 0
-  fi
+  examine_disk
+  [ -n "$COPY_OF" ] || stop_if_joined
   case $(uname -m) in
     x86_64 | amd64) ARCH=amd64 ;;
     aarch64 | arm64) ARCH=arm64 ;;
@@ -85,8 +92,10 @@ begin() {
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
   guess_name
   note_name
-  install_guard
-  load_machine_key
+  if [ -z "$COPY_OF" ]; then
+    install_guard
+    load_machine_key
+  fi
   resume_at_next_boot
   choose_no_proxy
   start_reporter

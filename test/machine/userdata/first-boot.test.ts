@@ -107,8 +107,17 @@ describe("a node that joined with the first release's user-data", () => {
     expect(await original.run('systemctl is-active board-swap; cat /proc/swaps')).not.toContain('/var/swap')
   })
 
-  test('follows a new lease, and turns late swap off, without a reboot', async () => {
-    await original.run(`swapon /var/swap; ip address flush dev eth0 scope global
+  test('keeps swap that an admin has turned on and allowed, also when the kubelet restarts', async () => {
+    onTestFinished(() => original.run('rm /etc/default/kubelet'))
+    await original.write({ '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS=--fail-swap-on=false\n' })
+
+    await original.run('swapon /var/swap; systemctl restart kubelet; sleep 6')
+
+    expect(await original.run('systemctl is-active kubelet; cat /proc/swaps')).toContain('/var/swap')
+  })
+
+  test('follows a new lease without a reboot, though the kubelet then refuses the swap', async () => {
+    await original.run(`ip address flush dev eth0 scope global
       ip address add 192.0.2.54/24 dev eth0; ip route add default via 192.0.2.1`)
 
     await expect.poll(() => addressesOf('original')).toEqual(['192.0.2.54'])
@@ -122,7 +131,7 @@ describe("a node that joined with the first release's user-data", () => {
 
     await clone.waitForCloudInit()
 
-    expect(await clone.output()).toMatch(/this disk is a copy of original's.*Node clone has joined/s)
+    expect(await clone.output()).toMatch(/this disk is a copy of original's.*set aside.*Node clone has joined/s)
     await waitForReady(site.plane, clone)
     expect((await site.node('original')).status.nodeInfo.machineID).toBe(before)
     expect(await clone.run('journalctl -b -o cat -u kubelet')).not.toContain('node="original"')

@@ -1,0 +1,18 @@
+import { type Command, Option } from 'commander'
+import { guardScriptOf } from '../../grants/guard-script.ts'
+import { openCluster } from '../api.ts'
+import { printExactly } from '../io/output.ts'
+import { examples, type KubeconfigOptions, withKubeconfig } from '../options.ts'
+
+async function run(grant: string, options: KubeconfigOptions): Promise<void> {
+  printExactly(`${await guardScriptOf(await openCluster(options), grant)}\n`)
+}
+
+export function define(command: Command): void {
+  const action = new Option('--action <name>', 'guard: replace the guard and kubejoin-reset, and stop nothing')
+  command
+    .argument('<grant>', 'the grant that the node joined under')
+    .addOption(action.choices(['guard']).makeOptionMandatory())
+  withKubeconfig(command).action(run)
+  examples(command, 'kubejoin script workers --action guard | ssh root@192.0.2.21 sh')
+}
