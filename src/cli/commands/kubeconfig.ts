@@ -10,7 +10,7 @@ import { NAMESPACE } from '../../model/names.ts'
 import { openCluster } from '../api.ts'
 import { apiServerCaOf, clusterEntry, contextName, serverUrl } from '../api-server.ts'
 import { when } from '../io/layout.ts'
-import { printExactly, remark, warn } from '../io/output.ts'
+import { keepOutputPrivate, printExactly, remark, warn } from '../io/output.ts'
 import { examples, type KubeconfigOptions, notEmpty, withKubeconfig } from '../options.ts'
 
 interface Flags extends KubeconfigOptions {
@@ -33,6 +33,7 @@ async function run(flags: Flags): Promise<void> {
   await readSettings(cluster)
   const name = flags.name ?? cluster.name
   const entry = await clusterEntry(cluster, flags, { ...flags, ca: await apiServerCaOf(flags.apiServerCa) })
+  if (!store) keepOutputPrivate()
   const lifeMs = flags.ttl ?? TOKEN_LIFE
   const { expiresAt, secret } = await issueCredential(cluster, { context: name, lifeMs }, async ({ token }) => {
     const config = kubeconfigOf(name, entry, token)

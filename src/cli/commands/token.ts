@@ -3,7 +3,7 @@ import type { TokenSummary } from '../../tokens/summary.ts'
 import { allPages, type InputOf, type OutputOf, openApi, revokeFully } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
 import { type Columns, relative, showList, table, when } from '../io/layout.ts'
-import { remark, show, warn } from '../io/output.ts'
+import { keepOutputPrivate, remark, show, warn } from '../io/output.ts'
 import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
 import { type RevokeOptions, showRevocation } from '../revocation.ts'
 
@@ -24,6 +24,7 @@ const COLUMNS: Columns<TokenSummary> = {
 async function create(options: ApiOptions & InputOf<'createToken'>): Promise<void> {
   const body = { ttl: options.ttl, description: options.description, format: options.format }
   const token = await (await openApi(options)).createToken(body)
+  keepOutputPrivate()
   await show(options, token, () => token.command)
   remark(`Token ${token.id} is shown only once. It joins machines under any name until ${when(token.expiresAt)}.`)
   warn(token.warnings)

@@ -17,7 +17,7 @@ import { localApi, openCluster } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
 import { worksUntil } from '../io/layout.ts'
 import { logTo } from '../io/log.ts'
-import { printExactly, remark, warn } from '../io/output.ts'
+import { keepOutputPrivate, printExactly, remark, warn } from '../io/output.ts'
 import { examples, type KubeconfigOptions, notEmpty, withKubeconfig } from '../options.ts'
 import { addInstallFlags, type InstallFlags, installWithFlags } from './install.ts'
 import { addServeFlags, type ServeFlags, serveOptionsOf, serveUntilStopped } from './serve.ts'
@@ -86,6 +86,7 @@ async function run(flags: Flags): Promise<void> {
     context: cluster.name,
     log: logTo(process.stderr),
   })
+  keepOutputPrivate()
   printExactly(view.userData)
   remark(
     `Boot a machine with the user-data of grant "${flags.grant}". It holds a secret, and ${worksUntil(view.expiresAt)}.`,

@@ -4,7 +4,7 @@ import { DEFAULT_FORMAT, FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { openApi } from '../api.ts'
 import { readText } from '../io/files.ts'
 import { worksUntil } from '../io/layout.ts'
-import { isForPeople, printExactly, remark, show, warn } from '../io/output.ts'
+import { isForPeople, keepOutputPrivate, printExactly, remark, show, warn } from '../io/output.ts'
 import { type ApiOptions, collect, examples, withApi } from '../options.ts'
 
 /** Adds the flags of `user-data` that only some formats take. */
@@ -37,6 +37,7 @@ async function run(grant: string, options: ApiOptions & { format: string }): Pro
   const api = await openApi(options)
   const view = await api.renderUserData({ name: grant, ...body })
   const { format, contentType, passId, expiresAt, userData } = view
+  keepOutputPrivate()
   if (isForPeople(options)) printExactly(userData)
   // Terraform's `external` data source takes only a flat map of strings.
   else await show(options, { grant, format, contentType, passId, expiresAt, userData }, () => userData)

@@ -1,4 +1,5 @@
 // Results go to stdout and remarks to stderr. Whatever passes through here cannot put control codes on a terminal.
+import { fchmodSync, fstatSync } from 'node:fs'
 import { oneLine, printable } from '../../lib/text.ts'
 import type { OutputOptions } from '../options.ts'
 
@@ -31,6 +32,13 @@ export const print = (text: string) => void (text && process.stdout.write(`${pri
 /** For text whose bytes matter, such as user-data. Only a terminal gets it altered. */
 export const printExactly = (text: string) =>
   void process.stdout.write(process.stdout.isTTY ? escapeUnsafe(text) : text)
+
+/** Call this before printing a pass or a token. A shell makes the file of `> FILE` readable by everyone. */
+export function keepOutputPrivate(): void {
+  const output = fstatSync(process.stdout.fd)
+  const mayChange = [0, output.uid].includes(process.getuid?.() ?? -1)
+  if (output.isFile() && mayChange) fchmodSync(process.stdout.fd, output.mode & 0o700)
+}
 
 export const remark = (text: string) => void process.stderr.write(`${printable(text).trimEnd()}\n`)
 

@@ -19,6 +19,17 @@ beforeAll(async () => {
   await rig.service.machine((await rig.grant({}, 'workers')).pass, 'rack7-a').join()
 })
 
+test.each([
+  ['user-data gpu', '600'],
+  ['user-data gpu -o json', '600'],
+  ['token create -o json', '600'],
+  ['kubeconfig', '600'],
+  ['grant list', '644'],
+])('"kubejoin %s > FILE" leaves a file with mode %s, so that only its owner reads a secret', async (line, mode) => {
+  const script = `umask 022; rm -f printed; kubejoin ${line} >printed; stat -c %a printed`
+  expect(await run('sh', ['-ec', script], { env, cwd: rig.plane.dir })).toBe(`${mode}\n`)
+})
+
 const wordsIn = (lines: string) => lines.match(/^[^\t\n]+/gm) ?? []
 
 test.each([
