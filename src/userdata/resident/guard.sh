@@ -76,7 +76,7 @@ accept() {
   record_owner "$OWNER_NODE"
   [ ! -d "$STATE/held" ] || find "$STATE/held" -name 'joined-*' -exec mv -f {} "$STATE" \;
   # A stub distrusts a mark that is older than the machine id.
-  [ -z "$NEW_MACHINE_ID" ] || find "$STATE" -maxdepth 1 -name 'joined-*' -exec touch -h {} +
+  find "$STATE" -maxdepth 1 -name 'joined-*' -exec touch -h {} +
   rm -rf "$STATE/held" "$STATE/copy"
 }
 

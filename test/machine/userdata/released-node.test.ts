@@ -1,6 +1,7 @@
 // A node that has the guard, the reset and the user-data of release 34d43dc.
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
-import { boot, startKubejoin, succeeded, waitForReady } from '../../lab/index.ts'
+import { commandLine } from '../../lab/command-line.ts'
+import { boot, succeeded, waitForReady } from '../../lab/index.ts'
 import { copyOf, hasRunKubelet, isNode, SHORT_LEASE, withUuid } from '../host/hardware.ts'
 import { hasJoined } from '../host/joined.ts'
 import { backToRelease, filesOf, RECORDED, releasedStub } from '../host/released.ts'
@@ -8,10 +9,10 @@ import { startSite } from '../host/site.ts'
 
 const CREDENTIAL = '/var/lib/kubelet/pki/kubelet-client-current.pem'
 const SLOWLY = { timeout: 180_000, interval: 1000 }
-let site, kubejoin, grant, node
+let site, grant, node
 
 const becomesTheNode = (machine) => expect.poll(() => isNode(site.plane, machine, 'released'), SLOWLY).toBe(true)
-const guardScript = () => kubejoin.cli(['script', grant.name, '--action', 'guard'])
+const guardScript = () => commandLine({ KUBECONFIG: site.plane.kubeconfig }).out(`script ${grant.name} --action guard`)
 
 async function turnOn() {
   if (!node.isOn()) await node.reboot()
@@ -26,7 +27,6 @@ async function bootCopy(options = {}) {
 
 beforeAll(async () => {
   site = await startSite({ plane: SHORT_LEASE })
-  kubejoin = await startKubejoin(site.plane, { serve: false })
   await succeeded(site.plane.api('POST', '/api/v1/namespaces/kubejoin-secrets/secrets', RECORDED.secret))
   grant = await site.grant(RECORDED.spec)
   node = await boot({ ...RECORDED.machine, userData: releasedStub(grant) })
@@ -100,7 +100,7 @@ test('one command replaces the guard and the reset, holds no pass, and does not 
   await becomesTheNode(node)
 
   await node.run('kubejoin-reset')
-  expect((await node.exec(`grep -rl ${RECORDED.secret.stringData.keytab} /etc /var/lib`)).stdout).toBe('')
+  expect((await node.exec('grep -rlFf - /etc /var/lib', { input: RECORDED.secret.stringData.keytab })).stdout).toBe('')
 })
 
 describe('a node with no guard, as the first release or a pasted line leaves it', () => {

@@ -1,0 +1,1 @@
+export { controlPlaneImage as default } from './kubeadm-cluster.ts'
