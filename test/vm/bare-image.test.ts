@@ -73,5 +73,6 @@ test('a bare virtual machine installs its packages, joins, and runs pods with sw
   reached('ran a pod after a reboot')
 
   expect(await vm.run('swapon --verbose /dev/vdb && echo on')).toMatch(/\non\n$/)
+  await vm.run('systemctl restart kubelet')
   await waitFor('swap to go off again', async () => (await swapInUse()) === '', { ...slowly, timeout: 5 * MINUTE })
 })

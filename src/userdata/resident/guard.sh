@@ -31,9 +31,14 @@ awaits_user_data() {
   case $(systemctl is-system-running) in initializing | starting) ;; *) return 1 ;; esac
 }
 
+# Whether a boot's id is this disk's own, or one whose Lease has been seen to be quiet. No id at all counts too.
+is_known_boot() {
+  case $1 in '' | "$THIS_BOOT" | "$OWNER_BOOT") ;; *) grep -qsxF "$1" "$GUARD_RUN/boots" ;; esac
+}
+
 # Sets WHY and succeeds if the node software must wait. Otherwise RIVAL is "none" if the Lease has shown that.
 must_wait() {
-  RIVAL=unknown
+  RIVAL=unknown REPORTER=''
   compare_with_owner || return 1
   node=${OWNER_NODE:-another machine}
   if [ ! -e "$SOFTWARE_CREDENTIAL" ]; then
@@ -41,7 +46,7 @@ must_wait() {
     [ -e "$STATE/machine-key" ] && is_copy && ! holds_control_plane
     return
   fi
-  if is_running || { [ "$THIS_BOOT" = "$OWNER_BOOT" ] && ! is_copy; }; then return 1; fi
+  ! is_running || return 1
   if [ "$1" != resume ] && ! holds_control_plane; then
     WHY="this disk is a copy of $node's, under another host name. Run its user-data, or $RESET. If this machine is that node, run: sh $GUARD accept"
     ! is_renamed_copy || return 0
@@ -50,9 +55,10 @@ must_wait() {
   fi
   WHY="another machine is running as Node $node. This one takes over if that one stops. To join it as a new node, give it another host name and run its user-data."
   [ -n "$OWNER_NODE" ] && find_http_client || return 1
-  if [ -z "$NEW_HARDWARE$NEW_MACHINE_ID$NEW_INSTANCE$NEW_HOST" ]; then
-    # A restored copy may have taken over while this machine was off.
-    other_boot_reported "$OWNER_NODE" "$OWNER_BOOT" && has_rival "$OWNER_NODE" 0
+  REPORTER=$(reporting_boot "$OWNER_NODE")
+  if [ -z "$NEW_HARDWARE$NEW_MACHINE_ID$NEW_INSTANCE$NEW_HOST" ] || { [ "$THIS_BOOT" = "$OWNER_BOOT" ] && ! is_copy; }; then
+    # A restored copy may have taken over while this machine, or its kubelet, was off.
+    ! is_known_boot "$REPORTER" && has_rival "$OWNER_NODE" 0
   elif holds_control_plane; then
     # The API server that would answer may be this machine's own.
     has_rival "$OWNER_NODE" 0
@@ -82,6 +88,9 @@ accept() {
 
 let_start() {
   rm -f "$GUARD_RUN/lease"
+  for known in "$OWNER_BOOT" "$REPORTER"; do
+    grep -qsxF "$known" "$GUARD_RUN/boots" || echo "$known" >>"$GUARD_RUN/boots"
+  done
   if ! is_copy; then
     accept
   elif [ ! -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ]; then

@@ -16,14 +16,14 @@ read_as_node() {
   fi
 }
 
-# other_boot_reported NODE BOOT_ID succeeds if the Node's last report came from any boot but that one.
-other_boot_reported() {
-  read_as_node "/api/v1/nodes/$1"
-  [ "$HTTP_STATUS" = 200 ] && ! grep -q "\"bootID\": *\"$2\"" "$HTTP_DIR/answer"
+answer_value() {
+  sed -n "s/.*\"$1\": *\"*\([^\",}]*\).*/\1/p" "$HTTP_DIR/answer"
 }
 
-lease_field() {
-  sed -n "s/.*\"$1\": *\"*\([^\",}]*\).*/\1/p" "$HTTP_DIR/answer"
+# reporting_boot NODE prints the id of the boot that last reported as that Node, if it can be read.
+reporting_boot() {
+  read_as_node "/api/v1/nodes/$1"
+  answer_value bootID
 }
 
 # has_rival NODE SECONDS succeeds if something renews the Node's Lease, or did so a moment ago. If the API server does not
@@ -36,7 +36,7 @@ has_rival() {
     read_as_node "/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/$1"
     case $HTTP_STATUS in
       200)
-        renewal=$(lease_field renewTime) duration=$(lease_field leaseDurationSeconds)
+        renewal=$(answer_value renewTime) duration=$(answer_value leaseDurationSeconds)
         # Two readings are compared, and not a reading with the time, so no clock has to be right.
         [ "${renewal:=never}" = "$last_renewal" ] || rival=${last_renewal:+yes} last_renewal=$renewal quiet_since=$(now)
         echo "$last_renewal $quiet_since $rival" >"$GUARD_RUN/lease"

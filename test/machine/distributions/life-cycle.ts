@@ -1,6 +1,7 @@
 // One node's life on k0s, k3s or RKE2. test/machine runs it against the stand-ins, and test/real against the real programs.
 import { expect } from 'vitest'
 import { type Machine, runPod, waitFor, waitForReady } from '../../lab/index.ts'
+import { expectGuardToWork } from '../host/joined.ts'
 import { bootWithGrant, expectNodeOptions, joinOf, NODE_OPTIONS } from '../stand-ins/joining.ts'
 
 export interface Subject {
@@ -76,6 +77,7 @@ export async function liveThrough(subject: Subject) {
   const addresses = async () => (await plane.api('GET', `/api/v1/nodes/${name}`)).body.status.addresses
   await expect.poll(addresses, SLOWLY).toContainEqual({ type: 'InternalIP', address: '192.0.2.22' })
   await expectPodToRun(subject, first)
+  await expectGuardToWork(kubejoin, first, name, unitOf(subject))
   if (software !== 'k0s') await expectRenewal(subject, first)
   await first.stop()
 

@@ -1,3 +1,4 @@
+import { expect } from 'vitest'
 import { waitFor } from '../../lab/index.ts'
 
 /** A lab machine that reboots itself stays off until it is started again. */
@@ -13,3 +14,12 @@ export const hasJoined = (machine) =>
   }).catch(async (error) => {
     throw new Error(`${error}\n${await machine.output()}\n${await machine.run('journalctl -n 40 -u "kubejoin*"')}`)
   })
+
+/** On a node that has rebooted: the guard could read the Node with this software's certificate, and can be replaced. */
+export async function expectGuardToWork(kubejoin, machine, grant: string, unit: string) {
+  expect(JSON.parse(await machine.read('/run/kubejoin-guard/answer'))).toMatchObject({ kind: 'Node' })
+  const running = () => machine.run(`systemctl show -P InvocationID ${unit}`)
+  const [before, input] = [await running(), await kubejoin.cli(['script', grant, '--action', 'guard'])]
+  expect(await machine.run('sh', { input })).toContain('The guard and kubejoin-reset are up to date')
+  expect(await running()).toBe(before)
+}

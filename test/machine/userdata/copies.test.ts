@@ -69,10 +69,11 @@ test('a clone under the same host name and machine id waits while its original r
   await becomesTheNode(original)
   expect(await hasRunKubelet(clone)).toBe(false)
 
-  await original.powerOff()
+  await original.run('systemctl stop kubelet')
   await becomesTheNode(clone)
 
   // The original, whose ids are all as they were, is now the one that must wait.
+  expect((await original.exec('systemctl start kubelet')).status).toBe(1)
   await original.reboot()
   await expect.poll(() => guardSaid(original), SLOWLY).toContain('another machine is running as Node original')
   expect(await hasRunKubelet(original)).toBe(false)
