@@ -1,12 +1,16 @@
 import { stateOf } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
+import { isSilent } from '../distributions/members.ts'
 import { updateLists } from '../joins/certificates/hand-over.ts'
 import { isHeldBy, nameClaim } from '../joins/claims/leases.ts'
 import { forgetControlPlane, wasControlPlane } from '../joins/claims/reserved-names.ts'
 import { joinsNamed } from '../joins/find.ts'
+import type { KubeNode } from '../kube/objects.ts'
+import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
 import { isTrusted } from '../model/join.ts'
+import { statefulPodsOn } from './drain.ts'
 import type { EvictOptions } from './evict.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
@@ -16,6 +20,8 @@ import { readWorker, vacate } from './vacate.ts'
 export interface RemoveOptions extends EvictOptions {
   /** Refuse if another Node has the name by now. */
   uid?: string
+  /** The admin's word that the Node's pods have stopped. */
+  machineIsOff?: boolean
 }
 
 const notesFor = async (ctx: Context, name: string) => [
@@ -32,8 +38,19 @@ async function readOccupancy(ctx: Context, name: string) {
   return { occupancy, history: joins }
 }
 
-async function freeName(ctx: Context, name: string, deed: string, { reason, dryRun, uid }: RemoveOptions) {
+/** Only an admin's own kubeconfig can see pods. The service may not, and its answer says what becomes of them. */
+async function refuseRunningTwice({ cluster }: Context, { metadata: { name } }: KubeNode): Promise<void> {
+  const [pod] = (cluster.identity !== 'service' && (await ifAllowed(statefulPodsOn(cluster, name)))) || []
+  if (pod)
+    throw new Problem(
+      'conflict',
+      `Node "${name}" has a StatefulSet's pod, ${pod}, which would be started elsewhere while it may still run there. Drain the node with: kubejoin node retire ${name}. Or switch its machine off, and add --machine-is-off.`,
+    )
+}
+
+async function freeName(ctx: Context, name: string, deed: 'Removed' | 'Replaced', options: RemoveOptions) {
   const { cluster } = ctx
+  const { reason, dryRun, uid, machineIsOff } = options
   const [{ occupancy, history }, secret, state] = await Promise.all([
     readOccupancy(ctx, name),
     passwordSecretOf(cluster, name),
@@ -50,6 +67,9 @@ async function freeName(ctx: Context, name: string, deed: string, { reason, dryR
       'conflict',
       `Another machine has the name "${name}" by now. Look at it before you run this again.`,
     )
+  // Whoever replaces a node says that its machine was re-imaged. Only a kubelet that still reports contradicts that.
+  const { node } = occupancy
+  if (node && !machineIsOff && (deed === 'Removed' || !isSilent(node))) await refuseRunningTwice(ctx, node)
   const told = {
     nodes: [found],
     notes: await notesFor(ctx, name),

@@ -17,6 +17,7 @@ const params = z.object({ name: z.string().max(253).regex(DNS_NAME, 'must be the
 const Action = Reason.extend({ dryRun: z.boolean().optional().describe('Only say what would be done.') })
 const Removal = Action.extend({
   uid: z.string().max(64).optional().describe("The Node's uid, so that a repeat cannot hit its replacement."),
+  machineIsOff: z.boolean().optional().describe("The machine is switched off, so its StatefulSets' pods have stopped."),
 })
 const EvictedName = z.object({ name: z.string(), evicted: Act.optional() }).meta({ id: 'EvictedName' })
 export type EvictedName = z.infer<typeof EvictedName>

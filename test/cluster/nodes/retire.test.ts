@@ -1,8 +1,8 @@
 import { beforeAll, describe, expect, test } from 'vitest'
-import { startKubejoin, succeeded } from '../../lab/index.ts'
+import { NO_KUBELETS, startKubejoin, succeeded } from '../../lab/index.ts'
 import { codeOf, unique, useRig } from '../rig.ts'
 
-const rig = useRig()
+const rig = useRig(NO_KUBELETS)
 const NODES = '/api/v1/nodes'
 const PODS = '/api/v1/namespaces/default/pods'
 const BUDGETS = '/apis/policy/v1/namespaces/default/poddisruptionbudgets'
@@ -14,7 +14,10 @@ beforeAll(async () => {
 const api = (...call: [string, string, unknown?]) => succeeded(rig.plane.api(...call))
 const retire = (name, ...flags) => kubejoin.attempt(['node', 'retire', name, ...flags])
 const nodeOf = (name) => rig.plane.api('GET', `${NODES}/${name}`)
-const READY = { conditions: [{ type: 'Ready', status: 'True' }] }
+const ready = (status: string) => ({ conditions: [{ type: 'Ready', status }] })
+const READY = ready('True')
+/** Only a kubelet's word ends such a pod. */
+const STATEFUL = { owner: 'StatefulSet', terminationGracePeriodSeconds: 1 }
 
 async function joined(grant, status: object = READY) {
   const machine = rig.service.machine(grant.pass)
@@ -95,9 +98,9 @@ describe('node retire', () => {
     await joined(grant)
   })
 
-  test('changes nothing while pods would lose work, and does not wait for a kubelet that is down', async () => {
-    const node = await joined(await rig.grant(), { conditions: [{ type: 'Ready', status: 'Unknown' }] })
-    const bare = await pod(node.name, { owner: '', terminationGracePeriodSeconds: 1 } as any)
+  test('changes nothing while pods would lose work', async () => {
+    const node = await joined(await rig.grant())
+    const bare = await pod(node.name, { owner: '' })
     const scratch = await pod(node.name, { volumes: [{ name: 'scratch', emptyDir: {} }] } as any)
     const refused = await retire(node.name, '--yes')
     expect(refused.status).toBe(3)
@@ -123,6 +126,74 @@ describe('node retire', () => {
     expect(
       (await rig.plane.api('POST', `${PODS}/${name}/eviction`, eviction, { token: rig.tokens.service })).status,
     ).toBe(403)
+  })
+})
+
+describe('a pod that may still run', () => {
+  const isStopping = async (name) => Boolean((await api('GET', `${PODS}/${name}`)).metadata.deletionTimestamp)
+
+  test('keeps an unreachable node from being retired, until the admin says that its machine is off', async () => {
+    const { name } = await joined(await rig.grant(), ready('Unknown'))
+    const db = await pod(name, STATEFUL)
+    for (const flag of ['--dry-run', '--yes'])
+      expect(await retire(name, flag)).toMatchObject({
+        status: 3,
+        stdout: expect.stringContaining(`default/${db}: it may still be running`),
+        stderr: expect.stringContaining('--machine-is-off'),
+      })
+    expect([(await nodeOf(name)).body.spec.unschedulable, await isStopping(db)]).toEqual([undefined, false])
+    expect(await retire(name, '--yes', '--machine-is-off')).toMatchObject({
+      status: 0,
+      stderr: expect.not.stringContaining('has left'),
+    })
+    expect((await nodeOf(name)).status).toBe(404)
+  })
+
+  test('stops the drain of a node that becomes unreachable meanwhile', async () => {
+    const { name } = await joined(await rig.grant())
+    const db = await pod(name, STATEFUL)
+    const retiring = retire(name, '--yes')
+    await expect.poll(() => isStopping(db)).toBe(true)
+    await api('PATCH', `${NODES}/${name}/status`, { status: ready('Unknown') })
+    const { status, stderr } = await retiring
+    expect([status, stderr, (await nodeOf(name)).status]).toEqual([3, expect.stringContaining('--machine-is-off'), 200])
+    expect(stderr).not.toContain('has left')
+  })
+
+  test('is waited for on a node that is only NotReady, whatever the admin says of the machine', async () => {
+    const { name } = await joined(await rig.grant(), ready('False'))
+    const db = await pod(name, STATEFUL)
+    expect(await retire(name, '--yes', '--timeout', '3s', '--machine-is-off')).toMatchObject({
+      status: 3,
+      stdout: expect.stringContaining(`${db}: it is stopping`),
+    })
+    await api('DELETE', `${PODS}/${db}?gracePeriodSeconds=0`)
+    expect((await retire(name, '--yes')).status).toBe(0)
+  })
+
+  test("is neither a DaemonSet's nor one that has finished", async () => {
+    const { name } = await joined(await rig.grant(), ready('Unknown'))
+    await pod(name, { owner: 'DaemonSet' })
+    await api('PATCH', `${PODS}/${await pod(name, STATEFUL)}/status`, { status: { phase: 'Succeeded' } })
+    expect((await retire(name, '--yes')).status).toBe(0)
+  })
+
+  test("stops node remove if it is a StatefulSet's, and node replace too while the old kubelet runs", async () => {
+    const grant = await rig.grant()
+    const run = (verb, name, ...flags) => kubejoin.attempt(['node', verb, name, '--yes', ...flags])
+    const [cutOff, reimaged, plain] = await Promise.all([0, 1, 2].map(() => joined(grant, ready('Unknown'))))
+    const running = await joined(grant)
+    for (const { name } of [cutOff, reimaged, running]) await pod(name, STATEFUL)
+    await pod(plain.name)
+    for (const [verb, { name }, advice] of [
+      ['remove', cutOff, '--machine-is-off'],
+      ['replace', running, 'node retire'],
+    ] as const) {
+      expect(await run(verb, name)).toMatchObject({ status: 1, stderr: expect.stringContaining(advice) })
+      expect((await nodeOf(name)).status).toBe(200)
+    }
+    expect((await run('remove', cutOff.name, '--machine-is-off')).status).toBe(0)
+    expect([(await run('replace', reimaged.name)).status, (await run('remove', plain.name)).status]).toEqual([0, 0])
   })
 })
 

@@ -9,9 +9,11 @@ import { defineList } from './list.ts'
 import { confirmPlan, type NodeOptions, showOutcome, type Verb } from './outcome.ts'
 import { defineRetire } from './retire.ts'
 
-async function act(verb: Verb, name: string, options: NodeOptions): Promise<void> {
+async function act(verb: Verb, name: string, options: NodeOptions & { machineIsOff?: true }): Promise<void> {
   const api = await openApi(options)
-  const call = (more: { dryRun?: true; uid?: string }) => api[`${verb}Node`]({ name, reason: options.reason, ...more })
+  const { reason, machineIsOff } = options
+  const call = (more: { dryRun?: true; uid?: string }) =>
+    api[`${verb}Node`]({ name, reason, ...(machineIsOff && { machineIsOff }), ...more })
   const plan = await call({ dryRun: true })
   if (options.dryRun) return showOutcome(options, verb, plan)
   if (plan.nodes.length > 0) await confirmPlan(options, verb, plan)
@@ -66,6 +68,8 @@ export function define(command: Command): void {
 
   for (const [verb, description] of BY_NAME) {
     const acting = command.command(verb).description(description).argument('<name>', "the node's name")
+    if (verb !== 'readmit')
+      acting.option('--machine-is-off', "you have made sure that its StatefulSets' pods cannot run on")
     withApi(withDryRun(withReason(acting))).action((name: string, options: NodeOptions) => act(verb, name, options))
     examples(acting, `kubejoin node ${verb} w1`, `kubejoin node ${verb} w1 --yes`)
   }

@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { Cluster } from '../../../cluster/cluster.ts'
 import { Problem } from '../../../lib/problems.ts'
 import { parseDuration } from '../../../lib/time.ts'
-import type { DrainOptions, PodReport } from '../../../nodes/drain.ts'
+import type { DrainOptions, PodReport, Round } from '../../../nodes/drain.ts'
 import type { AffectedNode } from '../../../nodes/outcome.ts'
 import { type Api, localApi, openCluster } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
@@ -28,17 +28,21 @@ async function refuseUnknown(api: Api, name: string, found: AffectedNode | undef
     throw new Problem('not_found', `No Node and no join has the name "${name}". See them with: kubejoin node list`)
 }
 
-/** Says what changes from one round of a drain to the next. Gives the pods that are left at the end. */
-async function follow(rounds: AsyncIterable<PodReport[]>): Promise<PodReport[]> {
-  let before: PodReport[] = []
-  for await (const left of rounds) {
-    const [told, names] = [new Set(before.map(lineOf)), new Set(left.map(({ pod }) => pod))]
-    for (const { pod } of before) if (!names.has(pod)) remark(`${pod} has left.`)
-    for (const line of left.map(lineOf)) if (!told.has(line)) remark(`Waiting for ${line}`)
-    before = left
+/** Says what changes from one round of a drain to the next. Gives the last round. */
+async function follow(rounds: AsyncIterable<Round>): Promise<Round> {
+  let last: Round = { left: [], isUnreachable: false }
+  for await (const round of rounds) {
+    const [told, names] = [new Set(last.left.map(lineOf)), new Set(round.left.map(({ pod }) => pod))]
+    const fate = round.isUnreachable ? 'counts as stopped' : 'has left'
+    for (const { pod } of last.left) if (!names.has(pod)) remark(`${pod} ${fate}.`)
+    for (const line of round.left.map(lineOf)) if (!told.has(line)) remark(`Waiting for ${line}`)
+    last = round
   }
-  return before
+  return last
 }
+
+const unreachable = (name: string) =>
+  `node ${name} is unreachable. Deleting it would start its pods elsewhere while they may still run there. Bring it back, or switch its machine off and add --machine-is-off.`
 
 async function retire(cluster: Cluster, name: string, options: RetireOptions): Promise<void> {
   const { cordon, drain, planDrain } = await import('../../../nodes/drain.ts')
@@ -47,11 +51,12 @@ async function retire(cluster: Cluster, name: string, options: RetireOptions): P
   // Whatever would stop the eviction must do so before any pod has moved.
   const [found] = (await evict(true)).nodes
   await refuseUnknown(api, name, found)
-  const [node, { pods, losesWork }] = await Promise.all([cluster.nodes.get(name), planDrain(cluster, name, options)])
+  const { node, pods, losesWork, isBlind } = await planDrain(cluster, name, options)
   const result = { name, dryRun: Boolean(options.dryRun), complete: false, pods }
   const plan = `This will cordon node ${name}, drain ${count(pods.length, 'pod')}, delete the Node, bar its name and free its place.${listed('Pods', pods)}`
-  if (options.dryRun || losesWork) {
-    await show(options, { ...result, complete: !losesWork }, () => plan)
+  if (options.dryRun || losesWork || isBlind) {
+    await show(options, { ...result, complete: !losesWork && !isBlind }, () => plan)
+    if (isBlind) throw new Finding(`Nothing was changed, because ${unreachable(name)}`)
     if (losesWork)
       throw new Finding('Nothing was changed, because some pods would lose work. Move them, or add the flags.')
     return
@@ -62,9 +67,11 @@ async function retire(cluster: Cluster, name: string, options: RetireOptions): P
     await cordon(cluster, node)
     remark(`Cordoned node ${name}.`)
   }
-  const left = await follow(drain(cluster, name, parseDuration(options.timeout), options))
+  const { left, isUnreachable } = await follow(drain(cluster, name, parseDuration(options.timeout), options))
   if (left.length > 0) {
     await show(options, { ...result, pods: left }, () => listed(`Still on node ${name}`, left).trimStart())
+    if (isUnreachable && !options.machineIsOff)
+      throw new Finding(`The drain has stopped, and the node stays cordoned, because ${unreachable(name)}`)
     throw new Finding(
       `The drain has not ended in ${options.timeout}, and the node stays cordoned. Run this again to go on, or stop with: kubectl uncordon ${name}`,
     )
@@ -87,6 +94,7 @@ export function defineRetire(node: Command): void {
     .option('--timeout <duration>', 'how long to wait for its pods to leave', duration, '10m')
     .option('--force', 'also evict pods that no controller would start again')
     .option('--delete-emptydir-data', 'also evict pods that have emptyDir volumes, whose data is lost')
+    .option('--machine-is-off', 'you have made sure that the machine of an unreachable node is switched off')
   withKubeconfig(withOutput(withDryRun(withReason(command)))).action(async (name: string, options: RetireOptions) =>
     retire(await openCluster(options), name, options),
   )
