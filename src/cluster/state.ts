@@ -20,6 +20,8 @@ const State = z.looseObject({
   /** The keys whose passes work. New passes are signed by the first. */
   keys: z.tuple([SigningKey], SigningKey),
   keysRotated: Act.optional(),
+  /** When all earlier keys were last retired at once, as after a leak. */
+  keysRetiredAt: z.string().optional(),
   frozen: Act.optional(),
   /** When each name was last seen on a control-plane Node. */
   controlPlaneNames: z.record(z.string(), z.string()).optional(),

@@ -41,7 +41,7 @@ export async function rotateKeys(ctx: Context, retireNow: boolean, reason?: stri
   const { keys } = await updateState(cluster, (state) => {
     before = state.keys.map(({ kid }) => kid)
     const kept = retireNow ? [] : state.keys.filter(({ kid }) => !unused.has(kid))
-    return { ...state, keys: [fresh, ...kept], keysRotated: act }
+    return { ...state, keys: [fresh, ...kept], keysRotated: act, ...(retireNow && { keysRetiredAt: act.at }) }
   })
   const kept = keys.slice(1).map(({ kid }) => kid)
   const what = retireNow ? 'Signing key replaced and all others retired' : 'Signing key rotated'

@@ -113,6 +113,8 @@ export async function identify(ctx: Context, admission: Admission, request: Join
     ),
     spec: {
       ...specOf(ctx, pass, nodeName),
+      role: grant.spec.role === 'control-plane' ? 'control-plane' : undefined,
+      nameGiven: given ? true : undefined,
       addresses: request.addresses,
       ...hardware,
       identity: identities[0] && oneLine(identities[0].subject),

@@ -17,6 +17,8 @@ export const JoinSpec = z.object({
   grant: z.string(),
   grantUid: z.string(),
   nodeName: z.string(),
+  nameGiven: z.boolean().optional().describe('The name came from a proof or the inventory, and not from the machine.'),
+  role: z.literal('control-plane').optional().describe("Set if the grant gives its machines the cluster's keys."),
   passId: z.string(),
   keyId: z.string().describe('The key that signed the pass.'),
   source: z.string().optional().describe('The address that the machine called from.'),

@@ -1,5 +1,6 @@
 // Which names and addresses a node may have a serving certificate for. Whoever trusts the cluster's CA trusts such a
 // certificate, so one for the API server's address would let the node pose as the API server.
+import ipaddr from 'ipaddr.js'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { readApiServerAddresses, readFacts } from '../../cluster/facts.ts'
 import { readServiceRanges } from '../../cluster/network.ts'
@@ -78,8 +79,15 @@ function otherNodeWith(host: string, join: Join, { nodes, joins }: Owners): stri
   })
 }
 
+/** The address that a client dials for a host, if that is an address in any spelling, such as 0xc0000201 or 192.0.513. */
+export function addressIn(host: string): string | undefined {
+  if (isAddress(host)) return host
+  return ipaddr.IPv4.isValid(host) ? ipaddr.IPv4.parse(host).toString() : undefined
+}
+
 /** Whose a host is, if it is another's. */
-export function otherOwnerOf(host: string, join: Join, owners: Owners): string | undefined {
+export function otherOwnerOf(spelt: string, join: Join, owners: Owners): string | undefined {
+  const host = addressIn(spelt) ?? spelt
   if (isThisMachine(host)) return 'every machine'
   if (owners.apiServer.some((name) => matchesGlob(name, host))) return 'the API server'
   if (owners.services.has(host)) return `Service ${owners.services.get(host)}`
@@ -88,13 +96,29 @@ export function otherOwnerOf(host: string, join: Join, owners: Owners): string |
   return node && `node ${node}`
 }
 
+/** A machine chooses its own name. One with a dot may be any server's, so someone else has to vouch for its domain. */
+function isVouchedName({ spec }: Join, { nodeName, nodeNamePattern }: GrantSpec): boolean {
+  const name = spec.nodeName
+  if (!name.includes('.') || spec.nameGiven || name === nodeName) return true
+  // No domain ends in a number, and some clients read 192.0.2.019 as an address.
+  if (/\.\d+$/.test(name)) return false
+  // The pattern w* admits www.example.com, but says nothing about example.com.
+  return Boolean(nodeNamePattern?.includes('.') && matchesGlob(nodeNamePattern, name))
+}
+
 /** Whether the join recorded the host, or its grant allows it. What the Node says about itself counts for nothing. */
-export function isGranted(host: string, join: Join, { nodeIP, servingRanges = [], servingNames = [] }: GrantSpec) {
-  if (host === join.spec.nodeName) return true
-  if (!isAddress(host)) return servingNames.some((pattern) => matchesGlob(pattern, host))
-  const ofFamily = (nodeIP?.cidrs ?? []).filter((range) => range.includes(':') === host.includes(':'))
+export function isGranted(host: string, join: Join, spec: GrantSpec): boolean {
+  const { nodeIP, servingRanges = [], servingNames = [] } = spec
+  const isOwnName = host === join.spec.nodeName
+  // A node keeps the name that its last certificate had. A control-plane node has the CA's key in any case.
+  if (isOwnName && (join.status.serving?.hosts.includes(host) || join.status.controlPlane)) return true
+  const address = addressIn(host)
+  if (!address)
+    return (isOwnName && isVouchedName(join, spec)) || servingNames.some((pattern) => matchesGlob(pattern, host))
+  const ofFamily = (nodeIP?.cidrs ?? []).filter((range) => range.includes(':') === address.includes(':'))
   // The machine chose its address from those ranges, so one outside them was never its own.
   return (
-    inRanges(host, [...ofFamily, ...servingRanges]) || (ofFamily.length === 0 && addressesAtJoin(join).includes(host))
+    inRanges(address, [...ofFamily, ...servingRanges]) ||
+    (ofFamily.length === 0 && addressesAtJoin(join).includes(address))
   )
 }

@@ -1,12 +1,12 @@
 import { isRevoked } from '../../auth/grants.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
-import { readEvicted, readState } from '../../cluster/state.ts'
+import { readEvicted, readState, type State } from '../../cluster/state.ts'
 import { GrantSpec } from '../../distributions/grant-spec.ts'
 import type { Csr } from '../../kube/objects.ts'
 import { canonicalHost, isAddress } from '../../lib/addresses.ts'
 import { DNS_NAME } from '../../lib/fields.ts'
 import type { Join } from '../../model/join.ts'
-import { isGranted, type Owners, otherOwnerOf } from './hosts.ts'
+import { addressIn, isGranted, type Owners, otherOwnerOf } from './hosts.ts'
 
 /** A request that is `held` stays pending, so that an admin can approve it or change the grant. */
 export type Judgement =
@@ -27,12 +27,16 @@ async function hostsIn({ spec }: Csr, nodeName: string): Promise<string[] | unde
   return isKubelets && hosts.length > 0 ? hosts : undefined
 }
 
-/** The join's grant, if it is still the same one and asks for serving certificates. */
+/** The join's grant, if it asks for serving certificates. One that is applied again takes over its earlier machines. */
 export async function readServingGrant(cluster: Cluster, { spec }: Join) {
   const grant = await cluster.grants.get(spec.grant)
-  const parsed = grant?.metadata.uid === spec.grantUid ? GrantSpec.safeParse(grant.spec).data : undefined
+  const parsed = GrantSpec.safeParse(grant?.spec).data
   return grant && parsed?.servingCertificates ? { ...grant, spec: parsed } : undefined
 }
+
+/** An ordinary rotation also drops a key once no pass needs it, and that casts no doubt on the machines that it let in. */
+const hasRetiredKey = ({ spec, status }: Join, { keys, keysRetiredAt = '' }: State) =>
+  (status.trustedAt ?? '') <= keysRetiredAt && !keys.some(({ kid }) => kid === spec.keyId)
 
 /** Judges a request from the node of a trusted join. Undefined if it is not kubejoin's to decide. */
 export async function judgeServingCsr(
@@ -62,16 +66,17 @@ export async function judgeServingCsr(
     if (owner) return denied(`${host} belongs to ${owner}`, `Give one of the two another name or address. ${orEvict}`)
   }
   // An expired grant admits no more machines, but its nodes live on and must renew.
-  if (isRevoked(grant))
-    return held(
-      `grant ${grant.metadata.name} is revoked`,
-      `Approve it with kubectl, or run: kubejoin node retire ${nodeName}`,
-    )
+  const byHand = `Approve it with kubectl, or run: kubejoin node retire ${nodeName}`
+  if (isRevoked(grant)) return held(`grant ${grant.metadata.name} is revoked`, byHand)
+  if (hasRetiredKey(join, state)) return held("the key that signed the node's pass was retired", byHand)
   if (state.frozen) return held('joins are frozen', 'When the incident is over, run: kubejoin thaw')
   const strange = hosts.find((host) => !isGranted(host, join, grant.spec))
   if (!strange) return { outcome: 'approved', hosts }
+  const address = addressIn(strange)
   return held(
-    `the node did not join with ${strange}, and its grant does not allow that`,
-    `If it is that machine's, run: kubejoin grant edit ${grant.metadata.name} --serving-${isAddress(strange) ? 'range' : 'name'} ${strange}`,
+    strange === nodeName
+      ? `the machine chose the name ${strange} itself, and its grant does not vouch for that`
+      : `the node did not join with ${strange}, and its grant does not allow that`,
+    `If it is that machine's, run: kubejoin grant edit ${grant.metadata.name} --serving-${address ? 'range' : 'name'} ${address ?? strange}`,
   )
 }

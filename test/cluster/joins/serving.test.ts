@@ -1,7 +1,7 @@
 import { X509Certificate } from 'node:crypto'
 import { beforeAll, beforeEach, expect, test } from 'vitest'
 import { certificateRequest, succeeded } from '../../lab/index.ts'
-import { CSRS, inDays, unique, useRig } from '../rig.ts'
+import { CSRS, inDays, OURS, unique, useRig } from '../rig.ts'
 
 const rig = useRig({ nodeEndpoint: 'api.example.com:6443', certSANs: ['api-alias', '198.51.100.200'] })
 const SERVING = { servingCertificates: true }
@@ -21,9 +21,9 @@ beforeAll(async () => {
 beforeEach(() => rig.reset())
 
 /** A node, with a way to ask for a serving certificate as its kubelet would. */
-async function joined(grant, { name = unique('w'), address = `198.51.100.${++lastAddress}` } = {}) {
+async function joined(grant, { name = unique('w'), address = `198.51.100.${++lastAddress}`, serial = undefined } = {}) {
   const machine = rig.service.machine(grant.pass, name)
-  await machine.join({ addresses: [address] })
+  await machine.join({ addresses: [address], serial })
   const state = (...addresses) =>
     succeeded(
       machine.asNode('PATCH', `/api/v1/nodes/${name}/status`, {
@@ -123,6 +123,75 @@ test("a new address needs the grant's ranges, and the doctor says how to allow o
   await admin('PATCH', `/grants/${grant.name}`, { spec: { servingRanges: ['203.0.113.50/32'] } })
   expect(await swept(outside)).toMatch(/^Approved/)
   expect(await swept(await (await joined(grant, { address: '203.0.113.60' })).ask())).toBe('pending')
+})
+
+test('a node name that is an address, in any spelling, is judged as that address', async () => {
+  const grant = await rig.grant({ ...SERVING, nodeIP: { cidrs: ['198.51.100.0/24'] }, nodeNamePattern: '*.*' })
+  const open = await rig.grant({ ...SERVING, nodeIP: { cidrs: ['198.51.100.0/24'] } })
+  const verdictFor = async (name: string) =>
+    swept(await (await joined(name.includes('.') ? grant : open, { name })).ask())
+  for (const name of ['203.0.113.19', '3405803796', '0xcb007115', '0313.0.113.22', '203.28951', '203.0.113.039'])
+    expect(await verdictFor(name), name).toBe('pending')
+  expect(await advice()).toContain('--serving-range 203.0.113.19')
+  expect(await verdictFor('0xc0000201')).toMatch(/^Denied .* the API server/)
+  expect(await verdictFor('198.51.100.222')).toMatch(/^Approved/)
+})
+
+test('a dotted node name is certified only if someone other than the machine has vouched for it', async () => {
+  const verdictFor = async (spec, name) =>
+    swept(await (await joined(await rig.grant({ ...SERVING, ...spec }), { name })).ask())
+  const vault = await joined(await rig.grant(SERVING), { name: 'vault.corp.example.com' })
+  expect(await swept(await vault.ask([vault.address]))).toMatch(/^Approved/)
+  expect(await swept(await vault.ask())).toBe('pending')
+  expect(await advice()).toContain('--serving-name vault.corp.example.com')
+  expect(await verdictFor({ nodeNamePattern: 'w*' }, 'www.example.com')).toBe('pending')
+  expect(await verdictFor({ nodeNamePattern: '*.*' }, 'kubernetes.default')).toMatch(/^Denied/)
+  expect(await verdictFor({ nodeNamePattern: '*.example.com' }, 'a.example.com')).toMatch(/^Approved/)
+  expect(await verdictFor({ servingNames: ['*.example.com'] }, 'b.example.com')).toMatch(/^Approved/)
+  expect(await verdictFor({ nodeName: 'c.example.com' }, 'c.example.com')).toMatch(/^Approved/)
+
+  const rack = await rig.grant({ ...SERVING, inventory: true })
+  await api('POST', `${OURS}/joinmachines`, {
+    apiVersion: 'kubejoin.internal/v1alpha1',
+    kind: 'JoinMachine',
+    metadata: { name: 'listed' },
+    spec: { grant: rack.name, nodeName: 'd.example.com', serial: 'SN-1042' },
+  })
+  expect(await swept(await (await joined(rack, { name: 'd.example.com', serial: 'SN-1042' })).ask())).toMatch(
+    /^Approved/,
+  )
+})
+
+test.each(['old.corp.example.com', '203.0.113.29'])(
+  '%s keeps renewing a certificate that it has already',
+  async (name) => {
+    const grant = await rig.grant(SERVING)
+    const node = await joined(grant, { name })
+    const [{ metadata }] = await rig.joins(grant)
+    const serving = { csr: 'csr-earlier', hosts: [name, node.address] }
+    await api('PATCH', `${OURS}/nodejoins/${metadata.name}`, { status: { serving } })
+    for (const renewal of [1, 2]) expect(await swept(await node.ask()), `renewal ${renewal}`).toMatch(/^Approved/)
+  },
+)
+
+test('renewals outlive a grant that is applied again and a key that lapses, but not a key that is retired at once', async () => {
+  const { name, pass } = await rig.grant(SERVING)
+  const node = await joined({ pass })
+  await admin('DELETE', `/grants/${name}`)
+  expect(await swept(await node.ask())).toBe('pending')
+  await rig.grant(SERVING, name)
+  expect(await swept(await node.ask())).toMatch(/^Approved/)
+
+  await admin('POST', '/keys/rotate', {})
+  await admin('POST', `/grants/${name}/rotate`, { overlap: '0' })
+  expect((await admin('POST', '/keys/rotate', {})).retired).toHaveLength(1)
+  expect(await swept(await node.ask())).toMatch(/^Approved/)
+
+  await admin('POST', '/keys/rotate', { retireNow: true })
+  expect(await swept(await node.ask())).toBe('pending')
+  expect(await advice()).toContain('was retired')
+  const later = await joined({ pass: await rig.passOf(name) })
+  expect(await swept(await later.ask())).toMatch(/^Approved/)
 })
 
 test('nothing is approved in a freeze, after a revocation, or for a node that did not join with such a grant', async () => {
