@@ -2,6 +2,7 @@ import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { kubeletRuns } from '../cluster/heartbeats.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
+import { isSilent } from '../distributions/members.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { holdsClaims, type Join } from '../model/join.ts'
 import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
@@ -25,7 +26,7 @@ export async function takeNameBack(ctx: Context, join: Join, tpmKey: string | un
   if (node) {
     if (earlier.status.nodeUid !== node.metadata.uid || (await isControlPlane(cluster, node))) return node
     // A cloned VM has a copy of its original's virtual TPM, so the name passes only once the earlier kubelet has stopped.
-    if (await kubeletRuns(cluster, nodeName, ctx.now())) return node
+    if (!isSilent(node) || (await kubeletRuns(cluster, nodeName, ctx.now()))) return node
     await cluster.nodes.delete(nodeName, { uid: node.metadata.uid })
     // If a finalizer keeps the Node, the machine waits for its name and asks again.
     if (!(await goesAway(cluster, node))) return node
