@@ -1240,11 +1240,21 @@ components:
       type: object
       properties:
         name: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
-        spec: {$ref: "#/components/schemas/GrantSpec"}
+        spec:
+          anyOf: [{$ref: "#/components/schemas/GrantSpec"}, {$ref: "#/components/schemas/ControlPlaneGrantDraft"}]
         source: {type: string, maxLength: 256, description: The file or tool that the spec comes from. A check may be loosened by the user and source that added it.}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [name, spec]
       additionalProperties: false
+    ControlPlaneGrantDraft:
+      type: object
+      properties:
+        role:
+          type: string
+          enum: [control-plane]
+      required: [role]
+      additionalProperties: {}
+      description: A control-plane GrantSpec that leaves out expiresAt. A new grant lasts 2h, and one that exists keeps its expiry.
     GrantList:
       type: object
       properties:
@@ -1256,7 +1266,8 @@ components:
     ReplaceGrantRequest:
       type: object
       properties:
-        spec: {$ref: "#/components/schemas/GrantSpec"}
+        spec:
+          anyOf: [{$ref: "#/components/schemas/GrantSpec"}, {$ref: "#/components/schemas/ControlPlaneGrantDraft"}]
         resourceVersion: {type: string, maxLength: 64, description: Refuse if the grant has changed since this version.}
         source: {type: string, maxLength: 256, description: The file or tool that the spec comes from. A check may be loosened by the user and source that added it.}
         named:
@@ -1642,6 +1653,10 @@ components:
         grant: {type: string}
         grantUid: {type: string}
         nodeName: {type: string}
+        role:
+          type: string
+          enum: [control-plane]
+          description: Set if the grant gives its machines the cluster's keys.
         passId: {type: string}
         keyId: {type: string, description: The key that signed the pass.}
         source: {type: string, description: The address that the machine called from.}
@@ -1769,7 +1784,7 @@ components:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
-        code: {type: string, maxLength: 16, description: Approve only the machine that prints this code.}
+        code: {type: string, maxLength: 16, description: Approve only the machine that prints this code. A control-plane machine needs it.}
       additionalProperties: false
     ClassicToken:
       type: object
@@ -1972,6 +1987,7 @@ components:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
         dryRun: {type: boolean, description: Only say what would be done.}
         uid: {type: string, maxLength: 64, description: "The Node's uid, so that a repeat cannot hit its replacement."}
+        machineIsOff: {type: boolean, description: "The machine is switched off, so its StatefulSets' pods have stopped."}
       additionalProperties: false
     RemoveNodeRequest:
       type: object
@@ -1979,6 +1995,7 @@ components:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
         dryRun: {type: boolean, description: Only say what would be done.}
         uid: {type: string, maxLength: 64, description: "The Node's uid, so that a repeat cannot hit its replacement."}
+        machineIsOff: {type: boolean, description: "The machine is switched off, so its StatefulSets' pods have stopped."}
       additionalProperties: false
     EvictGrantNodesRequest:
       type: object

@@ -5,6 +5,7 @@ import { describeHold, HOLD_ADVICE } from '../joins/outage.ts'
 import { lastActive } from '../joins/record.ts'
 import { DAY, HOUR, timestamp } from '../lib/time.ts'
 import { awaitsApproval, type Join, NO_NAME } from '../model/join.ts'
+import { howToExtend } from '../model/lifetime.ts'
 import { type AlertType, LABEL } from '../model/names.ts'
 import type { Alert } from './webhook.ts'
 
@@ -76,7 +77,7 @@ const expiringGrants: AlertKind = {
       // The last message comes when the grant has expired. After that, machines that it refuses are failed joins.
       if (!expiry || expiry > ctx.now() + EXPIRY_NOTICE || expiry < ctx.now() - DAY) return []
       const [verb, revision] = expiry > ctx.now() ? ['expires', today(ctx)] : ['expired', 'expired']
-      const text = `Grant "${name}" ${verb} at ${timestamp(expiry)}. Extend it with: kubejoin grant edit ${name} --ttl 30d`
+      const text = `Grant "${name}" ${verb} at ${timestamp(expiry)}. Extend it with: ${howToExtend(grant)}`
       return [{ subject: name, revision, text }]
     })
   },

@@ -7,6 +7,7 @@ import { Change } from '../grants/changes.ts'
 import { timeField } from '../lib/fields.ts'
 import { GRANT_STATES, GrantStatus, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join, JoinSpec, JoinStatus } from '../model/join.ts'
+import { CONTROL_PLANE_TTL, withExpiry } from '../model/lifetime.ts'
 
 export const warningsField = z.array(z.string()).describe('What the admin should know.')
 
@@ -29,6 +30,20 @@ function pick<View extends z.ZodObject>(view: View, stored: z.infer<View>): z.in
 }
 
 export const Spec = GrantSpec.meta({ ...GrantSpec.meta(), id: 'GrantSpec' })
+
+const ControlPlaneDraft = z.looseObject({ role: z.literal('control-plane') }).meta({
+  id: 'ControlPlaneGrantDraft',
+  description: `A control-plane GrantSpec that leaves out expiresAt. A new grant lasts ${CONTROL_PLANE_TTL}, and one that exists keeps its expiry.`,
+})
+
+/** A spec as it is sent. It is first checked as a whole `Spec`, because a union's own error names no field. */
+export const SpecDraft = z.preprocess(
+  (draft: z.input<typeof Spec | typeof ControlPlaneDraft>, check) => {
+    for (const issue of Spec.safeParse(withExpiry(draft, Date.now())).error?.issues ?? []) check.addIssue({ ...issue })
+    return draft
+  },
+  z.union([Spec, ControlPlaneDraft]),
+)
 
 const GrantStatusView = GrantStatus.pick({
   passes: true,
@@ -81,6 +96,7 @@ const JoinSpecView = JoinSpec.pick({
   grant: true,
   grantUid: true,
   nodeName: true,
+  role: true,
   passId: true,
   keyId: true,
   source: true,

@@ -3,6 +3,7 @@ import { GrantSpec } from '../distributions/grant-spec.ts'
 import { describeIssues, Problem } from '../lib/problems.ts'
 import { hasPassed } from '../lib/time.ts'
 import type { GRANT_STATES, Grant, StoredGrant } from '../model/grant.ts'
+import { howToExtend } from '../model/lifetime.ts'
 
 export const grantNotFound = (name: string) =>
   new Problem('not_found', `There is no grant "${name}". See them all with: kubejoin grant list`)
@@ -54,7 +55,7 @@ export function liveGrant(stored: StoredGrant, now: number): Grant {
   if (hasPassed(grant.spec.expiresAt, now))
     throw new Problem(
       'grant_expired',
-      `Grant "${name}" expired at ${grant.spec.expiresAt}. Extend it with: kubejoin grant edit ${name} --ttl 30d`,
+      `Grant "${name}" expired at ${grant.spec.expiresAt}. Extend it with: ${howToExtend(grant)}`,
     )
   return grant
 }

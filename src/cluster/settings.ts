@@ -80,16 +80,18 @@ export function parseSettings(
   )
 }
 
+export async function readFreshSettings(cluster: Cluster): Promise<Settings> {
+  const found = await cluster.configMaps().get(SETTINGS_CONFIG_MAP)
+  if (!found)
+    throw new Problem(
+      'service_misconfigured',
+      'kubejoin is not installed in this cluster. Run: kubejoin install --url URL',
+    )
+  return parseSettings(found.data ?? {}, 'service_misconfigured')
+}
+
 export const readSettings = (cluster: Cluster): Promise<Settings> =>
-  cluster.cache.get('settings', async () => {
-    const found = await cluster.configMaps().get(SETTINGS_CONFIG_MAP)
-    if (!found)
-      throw new Problem(
-        'service_misconfigured',
-        'kubejoin is not installed in this cluster. Run: kubejoin install --url URL',
-      )
-    return parseSettings(found.data ?? {}, 'service_misconfigured')
-  })
+  cluster.cache.get('settings', () => readFreshSettings(cluster))
 
 /** Where machines reach the service. */
 export interface ServiceAddress {

@@ -49,6 +49,8 @@ export interface ControlPlaneJoins {
   leaving(nodeName: string): string[]
   /** The same for a machine that is gone. */
   cleaningUp(nodeName: string, address: string | undefined): string[]
+  /** The copies of the cluster's keys that joins have made, and how to delete each by hand. It takes an admin's rights. */
+  listUploads?(cluster: Cluster): Promise<{ tokenId: string; removal: string }[]>
 }
 
 /** A kind of cluster. */

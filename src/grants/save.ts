@@ -9,6 +9,7 @@ import { describeIssues, Problem } from '../lib/problems.ts'
 import { DAY, hasPassed } from '../lib/time.ts'
 import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
+import { isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
 import { stubChanges } from '../userdata/formats/table.ts'
 import { firstAuthors, nextAuthors } from './authors.ts'
@@ -38,8 +39,6 @@ const authorOf = ({ actor }: Context, { named, source = named ? 'an edit' : 'the
   `${actor} (${source})`
 
 const writer = ({ cluster }: Context, dryRun?: boolean) => (dryRun ? cluster.grants.dryRun() : cluster.grants)
-
-const isForControlPlane = (spec: unknown) => (spec as Partial<GrantSpec> | undefined)?.role === 'control-plane'
 
 async function refuseUnsupported(ctx: Context, spec: GrantSpec): Promise<void> {
   if (spec.nodeSoftware || spec.servingCertificates || spec.role === 'control-plane')

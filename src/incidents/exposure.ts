@@ -18,6 +18,8 @@ export const limitsOf = (spec: GrantSpec, { instance }: Pass) =>
 /** Where in a grant a secret may have been. It never gives the values. */
 export const exposureOf = (spec: GrantSpec) =>
   present([
+    spec.role === 'control-plane' &&
+      "the cluster's keys, and so cluster-admin for good, if the holder passed the grant's checks: this grant joins control-plane nodes",
     spec.proxy &&
       !spec.proxy.passwordFrom &&
       /^https?:\/\/[^/]*@/.test(spec.proxy.url) &&

@@ -18,6 +18,7 @@ import { allowedIn, changeAllowed, describeCapability } from '../manifests/capab
 import { NAMESPACE, SETTINGS_CONFIG_MAP } from '../model/names.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { adoptEarlierTokens } from '../tokens/unrecorded.ts'
+import { endControlPlaneJoins } from './control-plane-joins.ts'
 import { manifestsFor } from './manifests.ts'
 import { namespacesOf } from './namespaces.ts'
 import {
@@ -143,6 +144,7 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
   const unset = Object.keys(before).filter((key) => !(key in settings))
   if (unset.length > 0)
     await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: Object.fromEntries(unset.map((key) => [key, null])) })
+  const ended = allowedIn(settings).includes('control-plane-joins') ? [] : await endControlPlaneJoins(cluster)
   const left = await prune(cluster, manifests)
 
   for (const kind of [cluster.grants, cluster.joins, cluster.tokens, cluster.machines])
@@ -181,6 +183,7 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
     ...allowedIn(settings)
       .filter((name) => !allowedIn(before).includes(name))
       .map(describeCapability),
+    ...ended,
     ...facts.warnings,
     ...(distribution.warnings ?? []),
   ]

@@ -6,6 +6,7 @@ import { Problem } from '../lib/problems.ts'
 import type { Grant } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { awaitsApproval, lacksApproval } from '../model/join.ts'
+import { isForControlPlane } from '../model/lifetime.ts'
 import { LABEL } from '../model/names.ts'
 import { findJoin } from './find.ts'
 import type { Machine } from './identify.ts'
@@ -71,6 +72,12 @@ export async function approveJoin(
 ): Promise<Join> {
   const admitted = actOf(ctx, reason)
   const waiting = await findWaiting(ctx, reference, code)
+  // The grant is asked, because an earlier release's record does not have the role.
+  if (!code && isForControlPlane((await ctx.cluster.grants.get(waiting.spec.grant))?.spec))
+    throw new Problem(
+      'invalid_request',
+      `"${waiting.spec.nodeName}" would be given the cluster's keys, and anyone with the user-data can ask under that name. Give the code on your machine's console, with --code.`,
+    )
   if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, admitted)
   const join = await advance(ctx, waiting, TRANSITIONS.admit(admitted))
   ctx.note(auditFieldsOf(join))

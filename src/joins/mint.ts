@@ -5,6 +5,7 @@ import type { Context } from '../cluster/context.ts'
 import type { Credential, Target } from '../distributions/types.ts'
 import { ignoreProblem, isProblem, isRefusal, Problem } from '../lib/problems.ts'
 import { parseDuration, parseExpiry, timestamp } from '../lib/time.ts'
+import { requireCapability } from '../manifests/capabilities.ts'
 import { hasToken, isOpen, type Join } from '../model/join.ts'
 import { layOver, splitLabels } from '../model/labels.ts'
 import { LABEL, PINNED_GROUP } from '../model/names.ts'
@@ -65,6 +66,7 @@ async function confirm(ctx: Context, admission: Admission, join: Join, token: To
   try {
     if (again.status === 'rejected') throw again.reason
     again.value.refuseEvicted(join.spec.nodeName)
+    if (token.controlPlane) await requireCapability(ctx.cluster, 'control-plane-joins')
     if (again.value.grant.spec.maxNodes !== admission.grant.spec.maxNodes)
       throw new Problem('grant_full', "The grant's maxNodes has just changed. Try again.")
   } catch (error) {

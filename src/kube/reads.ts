@@ -34,7 +34,6 @@ export const unshared: Shared = (_key, read) => read()
 
 export interface Cache {
   get: Shared
-  forget(key: string): void
   clear(): void
 }
 
@@ -55,7 +54,6 @@ export function cache(ttlMs: number, shared: Shared): Cache {
       }
       return (fresh(key) ?? (await shared(`cache/${key}`, load))).value as T
     },
-    forget: (key) => void entries.delete(key),
     clear: () => entries.clear(),
   }
 }

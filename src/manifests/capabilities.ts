@@ -1,6 +1,6 @@
 // Rights that the service has only once an admin has allowed them: `install --allow NAME`, or the chart's `allow`.
 import type { Cluster } from '../cluster/cluster.ts'
-import { readSettings, type Settings } from '../cluster/settings.ts'
+import { readFreshSettings, type Settings } from '../cluster/settings.ts'
 import type { Manifest } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
 import { KUBELET_SERVING_SIGNER } from '../model/names.ts'
@@ -78,11 +78,11 @@ export const capabilityIsOff = (name: CapabilityName) =>
     `The service may not ${CAPABILITIES[name].lets}. A cluster admin can allow that with the chart's value "allow", or with: kubejoin install --allow ${name}`,
   )
 
+/** Never cached, so that a capability ends for every instance as soon as it is taken back. */
+export const hasCapability = async (cluster: Cluster, name: CapabilityName) =>
+  allowedIn(await cluster.shared('settings', () => readFreshSettings(cluster))).includes(name)
+
 /** Throws unless the capability is on. */
 export async function requireCapability(cluster: Cluster, name: CapabilityName): Promise<void> {
-  const isOn = async () => allowedIn(await readSettings(cluster)).includes(name)
-  if (await isOn()) return
-  // The settings are cached, and the admin may have allowed it a moment ago.
-  cluster.cache.forget('settings')
-  if (!(await isOn())) throw capabilityIsOff(name)
+  if (!(await hasCapability(cluster, name))) throw capabilityIsOff(name)
 }

@@ -13,6 +13,7 @@ import { mayHaveReturned, recoverJoin } from '../joins/recover.ts'
 import type { Lease } from '../kube/objects.ts'
 import { isProblem, type Problem } from '../lib/problems.ts'
 import { DAY, HOUR, MINUTE, parseDuration } from '../lib/time.ts'
+import { hasCapability } from '../manifests/capabilities.ts'
 import type { StoredGrant } from '../model/grant.ts'
 import { hasToken, holdsClaims, isOpen, isPending, isStalled, isTrusted, type Join } from '../model/join.ts'
 import { trackCertificates } from './certificates.ts'
@@ -74,6 +75,15 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
   const node = around.nodes.get(nodeName)
   // Keep an evicted machine's record: nothing else links its proof to the evicted name.
   const keepsOut = join.spec.identity !== undefined && Object.hasOwn(around.evicted, nodeName)
+  const hasLapsed = isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now)
+  // A join that has the cluster's keys always needs reconciling, so the reasons to end it are looked at first.
+  if (isOpen(join) && join.status.token?.controlPlane) {
+    if (hasLapsed) return act('joinsSettled', () => endIfLapsed(ctx, join))
+    if (!(await hasCapability(cluster, 'control-plane-joins')))
+      return act('joinsSettled', () =>
+        closeJoin(ctx, join, { state: 'expired', event: 'token withdrawn: control-plane-joins is off' }),
+      )
+  }
   if (needsReconciling(join, node, now))
     return act('joinsSettled', async () => {
       const reconciled = await reconcile(ctx, join, await cluster.nodes.get(nodeName))
@@ -82,8 +92,7 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
       if (isStalled(reconciled)) see(reconciled)
       return reconciled !== join
     })
-  if (isOpen(join) && lapseOf(join, around.grants.get(grantUid), around.state, now))
-    return act('joinsSettled', () => endIfLapsed(ctx, join))
+  if (hasLapsed) return act('joinsSettled', () => endIfLapsed(ctx, join))
   if (join.status.state === 'waiting' && idle > patienceOf(around.valid.get(grant)?.spec))
     return act('joinsSettled', () => closeJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
   if (holdsClaims(join) || keepsOut || idle <= RETENTION) return

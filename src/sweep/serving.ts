@@ -1,14 +1,13 @@
-import { readSettings } from '../cluster/settings.ts'
 import { verdictOf } from '../joins/csr/decisions.ts'
 import { decideServingCsr, joinOfNode, latestServingCsrs } from '../joins/serving/decide.ts'
 import { readOwners } from '../joins/serving/hosts.ts'
-import { allowedIn } from '../manifests/capabilities.ts'
+import { hasCapability } from '../manifests/capabilities.ts'
 import type { Run } from './run.ts'
 
 /** Decides the requests by which kubelets renew their serving certificates. */
 export async function sweepServingCsrs({ ctx, act }: Run): Promise<void> {
   const { cluster } = ctx
-  if (!allowedIn(await readSettings(cluster)).includes('serving-certificates')) return
+  if (!(await hasCapability(cluster, 'serving-certificates'))) return
   const pending = [...(await latestServingCsrs(cluster))].filter(([, csr]) => !verdictOf(csr))
   if (pending.length === 0) return
   const owners = await readOwners(cluster)

@@ -10,12 +10,13 @@ import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
 import { Revocation } from '../../joins/revoke.ts'
 import { Act, nameField, textField } from '../../lib/fields.ts'
 import { mergePatch } from '../../lib/merge-patch.ts'
+import { withExpiry } from '../../model/lifetime.ts'
 import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT as limit } from '../input.ts'
 import { adminRoute } from '../route.ts'
 import { Named, Paging, Reason } from '../schemas.ts'
-import { GrantView, grantView, pageOf, Spec } from '../views.ts'
+import { GrantView, grantView, pageOf, Spec, SpecDraft } from '../views.ts'
 
 const tag = 'Grants'
 const resource = 'joingrants'
@@ -53,7 +54,7 @@ export const grantRoutes = [
       summary: 'Create a grant',
       access: { verb: 'create', resource },
       body: {
-        schema: z.strictObject({ name: nameField, spec: Spec, source, dryRun }),
+        schema: z.strictObject({ name: nameField, spec: SpecDraft, source, dryRun }),
         example: { name: 'workers', spec: SPEC_EXAMPLE },
         limit,
       },
@@ -62,7 +63,7 @@ export const grantRoutes = [
     },
     async (ctx, { body }) => {
       ctx.note({ grant: body.name })
-      return savedView(ctx, await createGrant(ctx, body.name, body.spec, body))
+      return savedView(ctx, await createGrant(ctx, body.name, Spec.parse(withExpiry(body.spec, ctx.now())), body))
     },
   ),
 
@@ -108,14 +109,15 @@ export const grantRoutes = [
         'Its passes stay as they are, and a revoked grant stays revoked. It is refused if it would remove or loosen a check that someone else added.',
       access: { verb: 'update', resource },
       body: {
-        schema: z.strictObject({ spec: Spec, resourceVersion, source, named, force, dryRun }),
+        schema: z.strictObject({ spec: SpecDraft, resourceVersion, source, named, force, dryRun }),
         example: { spec: SPEC_EXAMPLE },
         limit,
       },
       answers: { 200: grantAnswer },
       problems: ['conflict', 'check_loosened'],
     },
-    async (ctx, { params, body }) => savedView(ctx, await changeGrant(ctx, params.name, () => body.spec, body)),
+    async (ctx, { params, body }) =>
+      savedView(ctx, await changeGrant(ctx, params.name, (stored) => withExpiry(body.spec, ctx.now(), stored), body)),
   ),
 
   adminRoute(

@@ -95,7 +95,11 @@ export const joinRoutes = [
       params,
       body: {
         schema: Reason.extend({
-          code: z.string().max(16).optional().describe('Approve only the machine that prints this code.'),
+          code: z
+            .string()
+            .max(16)
+            .optional()
+            .describe('Approve only the machine that prints this code. A control-plane machine needs it.'),
         }),
         example: { code: 'K7QD-2MXB' },
       },

@@ -8,6 +8,7 @@ import { ifAllowed } from '../../kube/reads.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { DAY, timestamp } from '../../lib/time.ts'
 import type { StoredGrant } from '../../model/grant.ts'
+import { howToExtend } from '../../model/lifetime.ts'
 import { LABEL } from '../../model/names.ts'
 import { howToConvert } from '../../proofs/table.ts'
 import { type Check, failed, ok, orElse, type Verdict, warning } from '../finding.ts'
@@ -41,7 +42,7 @@ async function judgeGrant(ctx: Context, grant: StoredGrant): Promise<Verdict | u
   const expiry = expiryOf(grant)
   if (expiry && expiry <= ctx.now() + EXPIRY_NOTICE) {
     const detail = `Grant "${name}" ${state === 'expired' ? 'expired' : 'expires'} at ${timestamp(expiry)}`
-    const fix = `Delete it if it is done with, or extend it: kubejoin grant edit ${name} --ttl 30d`
+    const fix = `Delete it if it is done with, or extend it: ${howToExtend(grant)}`
     return state === 'expired' && (await turnsMachinesAway(ctx, grant, expiry))
       ? failed(`${detail}, and machines are being refused.`, fix)
       : warning(`${detail}.`, fix)

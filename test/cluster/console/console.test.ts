@@ -277,6 +277,25 @@ describe('with a fleet', () => {
     }
   })
 
+  test('a control-plane machine is approved only with a code that the admin types', async () => {
+    await rig.service.machine(rack.pass, 'rack7-cp').requestToken()
+    const { id, code } = await admin('/joins/rack7-cp')
+    // This cluster has no control plane to join, so the record is marked as a control-plane grant would mark it.
+    const record = `/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/nodejoins/${id}`
+    await succeeded(rig.plane.api('PATCH', record, { spec: { role: 'control-plane' } }))
+    const page = await openLocal('Approvals')
+    await button(page, 'Approve rack7-cp').click()
+    const dialog = page.getByRole('dialog')
+    await shows(dialog, "the cluster's keys")
+    expect(await page.locator('body').innerText()).not.toContain(code)
+    await dialog.getByLabel('Code').fill('BBBB-BBBB')
+    await page.keyboard.press('Enter')
+    await shows(dialog, 'with that code')
+    await dialog.getByLabel('Code').fill(code)
+    await page.keyboard.press('Enter')
+    await expect.poll(async () => (await admin('/joins/rack7-cp')).admitted).toBeDefined()
+  })
+
   test('a machine is approved by keyboard alone, and Escape gives the focus back', async () => {
     const machine = rig.service.machine(rack.pass, 'rack7-u05')
     await machine.requestToken({ serial: MARKUP })

@@ -96,6 +96,25 @@ test.each([
   expect(created).toContain('deployment.apps/kubejoin-new created')
 })
 
+test('an upgrade does not take control-plane-joins back while such a join has a token', async () => {
+  await upgrade({ ...BASE, allow: ['control-plane-joins'] })
+  const joins = '/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/nodejoins'
+  const leases = '/apis/coordination.k8s.io/v1/namespaces/kubejoin/leases'
+  const { metadata, spec } = (await get(joins)).items[0]
+  const setStanding = (standing) =>
+    succeeded(
+      plane.api('PATCH', `${joins}/${metadata.name}`, {
+        metadata: { labels: { 'kubejoin.internal/standing': standing } },
+      }),
+    )
+  const turn = { name: 'control-plane', labels: { 'kubejoin.internal/join': metadata.name } }
+  await succeeded(plane.api('POST', leases, { metadata: turn }))
+  await setStanding('token')
+  await expect(upgrade(BASE)).rejects.toThrow(`kubejoin grant pause ${spec.grant}`)
+  await setStanding('trusted')
+  await upgrade(BASE)
+})
+
 async function expectRestrictedPod(deployment, namespace) {
   const labels = { 'pod-security.kubernetes.io/enforce': 'restricted' }
   await succeeded(plane.api('PATCH', `/api/v1/namespaces/${namespace}`, { metadata: { labels } }))

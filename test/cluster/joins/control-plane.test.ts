@@ -3,9 +3,9 @@ import { createDecipheriv } from 'node:crypto'
 import { readFileSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { gunzipSync } from 'node:zlib'
-import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
+import { beforeAll, beforeEach, describe, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
-import { NO_KUBELETS, succeeded } from '../../lab/index.ts'
+import { NO_KUBELETS, startKubejoin, succeeded } from '../../lab/index.ts'
 import { codeOf, idOf, inDays, OURS, SECRETS, unique, useRig } from '../rig.ts'
 
 const rig = useRig({ ...NO_KUBELETS, nodeEndpoint: 'api.example.com:6443' })
@@ -92,6 +92,49 @@ describe('a control-plane grant', () => {
     expect((await create({ ...CONTROL_PLANE, onFailure: { powerOff: true } })).body.detail).toContain('quorum')
   })
 
+  test('lasts two hours unless it says otherwise, by command, file or API, and a second apply does not extend it', async () => {
+    const { cli } = await startKubejoin(rig.plane, { serve: false })
+    const apply = () =>
+      cli(['grant', 'apply', '-f', '-'], { input: JSON.stringify({ name: 'file', spec: CONTROL_PLANE }) })
+    const hoursOf = async (name) =>
+      Math.round((Date.parse((await api('GET', `${OURS}/joingrants/${name}`)).spec.expiresAt) - Date.now()) / 3_600_000)
+    await cli(['grant', 'create', 'command', '--role', 'control-plane', '--single-use'])
+    expect(await hoursOf('command')).toBe(2)
+    await cli(['grant', 'create', 'copy', '--like', 'command'])
+    await cli(['grant', 'create', 'longer', '--like', 'command', '--ttl', '5h'])
+    await cli(['grant', 'create', 'workers'])
+    await apply()
+    await succeeded(rig.service.admin('POST', '/grants', { name: 'api', spec: CONTROL_PLANE }))
+    expect(await Promise.all(['copy', 'file', 'api', 'longer', 'workers'].map(hoursOf))).toEqual([2, 2, 2, 5, 720])
+
+    await api('PATCH', `${OURS}/joingrants/file`, { spec: { expiresAt: inDays(-1) } })
+    await apply()
+    expect(await hoursOf('file')).toBe(-24)
+    expect((await create({ expiresAt: undefined })).body.detail).toContain('spec.expiresAt')
+  })
+
+  test("is said by inspect to lead to the cluster's keys", async () => {
+    const exposedBy = async (spec) => {
+      const content = (await rig.grant(spec)).pass
+      return (await succeeded(rig.service.admin('POST', '/inspect', { content }))).passes[0].exposed.join()
+    }
+    expect(await exposedBy(CONTROL_PLANE)).toContain("the cluster's keys")
+    expect(await exposedBy({})).not.toContain("the cluster's keys")
+  })
+
+  test("has its machines approved only with their code, which a worker's approval does not need", async () => {
+    const machine = await machineOf({ approval: 'manual' })
+    const worker = rig.service.machine((await rig.grant({ approval: 'manual' })).pass)
+    const [{ code, id }] = [await succeeded(machine.requestToken()), await succeeded(worker.requestToken())]
+    const approve = (name, body = {}) => rig.service.admin('POST', `/joins/${name}/approve`, body)
+    for (const reference of [machine.held.name, id])
+      for (const body of [{}, { code: '' }]) expect((await approve(reference, body)).body.detail).toContain('--code')
+    expect(codeOf(await approve(id, { code: 'BBBB-BBBB' }))).toBe('409 conflict')
+    expect((await joinOf(machine)).status.admitted).toBeUndefined()
+    expect((await succeeded(approve(id, { code }))).role).toBe('control-plane')
+    await succeeded(approve(worker.held.name))
+  })
+
   test("is never made out of a worker's grant or pass", async () => {
     const grant = await rig.grant({ singleUse: true })
     const spec = { role: 'control-plane' }
@@ -173,6 +216,30 @@ describe('kubeadm', () => {
     ])
   })
 
+  test('the sweep takes the keys from a join whose grant was deleted with kubectl', async () => {
+    const machine = await machineOf()
+    await tokenWithKeys(machine)
+    await api('DELETE', `${OURS}/joingrants/${(await joinOf(machine)).spec.grant}`)
+    await rig.service.sweep()
+    expect([(await rig.plane.api('GET', KEYS)).status, await rig.secrets()]).toEqual([404, []])
+  })
+
+  test('a join whose upload failed leaves the keys that an admin had uploaded before', async () => {
+    const { metadata } = await api('POST', SECRETS, { metadata: { name: 'kubeadm-certs' } })
+    onTestFinished(() => rig.plane.api('DELETE', KEYS))
+    await expect.poll(() => Date.now() - Date.parse(metadata.creationTimestamp)).toBeGreaterThan(1000)
+    const machine = await machineOf()
+    rig.service.between = async (call, proceed) => {
+      const response = await proceed()
+      if (call.method === 'POST' && call.path.startsWith(OUR_PODS))
+        await api('PATCH', `${OUR_PODS}/${call.body.metadata.name}/status`, { status: { phase: 'Failed' } })
+      return response
+    }
+    expect((await machine.requestToken()).body.detail).toContain('failed')
+    await succeeded(machine.progress({ failure: 'gave up' }))
+    expect([(await rig.plane.api('GET', KEYS)).status, await rig.secrets()]).toEqual([200, []])
+  })
+
   test('hands out nothing while the control plane is unhealthy, half upgraded or without a stable endpoint', async () => {
     const machine = await machineOf()
     const refusal = async () => (await machine.requestToken()).body.detail
@@ -213,6 +280,73 @@ describe('kubeadm', () => {
     await succeeded(rig.service.admin('POST', `/nodes/${lost.held.name}/remove`, {}))
     await tokenWithKeys(next)
     await succeeded(next.progress({ failure: 'stopped', leftControlPlane: true }))
+  })
+})
+
+describe('taking the capability back', () => {
+  const disallow = () => rig.reinstall({}, { disallow: ['control-plane-joins'] })
+  const unsetAllow = () => api('PATCH', '/api/v1/namespaces/kubejoin/configmaps/kubejoin', { data: { allow: null } })
+  const freeze = () => {
+    onTestFinished(() => rig.service.admin('POST', '/thaw', {}))
+    return succeeded(rig.service.admin('POST', '/freeze', {}))
+  }
+  beforeEach(async () => {
+    await rig.reset()
+    await installAs('kubeadm')
+    await setMember('first')
+  })
+
+  test("ends an open join and deletes the uploaded keys, and leaves a worker's join alone", async () => {
+    const [machine, worker] = [await machineOf(), rig.service.machine((await rig.grant()).pass)]
+    await tokenWithKeys(machine)
+    const { token } = await succeeded(worker.requestToken())
+    const { warnings } = await disallow()
+    expect((await rig.plane.api('GET', KEYS)).status).toBe(404)
+    expect((await rig.secrets()).map((secret) => secret['token-id'])).toEqual([idOf(token)])
+    expect(warnings.join()).toContain(machine.held.name)
+    expect((await freeze()).complete).toBe(true)
+  })
+
+  test('by the setting alone has the sweep end an open join', async () => {
+    await tokenWithKeys(await machineOf())
+    await unsetAllow()
+    expect((await rig.service.sweep()).errors).toEqual([])
+    expect([(await rig.plane.api('GET', KEYS)).status, await rig.secrets()]).toEqual([404, []])
+  })
+
+  test('by deleting its roles lets a freeze complete, and the doctor names what the service could not delete', async () => {
+    const machine = await machineOf()
+    await tokenWithKeys(machine)
+    await unsetAllow()
+    const roles = ['kubejoin-control-plane-joins', 'kubejoin:control-plane']
+    for (const namespace of ['kubejoin', 'kube-system'])
+      await rig.plane.kubectl(['-n', namespace, 'delete', 'role', '--ignore-not-found', ...roles])
+    await expect.poll(async () => (await machine.asToken('GET', KEYS)).status).toBe(403)
+    expect([(await freeze()).complete, await rig.secrets()]).toEqual([true, []])
+
+    const local = rig.instance({ clusters: [rig.asAdmin()], trustCaller: true })
+    const leftovers = async () =>
+      (await succeeded(local.admin('GET', '/diagnosis'))).findings.filter(({ fix }) => fix?.includes('kubeadm-certs'))
+    const [{ fix }] = await leftovers()
+    for (const [, command] of fix.matchAll(/kubectl ([^;]+)/g)) await rig.plane.kubectl(command.split(' '))
+    expect([(await rig.plane.api('GET', KEYS)).status, await leftovers()]).toEqual([404, []])
+  })
+
+  test.each([
+    ['has returned', (act) => act()],
+    ['comes while a request is answered', (act) => rig.service.once('before', /^GET \S*kubejoin-secrets/, act)],
+  ])("stops k3s's server token once it %s", async (_when, arrange) => {
+    await installAs('k3s', { nodeEndpoint: 'api.example.com:6443' })
+    const name = unique('server')
+    await api('POST', '/api/v1/namespaces/kubejoin-secrets/secrets', {
+      metadata: { name },
+      stringData: { token: 'hunter2' },
+    })
+    const machine = await machineOf({ serverTokenFrom: { secretKeyRef: { name, key: 'token' } } })
+    await arrange(disallow)
+    const { body } = await machine.requestToken()
+    expect(JSON.stringify(body)).not.toContain('hunter2')
+    expect(body.detail).toContain('--allow control-plane-joins')
   })
 })
 

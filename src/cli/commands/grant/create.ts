@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { isProblem, Problem } from '../../../lib/problems.ts'
 import { usesInventory } from '../../../model/grant.ts'
+import { CONTROL_PLANE_TTL, usualTtl, WORKER_TTL } from '../../../model/lifetime.ts'
 import { openApi } from '../../api.ts'
 import { addGrantFlags, applyFlags, type GrantFlags } from '../../grant-flags/flags.ts'
 import { validSpec } from '../../grant-flags/spec.ts'
@@ -9,12 +10,14 @@ import { remark, show, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
 import { importEntries, readInventory } from '../machine/bulk.ts'
 
-const DEFAULT_TTL = '30d'
-
 async function run(name: string, options: ApiOptions & GrantFlags & { like?: string }): Promise<void> {
   const api = await openApi(options)
   const model = options.like ? (await api.getGrant({ name: options.like })).spec : {}
-  const ttl = options.ttl ?? (options.expiresAt === undefined ? DEFAULT_TTL : undefined)
+  const ttl =
+    options.ttl ??
+    (options.expiresAt === undefined
+      ? usualTtl({ ...model, ...(options.role ? { role: options.role } : {}) })
+      : undefined)
   const spec = validSpec(await applyFlags(model, { ...options, ttl }))
   const { like } = options
   // Read first, so that a caller who may not list machines is not left with a grant that refuses them all.
@@ -39,7 +42,7 @@ async function run(name: string, options: ApiOptions & GrantFlags & { like?: str
 export function defineCreate(grant: Command): void {
   const command = grant
     .command('create')
-    .description(`Create a grant, for ${DEFAULT_TTL} unless you say otherwise`)
+    .description(`Create a grant, for ${WORKER_TTL} (control-plane: ${CONTROL_PLANE_TTL}) unless you say otherwise`)
     .argument('<name>', "the new grant's name")
     .option(
       '--like <grant>',

@@ -3,13 +3,15 @@ import { nameField } from '../../../lib/fields.ts'
 import { describeIssues, Problem } from '../../../lib/problems.ts'
 import { readDocuments } from '../../../lib/yaml-documents.ts'
 import type { GrantSpec } from '../../../model/grant.ts'
+import { lacksExpiry, withExpiry } from '../../../model/lifetime.ts'
 import { API_VERSION, NAMESPACE, OURS } from '../../../model/names.ts'
 import { typedSpec } from '../../grant-flags/from-file.ts'
 import { isMap, validSpec } from '../../grant-flags/spec.ts'
 
 export interface GrantDocument {
   name: string
-  spec: GrantSpec
+  /** The service gives a control-plane grant the expiry that its file leaves out. */
+  spec: GrantSpec | (Omit<GrantSpec, 'expiresAt'> & { role: 'control-plane' })
   /** It is a saved copy of a grant that had been revoked. */
   revoked: boolean
   warnings: string[]
@@ -58,9 +60,11 @@ function readGrant(document: unknown, where: string): GrantDocument {
   if (!parsed.success) throw invalid(`${where} is not a JoinGrant: ${describeIssues(parsed.error.issues)}`)
   const { name, labels } = 'metadata' in parsed.data ? parsed.data.metadata : { ...parsed.data, labels: undefined }
   const hasLabels = Object.keys(labels ?? {}).some((key) => !(key in OURS))
+  const draft = typedSpec(parsed.data.spec)
+  const { expiresAt, ...valid } = validSpec(withExpiry(draft, Date.now()), `${where}: grant "${name}"`)
   return {
     name,
-    spec: validSpec(typedSpec(parsed.data.spec), `${where}: grant "${name}"`),
+    spec: lacksExpiry(draft) ? { ...valid, role: 'control-plane' } : { expiresAt, ...valid },
     revoked: isMap(document.status) && Boolean(document.status.revoked),
     warnings: hasLabels ? [`The metadata.labels of "${name}" are not kept. Labels for Nodes go in spec.labels.`] : [],
   }

@@ -38,7 +38,11 @@ export function define(command: Command): void {
     .command('approve')
     .description('Let in a machine that waits for manual approval')
     .argument('<name>', REFERENCE)
-    .option('--code <code>', 'only the machine that shows this code on its console', notEmpty)
+    .option(
+      '--code <code>',
+      'only the machine that shows this code on its console; a control-plane machine needs it',
+      notEmpty,
+    )
   examples(withApi(withReason(approving)).action(approve), 'kubejoin join approve w1 --code K7QD-2MXB')
 
   defineWait(command)

@@ -2,6 +2,7 @@
 import type { GrantView } from '../../../api/views.ts'
 import { messageOf } from '../../../lib/problems.ts'
 import { parseDuration, timestamp } from '../../../lib/time.ts'
+import { CONTROL_PLANE_TTL, usualTtl, WORKER_TTL } from '../../../model/lifetime.ts'
 import { useAction } from '../live.ts'
 import { Dialog, Opener, Submit } from '../parts/dialog.tsx'
 import { Field, Form, Tick } from '../parts/form.tsx'
@@ -12,7 +13,7 @@ import { UserData } from './user-data.tsx'
 
 type Values = Record<string, string | undefined>
 
-function expiryOf({ ttl = '' }: Values): string {
+function expiryOf(spec: unknown, { ttl = usualTtl(spec) }: Values): string {
   const ms = parseDuration(ttl)
   if (ms > 0) return timestamp(Date.now() + ms)
   throw new Error(`"${ttl}" is not a duration. Give one such as 12h or 30d.`)
@@ -38,8 +39,9 @@ function otherFields(json = '{}'): object {
 
 function specOf(values: Values): GrantView['spec'] {
   const labels = wordsOf(values.labels)?.map(labelOf)
+  const others = otherFields(values.others)
   const fromForm = {
-    expiresAt: expiryOf(values),
+    expiresAt: expiryOf(others, values),
     description: values.description,
     maxNodes: values.maxNodes ? Number(values.maxNodes) : undefined,
     nodeNamePattern: values.nodeNamePattern,
@@ -48,15 +50,14 @@ function specOf(values: Values): GrantView['spec'] {
     approval: values.manual ? ('manual' as const) : undefined,
     singleUse: values.singleUse ? true : undefined,
   }
-  const others = otherFields(values.others)
   const twice = Object.entries(fromForm).find(([name, value]) => value !== undefined && name in others)
   if (twice) throw new Error(`The form sets ${twice[0]} already. Take it out of the other fields.`)
   return { ...fromForm, ...others }
 }
 
 const Lifetime = ({ label }: { label: string }) => (
-  <Field label={label} hint="Such as 12h or 90d.">
-    <input name="ttl" defaultValue="30d" required autocomplete="off" />
+  <Field label={label} hint={`Empty for ${WORKER_TTL}, or ${CONTROL_PLANE_TTL} for a control-plane grant.`}>
+    <input name="ttl" autocomplete="off" />
   </Field>
 )
 
@@ -118,7 +119,7 @@ export const NewGrantButton = () => (
 function Extend({ name, spec }: GrantView) {
   const { api, show } = useConsole()
   const action = useAction(async (values: Values) => {
-    const expiresAt = expiryOf(values)
+    const expiresAt = expiryOf(spec, values)
     if (Date.parse(expiresAt) < Date.parse(spec.expiresAt))
       throw new Error('That would end the grant sooner than now planned. Give a longer time.')
     await api.patchGrant({ name, spec: { expiresAt } })

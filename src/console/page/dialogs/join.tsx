@@ -4,7 +4,7 @@ import type { JoinView } from '../../../api/views.ts'
 import { SECOND } from '../../../lib/time.ts'
 import { useAction, useLive } from '../live.ts'
 import { Dialog, Opener, Reason, Submit } from '../parts/dialog.tsx'
-import { Form } from '../parts/form.tsx'
+import { Field, Form } from '../parts/form.tsx'
 import { Loaded, Notice } from '../parts/states.tsx'
 import { Badge, Done, Facts, Time } from '../parts/text.tsx'
 import { useConsole } from '../session.ts'
@@ -19,16 +19,31 @@ const originOf = ({ grant, source, identity, serial, uuid, macs }: JoinView) => 
   'MACs (unverified)': macs?.join(', '),
 })
 
+const ShowCode = ({ code }: { code?: string }) => (
+  <>
+    <p>Anyone with the user-data can ask under any name. Approve only if your machine's console shows this code:</p>
+    <p class="code">{code}</p>
+  </>
+)
+
+const AskForCode = () => (
+  <>
+    <p>This machine will be given the cluster's keys, and anyone with the user-data can ask under any name.</p>
+    <Field label="Code" hint="As your machine's own console shows it.">
+      <input name="code" required autofocus autocomplete="off" maxLength={16} />
+    </Field>
+  </>
+)
+
 export function Approve({ join }: { join: JoinView }) {
   const { api, show } = useConsole()
-  const action = useAction((reason?: string) =>
-    api.approveJoin({ join: join.id, code: join.code, reason }).then(() => show()),
+  const action = useAction(({ code, reason }: Record<string, string>) =>
+    api.approveJoin({ join: join.id, code: join.role ? code : join.code, reason }).then(() => show()),
   )
   return (
     <Dialog title={`Approve ${join.nodeName}`}>
-      <Form onSubmit={({ reason }) => action.run(reason)}>
-        <p>Anyone with the user-data can ask under any name. Approve only if your machine's console shows this code:</p>
-        <p class="code">{join.code}</p>
+      <Form onSubmit={action.run}>
+        {join.role ? <AskForCode /> : <ShowCode code={join.code} />}
         <Facts of={originOf(join)} />
         <Reason />
         <Submit action={action}>Approve</Submit>
@@ -59,7 +74,7 @@ function Story(join: JoinView) {
         of={{
           State: <Badge state={shownState(join)} />,
           ...originOf(join),
-          'Approval code': awaitsApproval(join) && join.code,
+          'Approval code': awaitsApproval(join) && !join.role && join.code,
           Token: token && `${token.id}, ${join.pinned ? 'pinned' : 'not pinned'}${token.deletedAt ? ', deleted' : ''}`,
           Approved: admitted && <Done act={admitted} />,
           Revoked: revoked && <Done act={revoked} />,

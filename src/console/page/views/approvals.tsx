@@ -21,7 +21,7 @@ export function useWaiting() {
 
 const COLUMNS: Columns<JoinView> = {
   Node: ({ id, nodeName }) => <JoinLink id={id} name={nodeName} />,
-  Code: ({ code }) => <code>{code}</code>,
+  Code: ({ code, role }) => (role ? "On the machine's console" : <code>{code}</code>),
   Grant: ({ grant }) => grant,
   Source: ({ source }) => source && <code>{source}</code>,
   'Serial (unverified)': ({ serial }) => serial,

@@ -16,7 +16,7 @@ import type { ControlPlaneJoins, NodeSoftware } from '../../types.ts'
 import { readClusterConfiguration } from '../config.ts'
 import { advertisedBy, clientUrlOf, imageOf, readComponents, unreadyOn } from './components.ts'
 import script from './join.sh'
-import { certificateKeyOf, tokenOf, tokensWithKeys } from './keys.ts'
+import { certificateKeyOf, listUploads, tokenOf, tokensWithKeys } from './keys.ts'
 
 const SET_ENDPOINT =
   "Put a load balancer or a virtual address before the control plane, add it to the API server's certificate, and set it as controlPlaneEndpoint in ConfigMap kube-system/kubeadm-config."
@@ -32,6 +32,7 @@ const ETCDCTL =
 
 export const kubeadmControlPlane = (worker: NodeSoftware): ControlPlaneJoins => ({
   tokens: tokensWithKeys,
+  listUploads,
 
   software: {
     ...worker,

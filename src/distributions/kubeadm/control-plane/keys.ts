@@ -6,7 +6,9 @@ import { forceOut, lastWords, type Pod, podsIn, stateOf } from '../../../cluster
 import type { Stored } from '../../../kube/collection.ts'
 import { sha256Hex } from '../../../lib/certificates.ts'
 import { doubling, poll, tries } from '../../../lib/poll.ts'
+import { isProblem } from '../../../lib/problems.ts'
 import { SECOND } from '../../../lib/time.ts'
+import { hasCapability } from '../../../manifests/capabilities.ts'
 import { CONTROL_PLANE_GROUP, KUBEADM_CERTS, KUBEADM_CERTS_BINDING, NAMESPACE, OURS } from '../../../model/names.ts'
 import { conditionOf, listControlPlane } from '../../members.ts'
 import { readClusterConfiguration } from '../config.ts'
@@ -17,6 +19,14 @@ const SYSTEM_SECRETS = '/api/v1/namespaces/kube-system/secrets'
 const BRIEFLY = { within: 6 * SECOND, pause: doubling(750) }
 
 const nameOf = (id: string) => `control-plane-keys-${id}`
+
+const removalOf = (name: string) =>
+  `kubectl -n ${NAMESPACE} delete --ignore-not-found secret/${name} pod/${name}; kubectl -n kube-system delete --ignore-not-found secret/${KUBEADM_CERTS} rolebinding/${KUBEADM_CERTS_BINDING}`
+
+export const listUploads = async (cluster: Cluster) =>
+  (await cluster.secrets.list({ metadataOnly: true })).flatMap(({ metadata: { name } }) =>
+    /^control-plane-keys-[a-z0-9]{6}$/.test(name) ? { tokenId: name.slice(-6), removal: removalOf(name) } : [],
+  )
 
 /** The token has only the first part of the secret, so the key cannot be worked out from it. */
 export const tokenOf = (token: NewToken): NewToken => ({
@@ -84,6 +94,12 @@ interface Uploaded extends Stored {
   metadata: Stored['metadata'] & { ownerReferences?: { name: string; uid: string }[] }
 }
 
+const lastWritten = ({ metadata }: Uploaded) =>
+  (metadata.managedFields ?? []).reduce<string>(
+    (latest, { time = '' }: { time?: string }) => (time > latest ? time : latest),
+    metadata.creationTimestamp,
+  )
+
 async function removeKeys(cluster: Cluster, name: string): Promise<void> {
   const pods = podsIn(cluster, NAMESPACE)
   if ((await pods.delete(name)) && !(await poll(async () => !(await pods.get(name)), BRIEFLY)))
@@ -98,7 +114,8 @@ async function removeKeys(cluster: Cluster, name: string): Promise<void> {
   // The next join starts only when the record has gone. So while it is there, what was just read is not that join's.
   const record = await cluster.secrets.get(name)
   if (!record) return
-  if (ok) {
+  // If the upload never got as far as writing, the Secret is from an admin's own run of kubeadm.
+  if (ok && !(record.data && lastWritten(body) < record.metadata.creationTimestamp)) {
     const secrets = cluster.of({ apiVersion: 'v1', kind: 'Secret', path: SYSTEM_SECRETS })
     await unbindOtherTokens(cluster)
     // kubeadm makes a token of no use, whose expiry would delete the keys after two hours.
@@ -129,6 +146,12 @@ export const tokensWithKeys: TokenStore = {
 
   async remove(cluster, id) {
     await bootstrapTokens.remove(cluster, id)
-    if (await cluster.secrets.get(nameOf(id))) await removeKeys(cluster, nameOf(id))
+    try {
+      if (await cluster.secrets.get(nameOf(id))) await removeKeys(cluster, nameOf(id))
+    } catch (error) {
+      // The rights to the upload went with the capability, as did the token's right to read it. The doctor names what is left.
+      if (!isProblem(error, 'service_misconfigured') || (await hasCapability(cluster, 'control-plane-joins')))
+        throw error
+    }
   },
 }

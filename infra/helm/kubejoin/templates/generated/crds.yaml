@@ -1098,6 +1098,14 @@ spec:
                   type: string
                 nodeName:
                   type: string
+                nameGiven:
+                  description: The name came from a proof or the inventory, and not from the machine.
+                  type: boolean
+                role:
+                  description: Set if the grant gives its machines the cluster's keys.
+                  type: string
+                  enum:
+                    - control-plane
                 passId:
                   type: string
                 keyId:
