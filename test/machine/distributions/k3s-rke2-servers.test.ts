@@ -7,8 +7,22 @@ import { ARCH, SERVER_PASSWORD, standIn, startReleaseMirror, startSupervisor } f
 
 const ROLE = 'node-role.kubernetes.io/control-plane'
 const DISTRIBUTIONS = [
-  { program: 'k3s', mark: 'k3s1', unit: 'k3s', port: 7443, endpoint: '192.0.2.1:7443' },
-  { program: 'rke2', mark: 'rke2r1', unit: 'rke2-server', port: 9345, endpoint: '192.0.2.1:6443' },
+  {
+    program: 'k3s',
+    mark: 'k3s1',
+    unit: 'k3s',
+    port: 7443,
+    endpoint: '192.0.2.1:7443',
+    network: ['flannel-backend', 'none'],
+  },
+  {
+    program: 'rke2',
+    mark: 'rke2r1',
+    unit: 'rke2-server',
+    port: 9345,
+    endpoint: '192.0.2.1:6443',
+    network: ['cni', 'cilium'],
+  },
 ]
 
 let plane, mirror, version
@@ -45,8 +59,8 @@ async function storeServerToken(token: string) {
 
 test.each(DISTRIBUTIONS)(
   'a $program stand-in joins as a server, and keeps the server token neither after a failure nor after a reset',
-  async ({ program, mark, unit, port, endpoint }) => {
-    startSupervisor(plane, program, port)
+  async ({ program, mark, unit, port, endpoint, network: [key, value] }) => {
+    const supervisor = startSupervisor(plane, program, port)
     const installFlags = ['--distribution', program, '--node-endpoint', endpoint, '--allow', 'control-plane-joins']
     const kubejoin = await startKubejoin(plane, { installFlags })
     onTestFinished(kubejoin.stop)
@@ -73,10 +87,19 @@ test.each(DISTRIBUTIONS)(
     expect(await machine.finished()).toContain('the cluster does not run etcd')
     expect(await joinOf(plane, name)).not.toHaveProperty('token')
 
-    const first = { metadata: { name: 'first' }, spec: { taints: [{ key: ROLE, effect: 'NoSchedule' }] } }
+    const taints = [
+      { key: ROLE, effect: 'NoSchedule' },
+      { key: 'CriticalAddonsOnly', value: 'true', effect: 'NoExecute' },
+    ]
+    const annotations = { [`${program}.io/node-args`]: JSON.stringify(['server', `--${key}`, value]) }
+    const first = { metadata: { name: 'first', annotations }, spec: { taints } }
     await succeeded(plane.api('POST', '/api/v1/nodes', first))
     onTestFinished(() => plane.kubectl(['delete', 'node', 'first']))
     await markAsServer('first', 'Ready', 'EtcdIsVoter')
+    expect(await machine.runAgain()).toMatch(new RegExp(`differ from the present servers'.*${key}: ${value}`))
+    expect(await joinOf(plane, name)).not.toHaveProperty('token')
+
+    await machine.write({ [`/etc/rancher/${program}/config.yaml.d/10-site.yaml`]: `${key}: ${value}\n` })
     expect(await machine.runAgain()).toMatch(/keeps exiting[\s\S]*401[\s\S]*It has left the control plane again/)
     expect(await filesWith('not-the-password')).toBe('')
     expect((await machine.exec(`systemctl is-enabled ${unit}`)).stdout).toBe('disabled\n')
@@ -85,7 +108,8 @@ test.each(DISTRIBUTIONS)(
     const running = machine.runAgain()
     const node = await waitForReady(plane, machine)
     expectNodeOptions(node)
-    expect(node.spec.taints).toContainEqual({ key: ROLE, effect: 'NoSchedule' })
+    for (const taint of taints) expect(node.spec.taints).toContainEqual(expect.objectContaining(taint))
+    expect(supervisor.deletedAddOns).not.toContain('rke2-cilium')
     await markAsServer(name)
     expect((await joinOf(plane, name)).state).toBe('issued')
     await markAsServer(name, 'EtcdIsVoter')

@@ -21,7 +21,8 @@ FLAGS = {"server", "token", "node-name", "node-ip", "node-label", "node-taint", 
 if PROGRAM == "k3s":
     FLAGS.add("flannel-iface")
 if sys.argv[1:] == ["server"]:
-    FLAGS |= {"advertise-address", "tls-san"}
+    FLAGS |= {"advertise-address", "tls-san", "cluster-cidr", "disable"}
+    FLAGS |= {"flannel-backend"} if PROGRAM == "k3s" else {"cni"}
 
 
 def read_config():
@@ -51,6 +52,18 @@ def fetch_cluster_keys(config, authorization, ca):
     save(server / "tls/server-ca.key", keys)
     save(server / "token", config["token"])
     (server / "db/etcd/member").mkdir(parents=True, exist_ok=True)
+
+
+def delete_disabled(config, authorization, ca):
+    """A server deletes the add-ons that its own settings disable. For RKE2, those include every network but its own."""
+    def items(key, default):
+        value = config.get(key, default)
+        return set((value if isinstance(value, str) else ",".join(value)).split(","))
+
+    disabled = items("disable", [])
+    if PROGRAM == "rke2":
+        disabled |= {f"rke2-{cni}" for cni in {"calico", "canal", "cilium", "flannel"} - items("cni", "canal")}
+    call(f"{config['server']}/stand-in/delete", ca, {"authorization": authorization, "add-ons": ",".join(disabled)})
 
 
 def register(config, authorization, ca):
@@ -114,6 +127,7 @@ def run(is_server):
     authorization = f"Basic {base64.b64encode(token[2].encode()).decode()}" if is_server else f"Bearer {token[2]}"
     if is_server:
         fetch_cluster_keys(config, authorization, ca)
+        delete_disabled(config, authorization, ca)
     register(config, authorization, ca)
     while call(f"{config['server']}/v1-{PROGRAM}/readyz", ca)[0] != 200:
         time.sleep(0.2)

@@ -80,7 +80,7 @@ export const SERVER_PASSWORD = 'password-of-the-servers'
 
 /** Stands in for the server side of k3s or RKE2 until the test ends. The real API server judges each token. */
 export function startSupervisor(plane: ControlPlane, program: string, port: number) {
-  const state = { passwords: new Map<string, string>(), admitted: [], ready: true }
+  const state = { passwords: new Map<string, string>(), admitted: [], ready: true, deletedAddOns: [] }
   const nodeNames = async () =>
     (await succeeded(plane.api('GET', '/api/v1/nodes'))).items.map(({ metadata }) => metadata.name)
   // A password goes with its Node.
@@ -96,6 +96,10 @@ export function startSupervisor(plane: ControlPlane, program: string, port: numb
     if (url === `/v1-${program}/readyz`) return [state.ready ? 200 : 503]
     const isServer = headers.authorization === `Basic ${btoa(`server:${SERVER_PASSWORD}`)}`
     if (isServer && url === `/v1-${program}/server-bootstrap`) return [200, "the cluster's keys"]
+    if (isServer && url === '/stand-in/delete') {
+      state.deletedAddOns.push(...headers['add-ons'].split(','))
+      return [200]
+    }
     if (url !== `/v1-${program}/client-kubelet.crt`) return [401]
     const [name, password] = ['name', 'password'].map((field) => headers[`${program}-node-${field}`])
     if (isServer) return [200, await nodeKubeconfig(plane, name)]

@@ -10,7 +10,6 @@ import {
   conditionOf,
   faultAmong,
   isSilent,
-  keepsPodsAway,
   listControlPlane,
   requireStatedEndpoint,
   unfit,
@@ -18,6 +17,8 @@ import {
 import type { ControlPlaneJoins, NodeSoftware } from '../../types.ts'
 import { bundleHash } from '../token.ts'
 import script from './join.sh'
+import comparison from './shared-settings.sh'
+import { sharedSettings, sharedTaints } from './shared-settings.ts'
 
 export const serverFields = {
   serverTokenFrom: setupField(
@@ -53,7 +54,7 @@ export const serversOf = (agent: NodeSoftware): ControlPlaneJoins => ({
 
   software: {
     ...agent,
-    script: `${agent.script}\n${script}`,
+    script: [agent.script, comparison, script].join('\n'),
     credential: (token, facts, { password }) => ({
       token: `K10${bundleHash(facts.caCertificate)}::server:${password}`,
       endpoint: agent.credential(token, facts, {}).endpoint,
@@ -63,7 +64,8 @@ export const serversOf = (agent: NodeSoftware): ControlPlaneJoins => ({
       return {
         ...(await agent.variables?.(cluster, facts, spec)),
         KJ_EMBEDDED_ETCD: shell.flag(members.length > 0),
-        KJ_KEEP_PODS_AWAY: shell.flag(nodes.length > 0 && keepsPodsAway(nodes)),
+        KJ_SHARED_SETTINGS: shell.lines(sharedSettings(agent.name, nodes)),
+        KJ_SHARED_TAINTS: shell.lines(sharedTaints(nodes)),
       }
     },
   },

@@ -11,12 +11,13 @@ control_plane_check() {
   refuse_leftovers "$SERVER_STATE/tls" "$SERVER_STATE/db/etcd/member" "$SERVER_STATE/db/state.db"
   [ -n "$KJ_EMBEDDED_ETCD" ] || grep -rqs '^datastore-endpoint:' "$AGENT_CONFIG" ||
     fail "the cluster does not run etcd. If it has a database server, give the grant a file in $AGENT_CONFIG/config.yaml.d with its datastore-endpoint. If it uses SQLite, restart its server with --cluster-init first."
+  require_shared_settings
 }
 
 control_plane_join() {
   keep_secret "${JOIN_TOKEN#*::server:}"
   begin_as_member
-  [ -z "$KJ_KEEP_PODS_AWAY" ] || KJ_TAINTS="$KJ_TAINTS node-role.kubernetes.io/control-plane:NoSchedule"
+  copy_shared_taints
   {
     printf 'advertise-address: %s\n' "$(json_string "${NODE_IP%%,*}")"
     agent_list tls-san "$KJ_API_HOST"
