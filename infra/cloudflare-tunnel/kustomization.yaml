@@ -4,6 +4,7 @@ kind: Kustomization
 namespace: kubejoin-tunnel
 resources:
   - cloudflared.yaml
+  - network-policy.yaml
 # Its name carries a hash, so that a changed file restarts the pods.
 configMapGenerator:
   - name: cloudflared

@@ -89,7 +89,10 @@ export async function deploy<Route>(
   await plan.connect(token)
 
   progress.step(`Waiting for ${url}/readyz`)
-  await waitUntilReady({ url, ca: settings.urlCA, credential: secret.uid }, options.readyWithin, plan.advice)
+  const wait = () =>
+    waitUntilReady({ url, ca: settings.urlCA, credential: secret.uid }, options.readyWithin, plan.advice)
+  if (plan.settle) warnings.push(...(await plan.settle(wait)))
+  else await wait()
   await revokeCredentials(cluster, platform, secret.name)
   await plan.prune?.()
   return { url, clusters: [...new Set([...members.map((member) => member.name), name])].sort(), warnings }

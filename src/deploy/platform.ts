@@ -28,6 +28,8 @@ export interface Plan<Route> {
   provision(): Promise<string[]>
   /** Puts the service to work for the cluster, with this token. */
   connect(token: string): Promise<void>
+  /** Wraps the wait for the service, for a platform that has something to try if it fails. Gives warnings. */
+  settle?(waitUntilReady: () => Promise<void>): Promise<string[]>
   /** Removes what the service needed before this run, and no longer does. */
   prune?(): Promise<void>
   /** What to look at if the service never becomes ready. */

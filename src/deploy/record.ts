@@ -5,7 +5,7 @@ import { namespacesOf } from '../install/namespaces.ts'
 import { applyObject } from '../install/objects.ts'
 import { Problem } from '../lib/problems.ts'
 import { parseJson } from '../lib/text.ts'
-import { GROUP } from '../model/names.ts'
+import { LABEL } from '../model/names.ts'
 import type { Platform } from './platform.ts'
 
 const DeploymentRecord = z.object({
@@ -43,7 +43,7 @@ export const saveRecord = (cluster: Cluster, platform: Named, record: Deployment
 export const deleteRecord = (cluster: Cluster, platform: Named) => cluster.configMaps(HOME).delete(nameOf(platform))
 
 /** Marks what a deployment has made in the cluster. */
-export const DEPLOYMENT_LABEL = `${GROUP}/deployment`
+export const DEPLOYMENT_LABEL = LABEL.deployment
 export const labelOf = ({ kind, name }: Named) => `${kind}.${name}`
 
 /** Deletes the Secrets that the deployment's tokens are bound to, which ends those tokens. */

@@ -2,7 +2,7 @@ import type { Cluster } from '../cluster/cluster.ts'
 import type { Manifest } from '../kube/objects.ts'
 import { doubling, poll } from '../lib/poll.ts'
 import { Problem } from '../lib/problems.ts'
-import { MINUTE } from '../lib/time.ts'
+import { MINUTE, SECOND } from '../lib/time.ts'
 import { LABEL } from '../model/names.ts'
 
 export const FIELD_MANAGER = 'kubejoin'
@@ -102,12 +102,13 @@ export async function requireClusterAdmin(cluster: Cluster): Promise<void> {
     )
 }
 
-/** Gives the control plane a minute to catch up. `fix` is what to tell the admin if it does not. */
+/** Gives the control plane time to catch up. `fix` is what to tell the admin if it does not. */
 export async function waitUntil(
   what: string,
   check: () => Promise<unknown>,
   fix = 'Check the control plane, and run kubejoin install again.',
+  within = MINUTE,
 ): Promise<void> {
-  if (await poll(check, { within: MINUTE, pause: doubling(50, 500) })) return
-  throw new Problem('cluster_unavailable', `Waited a minute for ${what}. ${fix}`)
+  if (await poll(check, { within, pause: doubling(50, 500) })) return
+  throw new Problem('cluster_unavailable', `Waited ${within / SECOND} s for ${what}. ${fix}`)
 }

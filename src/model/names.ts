@@ -51,6 +51,7 @@ export const LABEL = {
   standing: `${GROUP}/standing`,
   failed: `${GROUP}/failed`,
   installed: `${GROUP}/installed`,
+  deployment: `${GROUP}/deployment`,
   claim: `${GROUP}/claim`,
   decision: `${GROUP}/decision`,
   clash: `${GROUP}/clash`,

@@ -29,6 +29,7 @@ async function finishDeletion(plane) {
     `${NAMESPACE}/secrets`,
     `${NAMESPACE}/configmaps`,
     `${NAMESPACE.replace('api', 'apis/apps')}/deployments`,
+    `${NAMESPACE.replace('api', 'apis/networking.k8s.io')}/networkpolicies`,
   ])
     await plane.api('DELETE', path)
   await plane.api('PUT', `${NAMESPACE}/finalize`, { ...body, spec: { finalizers: [] } })

@@ -6,12 +6,14 @@ import { parseAllDocuments } from 'yaml'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { podsIn } from '../../cluster/pods.ts'
 import { clearNamespace, namespacesOf, surveyNamespace, waitForDeletion } from '../../install/namespaces.ts'
-import { applyObject, waitUntil } from '../../install/objects.ts'
+import { applyObject, pathOf, waitUntil } from '../../install/objects.ts'
 import type { Manifest } from '../../kube/objects.ts'
 import { sha256Hex } from '../../lib/certificates.ts'
 import { Problem } from '../../lib/problems.ts'
+import { MINUTE } from '../../lib/time.ts'
 import type { Progress } from '../platform.ts'
 import { DEPLOYMENT_LABEL, labelOf } from '../record.ts'
+import { isOurPolicy } from './network-policy.ts'
 
 export interface Connector {
   /** The deployment's name. */
@@ -19,9 +21,12 @@ export interface Connector {
   token: string
   /** True while no node is ready, as before a network plugin is installed. A pod of its own network could not start. */
   hostNetwork: boolean
+  /** The NetworkPolicy, unless the admin has their own. */
+  policy?: Manifest
 }
 
 const METRICS_PORT = 20241
+const ROLLOUT_WITHIN = 3 * MINUTE
 
 export const namespaceOf = (deployment: string) => `${deployment}-cloudflared`
 const ownLabel = (name: string) => labelOf({ kind: 'cloudflare', name })
@@ -44,7 +49,9 @@ export async function planConnector(cluster: Cluster, name: string): Promise<Pic
   )
 }
 
-async function manifestsOf({ name, token, hostNetwork }: Connector, dist: string): Promise<Manifest[]> {
+const checksum = (text: string) => sha256Hex(text).slice(0, 16)
+
+async function manifestsOf({ name, token, hostNetwork, policy }: Connector, dist: string): Promise<Manifest[]> {
   const documents = parseAllDocuments(await readFile(join(dist, 'cloudflare/cloudflared.yaml'), 'utf8'))
   const { spec } = documents
     .map((one) => one.toJS())
@@ -79,6 +86,7 @@ async function manifestsOf({ name, token, hostNetwork }: Connector, dist: string
   return [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: namespace, labels } },
     { apiVersion: 'v1', kind: 'Secret', metadata: { name: 'cloudflared', namespace }, data: { token: btoa(token) } },
+    ...(policy ? [policy] : []),
     {
       apiVersion: 'apps/v1',
       kind: 'Deployment',
@@ -91,8 +99,14 @@ async function manifestsOf({ name, token, hostNetwork }: Connector, dist: string
           rollingUpdate: hostNetwork ? { maxSurge: 0, maxUnavailable: 1 } : { maxSurge: 1, maxUnavailable: 0 },
         },
         template: {
-          // A new token restarts the pods.
-          metadata: { ...metadata, annotations: { 'checksum/token': sha256Hex(token).slice(0, 16) } },
+          // A new token restarts the pods. So does a new policy, which would not be tried on connections that are open.
+          metadata: {
+            ...metadata,
+            annotations: {
+              'checksum/token': checksum(token),
+              'checksum/policy': checksum(JSON.stringify(policy ?? '')),
+            },
+          },
           spec: {
             ...pod,
             hostNetwork,
@@ -113,13 +127,28 @@ export async function runConnector(cluster: Cluster, connector: Connector, dist:
   for (const manifest of await manifestsOf(connector, dist)) await applyObject(cluster, manifest)
 }
 
+/** Throws while pods of an earlier run are left, because the service may be working only through those. */
+export async function waitForRollout(cluster: Cluster, name: string): Promise<void> {
+  const namespace = namespaceOf(name)
+  const path = pathOf({ apiVersion: 'apps/v1', kind: 'Deployment', metadata: { name: 'cloudflared', namespace } })
+  async function isRolledOut() {
+    const { metadata, status } = (await cluster.call<V1Deployment>({ method: 'GET', path })).body
+    if (!status?.replicas) return true
+    return status.observedGeneration === metadata?.generation && status.replicas === status.updatedReplicas
+  }
+  const fix = `See why with "kubectl -n ${namespace} describe pods", and run this again.`
+  await waitUntil("cloudflared's new pods to replace the old ones", isRolledOut, fix, ROLLOUT_WITHIN)
+}
+
 /** It waits for the pods to go, because a tunnel cannot be deleted while they are connected. */
 export async function removeConnector(cluster: Cluster, name: string, progress: Progress): Promise<void> {
   const namespace = namespaceOf(name)
   if ((await namespacesOf(cluster).get(namespace))?.metadata.labels?.[DEPLOYMENT_LABEL] !== ownLabel(name)) return
   const survey = await surveyNamespace(cluster, namespace, {
     madeNamespace: () => true,
-    made: ({ kind, metadata }) => metadata.name === 'cloudflared' && ['Secret', 'Deployment'].includes(kind),
+    made: (object) =>
+      object.metadata.name === 'cloudflared' &&
+      (object.kind === 'NetworkPolicy' ? isOurPolicy(object) : ['Secret', 'Deployment'].includes(object.kind)),
   })
   if (!survey) return
   await clearNamespace(cluster, survey)

@@ -6,7 +6,8 @@ import { suffixOf } from '../../runtimes/workers/connect.ts'
 import type { Member, Outline, Plan, Platform, PlatformOptions, Target } from '../platform.ts'
 import { detachDomains, planAddresses } from './addresses.ts'
 import { type Account, explain, openAccount } from './client.ts'
-import { namespaceOf, planConnector, removeConnector, runConnector } from './cloudflared.ts'
+import { namespaceOf, planConnector, removeConnector, runConnector, waitForRollout } from './cloudflared.ts'
+import { planPolicy, waitOrWithdraw } from './network-policy.ts'
 import { FOR_TUNNEL, FOR_VPC_SERVICE, type Permissions, permissionsFor, readPermissions } from './permissions.ts'
 import { originOf, type Route, requirePublic, routeOf, serverOf, wayOf } from './route.ts'
 import {
@@ -42,6 +43,9 @@ interface Session extends Omit<CloudflareOptions, 'account'> {
   permissions: Permissions
   members: { name: string; id: string }[]
 }
+
+const ON_HOST_NETWORK =
+  "cloudflared is on the host's network, where no NetworkPolicy limits what the tunnel can reach. Run this again once a node is ready."
 
 const ACCESS_TOKEN = ['CF_ACCESS_CLIENT_ID', 'CF_ACCESS_CLIENT_SECRET']
 
@@ -86,6 +90,7 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
   if (route.apiServer && way === 'direct') await requirePublic(route.apiServer)
   const origin = way === 'direct' ? undefined : await originOf(cluster, route)
   const connector = way === 'own-tunnel' ? await planConnector(cluster, name) : undefined
+  const policy = connector && (await planPolicy(cluster, namespaceOf(name)))
   const bindings = way === 'direct' ? accessBindings(member.name) : []
   const addresses = await planAddresses(account, name, session.domain)
   const [resource, suffix] = [routeName(name, member.name), suffixOf(member.name)]
@@ -125,7 +130,19 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
       if (!connector || !tunnel) return
       const where = connector.hostNetwork ? ", on the host's network because no node is ready" : ''
       progress.step(`Starting cloudflared in namespace ${namespaceOf(name)}${where}`)
-      await runConnector(cluster, { ...connector, name, token: tunnel.token }, dist)
+      await runConnector(cluster, { ...connector, name, policy, token: tunnel.token }, dist)
+    },
+
+    async settle(waitForService) {
+      async function wait() {
+        await waitForService()
+        if (!connector) return
+        await waitForRollout(cluster, name)
+        await waitForService()
+      }
+      if (policy && !connector?.hostNetwork) return waitOrWithdraw(cluster, policy, wait, progress)
+      await wait()
+      return connector?.hostNetwork ? [ON_HOST_NETWORK] : []
     },
 
     async prune() {
@@ -156,7 +173,8 @@ export function outline(options: Omit<CloudflareOptions, 'dist' | 'progress'>): 
   const route = routeOf(options)
   const way = wayOf(route)
   const resources = [
-    way === 'own-tunnel' && `A tunnel, and cloudflared in namespace ${namespaceOf(name)} of the cluster`,
+    way === 'own-tunnel' &&
+      `A tunnel, and cloudflared with a NetworkPolicy in namespace ${namespaceOf(name)} of the cluster`,
     way !== 'direct' && "The cluster's CA, and a VPC Service that verifies the API server against it",
     `KV namespace ${storageTitle(name)}`,
     `Worker ${name}, with its cron and secrets, at https://${domain ?? `${name}.SUBDOMAIN.workers.dev`}`,

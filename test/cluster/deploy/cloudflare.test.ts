@@ -4,6 +4,8 @@ import { join } from 'node:path'
 import { gzipSync } from 'node:zlib'
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
+import { openCluster } from '../../../src/cli/api.ts'
+import { checkTunnel } from '../../../src/doctor/checks/tunnel.ts'
 import { startCloudflare } from '../../clouds/cloudflare.ts'
 import { API_TOKEN } from '../../clouds/cloudflare-api.ts'
 import { addNode, adminOf, credentialsIn, tracesIn } from '../../clouds/command.ts'
@@ -13,11 +15,17 @@ import { byName } from '../runtimes/deploy.ts'
 
 const URL_OF_WORKER = 'https://kubejoin.tests.workers.dev'
 const CLOUDFLARED = '/apis/apps/v1/namespaces/kubejoin-cloudflared/deployments/cloudflared'
+const SLICES = '/apis/discovery.k8s.io/v1/namespaces/default/endpointslices'
 let a, b, cloud, admin, second, service, others
 
 const bindingOf = (pattern) => cloud.state.workers.get('kubejoin').bindings.find(({ name }) => pattern.test(name))
 const tokenOfA = () => parse(bindingOf(/^KUBEJOIN_KUBECONFIG_A$/).text).users[0].user.token
 const podOf = async (plane) => (await succeeded(plane.api('GET', CLOUDFLARED))).spec.template.spec
+const tunnelFindings = async () =>
+  [await checkTunnel({ cluster: await openCluster({ kubeconfig: a.kubeconfig }) } as any)]
+    .flat()
+    .map(({ status, detail }) => `${status} ${detail}`)
+    .join('\n')
 const made = async () => (await cloud.inventory()).filter((line) => !others.includes(line))
 
 beforeAll(async () => {
@@ -106,6 +114,7 @@ test('while no node is ready, cloudflared needs no pod network, no cluster DNS a
   expect(tolerations.map(({ key }) => key)).toEqual(
     expect.arrayContaining(['node-role.kubernetes.io/control-plane', 'node.kubernetes.io/not-ready']),
   )
+  expect(await tunnelFindings()).toMatch(/^warning .*host's network/)
 })
 
 test('with another CA the Worker refuses the API server, and says why', async () => {
@@ -141,6 +150,38 @@ test('once a node is ready, the pod has a network of its own and meets the restr
   const path = '/api/v1/namespaces/kubejoin-cloudflared'
   expect((await succeeded(a.api('GET', path))).metadata.labels['pod-security.kubernetes.io/enforce']).toBe('restricted')
   await succeeded(a.api('POST', `${path}/pods?dryRun=All`, { metadata: { name: 'trial' }, spec }))
+})
+
+describe('what the tunnel can reach', () => {
+  const POLICY = '/apis/networking.k8s.io/v1/namespaces/kubejoin-cloudflared/networkpolicies/cloudflared'
+  const hasPolicy = async () => (await a.api('GET', POLICY)).status === 200
+  afterEach(() => {
+    cloud.edge.instead = undefined
+  })
+
+  test("is DNS, Cloudflare's port and the API server", async () => {
+    const { policyTypes, ingress, egress } = (await succeeded(a.api('GET', POLICY))).spec
+    const [{ port }] = (await succeeded(a.api('GET', `${SLICES}/kubernetes`))).ports
+    const ways = egress.flatMap(({ to = [{}], ports }) =>
+      to.flatMap(({ ipBlock }) => ports.map((one) => `${ipBlock?.cidr ?? 'any'} ${one.port}/${one.protocol}`)),
+    )
+    expect([policyTypes, ingress]).toEqual([['Ingress', 'Egress'], undefined])
+    expect(ways).toEqual(['any 53/UDP', 'any 53/TCP', 'any 7844/UDP', '10.96.0.1/32 443/TCP', `any ${port}/TCP`])
+    expect(await tunnelFindings()).toMatch(/^ok /)
+  })
+
+  test('stays limited if the service fails for another reason', async () => {
+    cloud.edge.instead = async () => Response.json({ detail: 'down' }, { status: 503 })
+    expect(await admin.refused('--timeout 1s')).toMatch('was not ready')
+    expect(await hasPolicy()).toBe(true)
+  })
+
+  test('is not limited where the tunnel works only without the policy, and the doctor warns of that', async () => {
+    cloud.edge.instead = async () => Response.json({ status: (await hasPolicy()) ? 'down' : 'ok' })
+    expect((await admin.deploy('--timeout 1s')).warnings).toEqual([expect.stringMatching(/NetworkPolicy.*withdrawn/)])
+    expect(await hasPolicy()).toBe(false)
+    expect(await tunnelFindings()).toMatch(/^warning .*no NetworkPolicy/)
+  })
 })
 
 test('the cron renews the token in KV, where it cannot be read, and a cold Worker uses it after the first has expired', async () => {
