@@ -1329,6 +1329,7 @@ components:
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
         unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        remains: {type: string, description: What else those tokens may have led to.}
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
     RevokeGrantRequest:
       type: object
@@ -1375,6 +1376,7 @@ components:
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
         unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        remains: {type: string, description: What else those tokens may have led to.}
         paused:
           type: object
           properties:
@@ -1500,6 +1502,7 @@ components:
                 required: [nodeName, join, detail]
               description: Certificates that count as another machine's Node, or are for another name than their join's.
             unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+            remains: {type: string, description: What else those tokens may have led to.}
           required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
           description: With no overlap.
         warnings:
@@ -1887,6 +1890,7 @@ components:
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
         unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        remains: {type: string, description: What else those tokens may have led to.}
         warning: {type: string, description: What the cluster needed the token for.}
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
     NodeList:
@@ -2196,6 +2200,7 @@ components:
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
         unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        remains: {type: string, description: What else those tokens may have led to.}
         frozen:
           type: object
           properties:
@@ -2297,6 +2302,7 @@ components:
                 required: [nodeName, join, detail]
               description: Certificates that count as another machine's Node, or are for another name than their join's.
             unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+            remains: {type: string, description: What else those tokens may have led to.}
           required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
           description: With `retireNow`.
       required: [keyId, kept, retired, onOldKeys, renderAgain]
@@ -2322,7 +2328,7 @@ components:
               detail: {type: string}
               fix: {type: string, description: "What to do. For an unchecked one, how to check it."}
             required: [check, status, detail]
-          description: At least one for each check.
+          description: At least one for each check that applies to the cluster.
       required: [healthy, findings]
     SweepReport:
       type: object
@@ -4280,7 +4286,7 @@ paths:
         in: query
       responses:
         "200":
-          description: kubejoin is installed in at least one of its clusters, and read its settings and keys within the last 30 seconds.
+          description: kubejoin is installed in at least one of its clusters, and within the last 30 seconds read its settings and keys, and found its admission policies in force.
           content:
             application/json:
               example: {status: ok}

@@ -52,13 +52,17 @@ const without = (objects: Manifest[], others: Manifest[]) =>
   objects.filter((object) => !others.some((other) => isDeepStrictEqual(object, other)))
 
 function distributionTemplate(distribution: Distribution): string {
-  const settings = { microk8sImage: IMAGE_MARK }
+  const settings = { microk8sImage: IMAGE_MARK, rke2ControllerTokens: 'allow' }
   const always = objectsFor(distribution, settings)
   const forK0s = without(objectsFor(distribution, { ...settings, k0sWorkers: 'true' }), always)
-  return when(
-    `eq (.Values.distribution | default "generic") "${distribution.name}"`,
-    templateWithPolicies(without(always, objectsFor())) +
-      when('eq (.Values.settings.k0sWorkers | default "") "true"', templateWithPolicies(forK0s)),
+  const forRke2 = without(objectsFor(distribution, { ...settings, rke2ControllerTokens: 'refuse' }), always)
+  return (
+    when('include "kubejoin.refusesRke2Tokens" .', templateWithPolicies(forRke2)) +
+    when(
+      `eq (.Values.distribution | default "generic") "${distribution.name}"`,
+      templateWithPolicies(without(always, objectsFor())) +
+        when('eq (.Values.settings.k0sWorkers | default "") "true"', templateWithPolicies(forK0s)),
+    )
   )
 }
 

@@ -2,6 +2,7 @@ import { Hono, type Context as HttpContext } from 'hono'
 import { requestId } from 'hono/request-id'
 import type { Cluster } from '../cluster/cluster.ts'
 import { refreshSome } from '../grants/readiness.ts'
+import { confirmConfinement } from '../install/in-force.ts'
 import { isProblem, isRefusal, messageOf, Problem } from '../lib/problems.ts'
 import type { SweepReport } from '../sweep/sweep.ts'
 import { upkeep } from '../sweep/upkeep.ts'
@@ -17,7 +18,7 @@ export interface App {
   fetch(request: Request, caller?: Caller): Promise<Response>
   /** Cleans up every cluster. A cluster's fault is in its report, and does not stop the others. After `within` milliseconds it starts no more work, and the next sweep goes on from there. */
   sweep(options?: { within?: number }): Promise<(SweepReport & { cluster: string })[]>
-  /** Writes the status of grants that have changed. It is cheap enough to call every few seconds. */
+  /** Writes the status of grants that have changed, and notices admission policies that have gone. It is cheap enough to call every few seconds. */
   refreshGrants(): Promise<void>
 }
 
@@ -87,7 +88,8 @@ async function refreshGrants(options: AppOptions): Promise<void> {
   const refresh = async (cluster: Cluster) =>
     refreshSome(openExchange(options).contextFor(cluster, 'sweep'), await cluster.grants.list({ cached: true }))
   // The sweep reports a cluster that cannot be reached, and does so less often.
-  await Promise.allSettled((await openExchange(options).clusters()).map(refresh))
+  const clusters = await openExchange(options).clusters()
+  await Promise.allSettled([...clusters.map(refresh), ...clusters.map(confirmConfinement)])
 }
 
 export function createApp(options: AppOptions): App {

@@ -6,6 +6,7 @@ import { authenticatePass } from '../auth/keyring.ts'
 import { invalidPass, type Pass } from '../auth/passes.ts'
 import { type User, whoAmI } from '../cluster/access.ts'
 import type { Context } from '../cluster/context.ts'
+import { requireConfinement } from '../install/in-force.ts'
 import type { ProblemCode } from '../lib/problems.ts'
 import type { Exchange } from './exchange.ts'
 import { bearerOf, parseInput, readJson } from './input.ts'
@@ -102,6 +103,7 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
     const { cluster, pass } = await authenticatePass(await exchange.clusters(), passText)
     const ctx = exchange.contextFor(cluster, `pass:${pass.id}`)
     ctx.note({ grant: pass.grant, passId: pass.id })
+    await requireConfinement(cluster)
     return handle(ctx, { ...(await inputOf(shape, http)), pass, passText })
   },
 })
@@ -124,6 +126,12 @@ async function adminContext(
   if (access) await authorizeAdmin(cluster, user, access, params.name)
   return { ctx, user }
 }
+
+/** A service that is not confined still answers those who look for the fault, and those who take access away. */
+const needsConfinement = (access: RequiredRight | undefined) =>
+  access !== undefined &&
+  !['get', 'list', 'delete'].includes(access.verb) &&
+  !/\/(inspect|pause|revoke|rotate|freeze|evict)$/.test(access.resource)
 
 interface AdminInput {
   /** Absent in the command line, where the cluster's connection has the caller's own credentials. */
@@ -154,6 +162,7 @@ export const adminRoute = <
     // Noted before the caller is checked, so that the audit line of a refusal names the grant or node.
     if (subject && shape.params?.safeParse(params).success) exchange.note({ [subject]: params.name })
     const { ctx, user } = await adminContext(exchange, http.req.raw, shape.access, params)
+    if (needsConfinement(shape.access)) await requireConfinement(ctx.cluster)
     const input = await inputOf(shape, http)
     const { reason, dryRun } = Object.assign({}, input.query, input.body) as { reason?: string; dryRun?: unknown }
     ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })

@@ -32,6 +32,7 @@ export function describeRevocation(revocation: Revocation, which = 'such token')
     remaining > 0 && `${count(remaining, 'token')} left.`,
     complete ? `No ${which} works after ${tokensValidUntil}.` : `A token may work until ${tokensValidUntil}.`,
     unpinned > 0 && `${count(unpinned, 'join')} had an unpinned token: look for Nodes that you do not know.`,
+    revocation.remains,
   ]
   const trusted = table(stillTrusted, {
     NODE: ({ nodeName }) => nodeName,

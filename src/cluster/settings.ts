@@ -53,6 +53,8 @@ export const Settings = z
     distribution: z.string().optional(),
     /** The capabilities that are on, separated by commas. */
     allow: z.string().optional(),
+    /** Lets the service work without the admission policies that confine it. */
+    allowUnconfined: z.literal('true', 'must be true, or left out').optional(),
     console: z.enum(['on', 'off']).optional(),
     ...ssoFields,
     /** Patterns of the names that no pass may take, separated by commas. */

@@ -3,7 +3,7 @@ import type { Cluster } from '../cluster/cluster.ts'
 import { readFacts } from '../cluster/facts.ts'
 import { readSettings } from '../cluster/settings.ts'
 import { withinRequest } from '../kube/reads.ts'
-import { Problem } from '../lib/problems.ts'
+import { ignoreProblem, Problem } from '../lib/problems.ts'
 import { requireCapability } from '../manifests/capabilities.ts'
 import type { GrantSpec } from '../model/grant.ts'
 import { readControlPlane } from './evidence.ts'
@@ -37,6 +37,9 @@ export const readDistribution = (cluster: Cluster): Promise<Distribution> =>
     const { distribution } = await readSettings(cluster)
     return distribution ? distributionNamed(distribution) : detectDistribution(cluster)
   })
+
+/** For the answer to a revocation or an eviction, which must not fail for want of it. */
+export const readRemains = async (cluster: Cluster) => (await readDistribution(cluster).catch(ignoreProblem))?.remains
 
 /**
  * Fills the cache with all that `readTarget` needs, so that those reads can run beside the read of the grant. It never

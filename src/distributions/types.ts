@@ -5,6 +5,7 @@ import type { Facts } from '../cluster/facts.ts'
 import type { Settings } from '../cluster/settings.ts'
 import type { KubeNode, Manifest } from '../kube/objects.ts'
 import type { Variables } from '../lib/shell.ts'
+import type { Verdict } from '../lib/verdict.ts'
 import type { GrantSpec } from '../model/grant.ts'
 
 /** What node software takes in order to join. */
@@ -53,6 +54,12 @@ export interface ControlPlaneJoins {
   listUploads?(cluster: Cluster): Promise<{ tokenId: string; removal: string }[]>
 }
 
+/** Settings that follow from the state of a cluster. They decide what is installed, and are not stored. */
+export interface Implied {
+  settings: Record<string, string>
+  warning: string
+}
+
 /** A kind of cluster. */
 export interface Distribution {
   name: string
@@ -92,6 +99,11 @@ export interface Distribution {
   settings?: Record<string, ZodType<unknown, string>>
   /** What `install` adds for it. The version is absent when printing without a cluster. */
   manifests?(settings: Settings, kubernetesVersion: string | undefined): Manifest[]
+  implied?(cluster: Cluster, settings: Settings): Promise<Implied | undefined>
+  /** The doctor's check of what is particular to it. */
+  check?(cluster: Cluster): Promise<Verdict>
+  /** What a token or a node's certificate may have led to, that neither a revocation nor an eviction ends. */
+  remains?: string
   /** What an admin should know before relying on it. */
   warnings?: string[]
 }

@@ -1,5 +1,6 @@
 import type { Context } from '../cluster/context.ts'
 import { readVersion } from '../cluster/facts.ts'
+import { readDistribution } from '../distributions/target.ts'
 import type { Dial, Dialled } from '../lib/dial.ts'
 import { isProblem } from '../lib/problems.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
@@ -19,6 +20,7 @@ import { checkServingCsrs } from './checks/serving-csrs.ts'
 import { checkSigner } from './checks/signer.ts'
 import { checkSkew } from './checks/skew.ts'
 import { checkFreeze, checkGrants, checkKeys } from './checks/state.ts'
+import { checkTunnel } from './checks/tunnel.ts'
 import { checkWebhook } from './checks/webhook.ts'
 import { AS_ADMIN, type Check, type Diagnosis, type Finding, failed, ok, unchecked } from './finding.ts'
 
@@ -27,6 +29,8 @@ const CHECKS: Record<string, Check> = {
   capabilities: checkCapabilities,
   policies: checkPolicies,
   'node-restriction': checkNodeRestriction,
+  distribution: async ({ cluster }) => (await readDistribution(cluster)).check?.(cluster) ?? [],
+  tunnel: checkTunnel,
   'bootstrap-tokens': checkBootstrapTokens,
   'other-tokens': checkOtherTokens,
   signer: checkSigner,

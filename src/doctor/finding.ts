@@ -2,8 +2,10 @@ import * as z from 'zod'
 import type { Context } from '../cluster/context.ts'
 import { doubling, type Pace } from '../lib/poll.ts'
 import { SECOND } from '../lib/time.ts'
+import { ok, type Verdict } from '../lib/verdict.ts'
 
 export { someOf } from '../lib/text.ts'
+export * from '../lib/verdict.ts'
 
 const Finding = z.object({
   check: z.string(),
@@ -16,31 +18,18 @@ export type Finding = z.infer<typeof Finding>
 export const Diagnosis = z
   .object({
     healthy: z.boolean().describe('False if any finding is `failed`.'),
-    findings: z.array(Finding).describe('At least one for each check.'),
+    findings: z.array(Finding).describe('At least one for each check that applies to the cluster.'),
   })
   .meta({ id: 'Diagnosis' })
 export type Diagnosis = z.infer<typeof Diagnosis>
 
-export type Verdict = Omit<Finding, 'check'>
 export type Check = (ctx: Context) => Promise<Verdict | Verdict[]>
-
-const withFix =
-  (status: Verdict['status']) =>
-  (detail: string, fix: string): Verdict => ({ status, detail, fix })
-
-export const ok = (detail: string): Verdict => ({ status: 'ok', detail })
-export const warning = withFix('warning')
-export const failed = withFix('failed')
-export const unchecked = withFix('unchecked')
 
 /** The faults that were found. If there are none, one `ok` verdict with this detail. */
 export function orElse(faults: (Verdict | false | undefined)[], detail: string): Verdict[] {
   const found = faults.filter((fault) => typeof fault === 'object')
   return found.length > 0 ? found : [ok(detail)]
 }
-
-export const REINSTALL = 'Run kubejoin install, or apply the chart or manifests again.'
-export const AS_ADMIN = "Run kubejoin doctor with a cluster admin's kubeconfig."
 
 /** How long a check waits for something that a healthy control plane does within moments. */
 export const BRIEFLY: Pace = { within: 8 * SECOND, pause: doubling(25, SECOND) }

@@ -56,15 +56,28 @@ export const storedSettings = async (cluster: Cluster) =>
   (await cluster.configMaps().get(SETTINGS_CONFIG_MAP))?.data ?? {}
 
 /** The settings that result from laying the options over those that the cluster has. */
-function settingsAfter(before: Record<string, string>, { settings: given, allow, disallow }: InstallOptions): Settings {
+function settingsAfter(
+  before: Record<string, string>,
+  { settings: given, allow, disallow, allowUnconfined }: InstallOptions,
+): Settings {
   if (given.allow !== undefined)
     throw new Problem(
       'invalid_request',
       'Capabilities are not changed with --set. Use --allow NAME or --disallow NAME.',
     )
+  if (given.allowUnconfined !== undefined)
+    throw new Problem(
+      'invalid_request',
+      'allowUnconfined is not changed with --set. Give --allow-unconfined, or leave it out.',
+    )
   const changes = Object.fromEntries(Object.entries(given).filter(([, value]) => value !== undefined))
   const settings = parseSettings(
-    { ...before, ...changes, allow: changeAllowed(before, allow, disallow) },
+    {
+      ...before,
+      ...changes,
+      allow: changeAllowed(before, allow, disallow),
+      allowUnconfined: allowUnconfined ? 'true' : '',
+    },
     'invalid_request',
   )
   if (!settings.url)
@@ -114,9 +127,10 @@ export async function checkInstall(cluster: Cluster, options: InstallOptions) {
     if ((await namespacesOf(cluster).get(name))?.metadata.deletionTimestamp)
       throw new Problem('conflict', `Namespace ${name} is still being deleted. Try again when it has gone.`)
   await refuseLostState(cluster)
-  const manifests = manifestsFor({ settings, distribution, kubernetesVersion, unconfined: !confined })
+  const implied = await distribution.implied?.(cluster, settings)
+  const manifests = manifestsFor({ settings, implied, distribution, kubernetesVersion, unconfined: !confined })
   await refuseOverwriting(cluster, manifests)
-  return { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests }
+  return { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests, implied }
 }
 
 /** Removes what earlier installs made and this one does not. Gives the names of those that it leaves for joined nodes. */
@@ -131,10 +145,8 @@ async function prune(cluster: Cluster, manifests: Manifest[]): Promise<string[]>
 
 /** Installs or upgrades. Everything is checked before the first write, and it can be repeated. */
 export async function install(cluster: Cluster, options: InstallOptions): Promise<Installation> {
-  const { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests } = await checkInstall(
-    cluster,
-    options,
-  )
+  const { before, settings, distribution, kubernetesVersion, confined, unconfined, manifests, implied } =
+    await checkInstall(cluster, options)
   for (const manifest of manifests) {
     // A namespace that exists may be the admin's, and must not get the label that would let `uninstall` delete it.
     if (manifest.kind === 'Namespace' && (await namespacesOf(cluster).get(manifest.metadata.name))) continue
@@ -152,7 +164,9 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
   await waitUntil("kube-controller-manager to publish the cluster's CA", () =>
     cluster.configMaps().get('kube-root-ca.crt'),
   )
-  if (confined) await waitUntil('the admission policies to take effect', () => isConfined(cluster))
+  // The flag also covers a newer cluster whose API server does not run the policies.
+  if (confined && !options.allowUnconfined)
+    await waitUntil('the admission policies to take effect', () => isConfined(cluster))
   await readState(cluster)
   await updateLists(cluster, cluster.now())
   await rememberControlPlane(cluster, await controlPlaneNames(cluster), cluster.now())
@@ -175,6 +189,9 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
         ]
       : []),
     ...(confined ? [] : [unconfined]),
+    ...(confined && options.allowUnconfined
+      ? ['With --allow-unconfined, the service works even while no admission policy confines it.']
+      : []),
     ...(left.length > 0
       ? [
           `These are no longer installed, but stay because joined nodes may need them: ${someOf(left)}. Delete them once none does.`,
@@ -185,6 +202,7 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
       .map(describeCapability),
     ...ended,
     ...facts.warnings,
+    ...(implied ? [implied.warning] : []),
     ...(distribution.warnings ?? []),
   ]
   return {

@@ -1,7 +1,7 @@
 import type { Settings } from '../cluster/settings.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import { DISTRIBUTIONS } from '../distributions/table.ts'
-import type { Distribution } from '../distributions/types.ts'
+import type { Distribution, Implied } from '../distributions/types.ts'
 import type { Manifest } from '../kube/objects.ts'
 import { acceptedKeyPolicies } from '../manifests/accepted-keys.ts'
 import { allowedIn, CAPABILITIES } from '../manifests/capabilities.ts'
@@ -16,6 +16,7 @@ export interface ManifestOptions {
   settings: Settings
   /** Adds what this distribution needs. */
   distribution?: Distribution
+  implied?: Implied
   kubernetesVersion?: string
   /** Leaves out the admission policies, for clusters before 1.30. */
   unconfined?: boolean
@@ -26,31 +27,37 @@ export const isPolicy = ({ kind }: Manifest) => kind.startsWith('ValidatingAdmis
 export const isSettings = ({ kind, metadata }: Manifest) =>
   kind === 'ConfigMap' && metadata.name === SETTINGS_CONFIG_MAP
 
-/**
- * All that `install` applies, in order: the service's rights come after the policies that confine them. Run-time state
- * is in none of it, so applying it again undoes nothing.
- */
-export function manifestsFor({ settings, distribution, kubernetesVersion, unconfined }: ManifestOptions): Manifest[] {
-  const allowed = allowedIn(settings)
-  const extra = [
-    ...(distribution?.manifests?.(settings, kubernetesVersion) ?? []),
-    ...allowed.flatMap((name): Manifest[] => CAPABILITIES[name].manifests),
-  ]
-  const policies = [
+/** What the distribution and the allowed capabilities add. */
+const extrasFor = ({ settings, implied, distribution, kubernetesVersion }: ManifestOptions) => [
+  ...(distribution?.manifests?.({ ...implied?.settings, ...settings }, kubernetesVersion) ?? []),
+  ...allowedIn(settings).flatMap((name): Manifest[] => CAPABILITIES[name].manifests),
+]
+
+/** Every admission policy and its binding. */
+export function policiesFor(options: ManifestOptions): Manifest[] {
+  return [
     ...confinementPolicies(
       [[PINNED_GROUP], [PINNED_GROUP, CONTROL_PLANE_GROUP], ...DISTRIBUTIONS.map(({ classic }) => classic.groups)],
-      allowed,
+      allowedIn(options.settings),
     ),
     ...evictionPolicies(),
     ...kubeletPolicies(),
     ...csrPolicies(),
     ...acceptedKeyPolicies(),
-    ...extra.filter(isPolicy),
+    ...extrasFor(options).filter(isPolicy),
   ]
+}
+
+/**
+ * All that `install` applies, in order: the service's rights come after the policies that confine them. Run-time state
+ * is in none of it, so applying it again undoes nothing.
+ */
+export function manifestsFor(options: ManifestOptions): Manifest[] {
+  const { settings, unconfined } = options
   const all: Manifest[] = [
     { apiVersion: 'v1', kind: 'Namespace', metadata: { name: NAMESPACE } },
     ...customResourceDefinitions(GrantSpec),
-    ...(unconfined ? [] : policies),
+    ...(unconfined ? [] : policiesFor(options)),
     ...ACCOUNTS.map((name) => ({
       apiVersion: 'v1',
       kind: 'ServiceAccount',
@@ -66,7 +73,7 @@ export function manifestsFor({ settings, distribution, kubernetesVersion, unconf
     ...serviceRights(),
     ...pinnedRights(),
     ...adminRights(),
-    ...extra.filter((manifest) => !isPolicy(manifest)),
+    ...extrasFor(options).filter((manifest) => !isPolicy(manifest)),
   ]
   return all.map((manifest) => ({
     ...manifest,

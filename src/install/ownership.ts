@@ -39,7 +39,8 @@ function madeNamespace({ metadata }: Stored): boolean {
 /** What earlier installs left in the cluster, apart from the namespaces, in the order of removal. */
 export async function installedObjects(cluster: Cluster): Promise<Manifest[]> {
   const settings = { allow: CAPABILITY_NAMES.join(',') }
-  const known = new Set(DISTRIBUTIONS.flatMap((distribution) => manifestsFor({ settings, distribution }).map(pathOf)))
+  const own = DISTRIBUTIONS.flatMap((distribution) => distribution.manifests?.(settings, undefined) ?? [])
+  const known = new Set([...manifestsFor({ settings }), ...own].map(pathOf))
   return (await labelledObjects(cluster)).filter(
     (object) =>
       known.has(pathOf(object)) ||

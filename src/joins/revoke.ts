@@ -1,6 +1,7 @@
 import pLimit from 'p-limit'
 import * as z from 'zod'
 import { type Context, describeAct } from '../cluster/context.ts'
+import { readRemains } from '../distributions/target.ts'
 import { PAGE_SIZE } from '../kube/collection.ts'
 import { type Act, timeField } from '../lib/fields.ts'
 import { isProblem, messageOf } from '../lib/problems.ts'
@@ -38,6 +39,7 @@ export const Revocation = z
       .optional()
       .describe("Certificates that count as another machine's Node, or are for another name than their join's."),
     unpinned: z.int().describe('How many joins had a token that could take a certificate under any name, unseen.'),
+    remains: z.string().optional().describe('What else those tokens may have led to.'),
   })
   .meta({ id: 'Revocation' })
 export type Revocation = z.infer<typeof Revocation>
@@ -51,6 +53,10 @@ export const emptyRevocation = (ctx: Context): Revocation => ({
   stillTrusted: [],
   unpinned: 0,
 })
+
+/** Adds what the distribution says that an unpinned token can lead to. */
+export const withRemains = async <T extends Revocation>({ cluster }: Context, result: T): Promise<T> =>
+  result.unpinned > 0 ? { ...result, remains: await readRemains(cluster) } : result
 
 function workableUntil(result: Revocation, time: number): void {
   const until = timestamp(time + AUTHENTICATION_CACHE + SECOND)
@@ -164,5 +170,5 @@ export async function revokeJoins(
   const returned = result.complete ? await recoverJoins(ctx, seen, grant).catch(noteFault) : []
   for (const join of returned ?? []) if (where(join)) noteStanding(result, join)
   result.stillTrusted.sort((a, b) => a.nodeName.localeCompare(b.nodeName))
-  return result
+  return withRemains(ctx, result)
 }

@@ -135,8 +135,13 @@ export function confine(who: { name: string; expression: string }, confinement: 
   ]
 }
 
+const IS_SERVICE = `request.userInfo.username == "${SERVICE_USER}"`
+
 export const confineService = (confinement: Confinement) =>
-  confine({ name: 'service', expression: `request.userInfo.username == "${SERVICE_USER}"` }, confinement)
+  confine({ name: 'service', expression: IS_SERVICE }, confinement)
+
+export const confinesService = ({ spec }: Manifest) =>
+  (spec as { matchConditions?: { expression: string }[] }).matchConditions?.[0]?.expression === IS_SERVICE
 
 /** CEL: whether the caller is a kubelet. */
 export const IS_NODE = `request.userInfo.username.startsWith("${NODE_USER}")`

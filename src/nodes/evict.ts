@@ -3,6 +3,7 @@ import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent } from '../cluster/events.ts'
 import { minorOf, readVersion } from '../cluster/facts.ts'
 import { readEvicted } from '../cluster/state.ts'
+import { readRemains } from '../distributions/target.ts'
 import { joinsNamed } from '../joins/find.ts'
 import { isProblem, Problem } from '../lib/problems.ts'
 import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
@@ -18,6 +19,7 @@ export const evictionNotes = async (ctx: Context) => [
   POD_NOTE,
   "A certificate cannot be revoked. An evicted machine is refused every write, so it cannot register or renew. Until its certificate expires (a year at most, by default) it can still list Services, and read its pods' Secrets while those pods exist. Change those Secrets if it was hostile.",
   await reuseNote(ctx),
+  ...[await readRemains(ctx.cluster)].filter((note) => note !== undefined),
 ]
 
 export interface EvictOptions {

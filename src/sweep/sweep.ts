@@ -1,4 +1,5 @@
 import type { Context } from '../cluster/context.ts'
+import { confirmConfinement } from '../install/in-force.ts'
 import { deleteClaim, joinIdOf } from '../joins/claims/leases.ts'
 import { VALID_UNTIL } from '../joins/claims/single-use.ts'
 import type { Lease } from '../kube/objects.ts'
@@ -50,6 +51,8 @@ async function sweepClassicTokens({ ctx, act }: Run): Promise<void> {
 /** All clean-up. It can be repeated, and run by several instances at once. Safety never depends on it. */
 export async function sweep(ctx: Context, within?: number): Promise<SweepReport> {
   const run = startRun(ctx, within)
+  await run.part(() => confirmConfinement(ctx.cluster))
+  if (!run.report.complete) return run.report
   await run.part(() => sweepClassicTokens(run))
   await run.part(() => sweepJoinsAndClaims(run))
   await run.part(() => sweepCsrs(run))

@@ -14,6 +14,7 @@ import {
   Revocation,
   revokeJoin,
   revokeJoins,
+  withRemains,
 } from '../joins/revoke.ts'
 import type { Act } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
@@ -71,7 +72,7 @@ async function revokeUnrecorded(ctx: Context, id: string, any: boolean, act: Act
   const event = describeAct(`Token ${id}, which kubejoin had no record of, was deleted`, act)
   await recordEvent(ctx, { kind: 'JoinToken', name: id }, 'Revoked', event)
   // Nothing is known of what this token was used for, and it could take any name.
-  return { ...emptyRevocation(ctx), deleted: [id], unpinned: 1, warning }
+  return withRemains(ctx, { ...emptyRevocation(ctx), deleted: [id], unpinned: 1, warning })
 }
 
 /** Deletes a token. If it is a join's, that join ends for good. */
@@ -99,7 +100,7 @@ export async function revokeToken(
     ctx.note(auditFieldsOf(ended ?? join))
     await recordEvent(ctx, subjectOf('NodeJoin', join), 'JoinRevoked', describeAct(`Token ${id} revoked`, act))
   }
-  return result
+  return withRemains(ctx, result)
 }
 
 /** Deletes every token that kubejoin has made, classic ones included. The caller has already frozen the cluster. */
@@ -114,5 +115,5 @@ export async function revokeAllTokens(ctx: Context, cause: Cause): Promise<Revoc
   } catch (error) {
     noteLeft(ctx, result, undefined, error)
   }
-  return result
+  return withRemains(ctx, result)
 }

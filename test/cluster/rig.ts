@@ -21,6 +21,10 @@ export const codeOf = ({ status, body }) => `${status} ${body.code}`
 let counter = 0
 export const unique = (prefix: string) => `${prefix}${++counter}`
 
+/** An instance makes these calls before its first piece of work. Tests see them only with `showsConfinement`. */
+const checksConfinement = ({ path, body }) =>
+  path.includes('/validatingadmissionpolic') || (path.startsWith(SECRETS) && body?.metadata?.name === 'kubejoin-probe')
+
 export async function startRig(planeOptions = {}, installOptions = {}) {
   const plane = await startControlPlane(planeOptions)
   const dispatcher = new Agent({ connect: { ca: plane.ca }, connections: 32 })
@@ -58,7 +62,7 @@ export async function startRig(planeOptions = {}, installOptions = {}) {
   }
 
   /** One instance of the service, with caches of its own. */
-  function instance({ timeoutMs = 60_000, shareReads, ...options }: any = {}) {
+  function instance({ timeoutMs = 60_000, shareReads, showsConfinement, ...options }: any = {}) {
     const self: any = { log: [], calls: [], between: undefined, source: '192.0.2.21' }
     const fetch = (url, init) => {
       const call = {
@@ -67,6 +71,7 @@ export async function startRig(planeOptions = {}, installOptions = {}) {
         body: init.body && JSON.parse(init.body),
         signal: init.signal,
       }
+      if (!showsConfinement && checksConfinement(call)) return send(url, init)
       self.calls.push(`${call.method} ${call.path}`)
       const proceed = () => send(url, withRealExpiry(call, init))
       return self.between ? self.between(call, proceed) : proceed()

@@ -18,6 +18,7 @@ allow: []
 # Node names that no pass may take, such as [cp-*]. Those of control-plane Nodes are reserved in any case.
 reservedNames: []
 # Before Kubernetes 1.30 no admission policy confines the service, whose rights then amount to cluster-admin.
+# Unless this is true, the service refuses to work wherever its policies are not in force.
 allowUnconfined: false
 # False stops the service from serving the web console at /console.
 console: true

@@ -1,7 +1,9 @@
 // The stub, for provisioners that fetch user-data from a URL: cloud-init's includes, NoCloud and Nova's vendordata.
+
 import * as z from 'zod'
 import { seedStub, uncheckedStub } from '../../grants/seed.ts'
 import { vendordataOf } from '../../grants/vendordata.ts'
+import { requireConfinement } from '../../install/in-force.ts'
 import { uuidField } from '../../lib/fields.ts'
 import { isProblem, isRefusal, messageOf } from '../../lib/problems.ts'
 import { keystoneId, screenKeystoneToken } from '../../proofs/keystone.ts'
@@ -131,6 +133,7 @@ export const seedRoutes = [
       exchange.note({ grant: name })
       const token = screenKeystoneToken(request.headers.get('x-auth-token'))
       const ctx = exchange.contextFor(await exchange.cluster(cluster), 'vendordata')
+      await requireConfinement(ctx.cluster)
       const instance = { id: body['instance-id'], project: body['project-id'], metadata: body.metadata ?? {} }
       return vendordataOf(ctx, name, token, instance)
     },

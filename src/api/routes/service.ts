@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { boundSecretOf, type Cluster } from '../../cluster/cluster.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import { readState } from '../../cluster/state.ts'
+import { confirmConfinement } from '../../install/in-force.ts'
 import { WORKING_TIME } from '../../joins/revoke.ts'
 import { uuidField } from '../../lib/fields.ts'
 import { ignoreProblem, Problem } from '../../lib/problems.ts'
@@ -51,6 +52,7 @@ export const sweepRoute = adminRoute(
 
 async function requireServable(cluster: Cluster): Promise<void> {
   await readSettings(cluster)
+  await confirmConfinement(cluster)
   await cluster.cache.get('has-state', () => readState(cluster).then(() => true))
 }
 
@@ -95,7 +97,7 @@ export function serviceRoutes(routes: () => Route[]) {
             ),
         }),
         answers: ok(
-          'kubejoin is installed in at least one of its clusters, and read its settings and keys within the last 30 seconds.',
+          'kubejoin is installed in at least one of its clusters, and within the last 30 seconds read its settings and keys, and found its admission policies in force.',
         ),
         problems: ['conflict', 'service_misconfigured', 'cluster_unavailable'],
       },

@@ -113,7 +113,7 @@ export const addInstallFlags = (command: Command) =>
       'names that no pass may take, such as "cp-*"; give them all, or "" for none (repeatable)',
       collect,
     )
-    .option('--allow-unconfined', 'accept a cluster before 1.30, where the service amounts to cluster-admin')
+    .option('--allow-unconfined', 'let the service work as cluster-admin where no policy confines it, as before 1.30')
 
 function addPeopleFlags(command: Command): void {
   const add = (flag: string, help: string) =>

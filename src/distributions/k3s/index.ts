@@ -4,6 +4,7 @@ import { versionMarked } from '../evidence.ts'
 import type { Distribution } from '../types.ts'
 import { agentSoftware } from './agent.ts'
 import script from './k3s.sh'
+import { remainsOn } from './remains.ts'
 import { serversOf } from './server/index.ts'
 
 const agent = agentSoftware('k3s', script, ({ endpoint }) => endpoint)
@@ -19,6 +20,7 @@ export const k3s: Distribution = {
       "The cluster's server and agent tokens never expire, and kubejoin can neither list nor end them. Change the server token with: k3s token rotate",
   },
   passwordSecret: (nodeName) => `${nodeName}.node-password.k3s`,
+  remains: remainsOn('k3s'),
   classic: {
     groups: ['system:bootstrappers:k3s:default-node-token'],
     signing: false,

@@ -4,9 +4,12 @@ import { hostPort } from '../../lib/addresses.ts'
 import childKubelet from '../child-kubelet.sh'
 import { versionMarked } from '../evidence.ts'
 import { agentSoftware } from '../k3s/agent.ts'
+import { remainsOn } from '../k3s/remains.ts'
 import { serversOf } from '../k3s/server/index.ts'
 import { saveCommand } from '../paste.ts'
 import type { Distribution } from '../types.ts'
+import { checkControllerUser } from './check.ts'
+import { allowForWindows, controllerPolicies, settingFields, TOKENS_POLICY } from './controller-user.ts'
 import networkManager from './network-manager.sh'
 import script from './rke2.sh'
 
@@ -29,6 +32,14 @@ export const rke2: Distribution = {
       "The cluster's server and agent tokens never expire, and kubejoin can neither list nor end them. Change the server token with: rke2 token rotate",
   },
   passwordSecret: (nodeName) => `${nodeName}.node-password.rke2`,
+  settings: settingFields,
+  implied: allowForWindows,
+  manifests: controllerPolicies,
+  check: checkControllerUser,
+  remains: remainsOn(
+    'rke2',
+    `, and can get any ServiceAccount's token wherever the policy ${TOKENS_POLICY} is not in force`,
+  ),
   classic: {
     groups: ['system:bootstrappers:rke2:default-node-token'],
     signing: false,

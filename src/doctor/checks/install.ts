@@ -12,12 +12,11 @@ import { customResourceDefinitions } from '../../manifests/crds.ts'
 import { AS_ADMIN, type Check, failed, ok, REINSTALL, someOf, unchecked, warning } from '../finding.ts'
 
 /** What this version of kubejoin would install in this cluster. */
-export const wantedManifests = async (cluster: Cluster) =>
-  manifestsFor({
-    settings: await readSettings(cluster),
-    distribution: await readDistribution(cluster),
-    kubernetesVersion: await readVersion(cluster),
-  })
+export async function wantedManifests(cluster: Cluster) {
+  const [settings, distribution] = [await readSettings(cluster), await readDistribution(cluster)]
+  const implied = await distribution.implied?.(cluster, settings)
+  return manifestsFor({ settings, implied, distribution, kubernetesVersion: await readVersion(cluster) })
+}
 
 /** The API server adds defaults, so a stored object may have more fields than were applied, but no other values. */
 function holds(stored: unknown, wanted: unknown): boolean {

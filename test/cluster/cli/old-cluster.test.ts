@@ -45,6 +45,15 @@ test('with --allow-unconfined a machine joins, pinned, and every install repeats
   expect((await cli.json('join show w1')).state).toBe('joined')
 })
 
+test('an install that has not recorded the flag, as those of 0.1.0 have not, serves nobody until it is repeated', async () => {
+  await plane.api('PATCH', '/api/v1/namespaces/kubejoin/configmaps/kubejoin', { data: { allowUnconfined: null } })
+  await service.stop()
+  await service.serve()
+  expect((await service.api('GET', '/readyz')).body.detail).toContain('--allow-unconfined')
+  await cli.ok('install --allow-unconfined')
+  await expect.poll(async () => (await service.api('GET', '/readyz')).status).toBe(200)
+})
+
 test('the printed manifests apply only with --allow-unconfined', async () => {
   const apply = async (flags: string) =>
     plane.kubectl(['apply', '--dry-run=server', '-f', '-'], {

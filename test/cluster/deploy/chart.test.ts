@@ -142,6 +142,17 @@ test('an upgrade leaves user-data as it was, and a revoked grant revoked', async
   expect((await machine.requestToken()).body.code).toBe('grant_revoked')
 })
 
+test('on RKE2, the chart leaves out the policy that Windows Nodes cannot work with once there is one', async () => {
+  const hasPolicy = async () => {
+    await upgrade({ ...INGRESS, distribution: 'rke2' })
+    return (await plane.kubectl(['get', 'validatingadmissionpolicies', '-o', 'name'])).includes('kubejoin-rke2-tokens')
+  }
+  expect(await hasPolicy()).toBe(true)
+  const metadata = { name: 'windows', labels: { 'kubernetes.io/os': 'windows' } }
+  await succeeded(plane.api('POST', '/api/v1/nodes', { metadata }))
+  expect(await hasPolicy()).toBe(false)
+})
+
 test('user-data and evictions survive helm uninstall, a move to kubejoin install, and a move back', async () => {
   await upgrade(INGRESS)
   await passOf('moved')
@@ -174,6 +185,8 @@ test("the tunnel's manifests apply, and its restricted pods verify the API serve
   await plane.kubectl(['apply', '--validate=strict', '-k', join(CHART, '../../cloudflare-tunnel')])
   const deployment = await get('/apis/apps/v1/namespaces/kubejoin-tunnel/deployments/cloudflared')
   await expectRestrictedPod(deployment, 'kubejoin-tunnel')
+  const policy = await get('/apis/networking.k8s.io/v1/namespaces/kubejoin-tunnel/networkpolicies/cloudflared')
+  expect(policy.spec.podSelector.matchLabels).toEqual(deployment.spec.template.metadata.labels)
 
   const { containers, volumes } = deployment.spec.template.spec
   const volumeOf = (path) => {

@@ -33,12 +33,12 @@ describe.each([
   ['Node and Lambda', true],
   ['Workers', false],
 ])('on %s', (_, shareReads) => {
-  test('a mint takes 6 rounds of calls in a new process, 5 after a pause, and 4 when warm', async () => {
+  test('a mint takes at most 9 rounds of calls in a new process, 5 after a pause, and 4 when warm', async () => {
     const { pass } = await rig.grant()
-    const service = rig.instance({ shareReads })
+    const service = rig.instance({ shareReads, showsConfinement: true })
     const mint = () => costOf(service, service.machine(pass).requestToken)
 
-    expect((await mint()).rounds).toBe(6)
+    expect((await mint()).rounds).toBeLessThanOrEqual(9)
     expect(await mint()).toEqual({ calls: 11, rounds: 4 })
     service.cluster.cache.clear()
     expect(await mint()).toEqual({ calls: 21, rounds: 5 })

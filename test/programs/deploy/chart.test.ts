@@ -39,12 +39,13 @@ test.each([
   ['k0s', 'v1.31.2+k0s', {}],
   ['talos', 'v1.33.0', { k0sWorkers: 'true' }],
   ['microk8s', 'v1.32.1', { microk8sImage: 'registry.example.com/busybox:1', microk8sAgentPort: '25001' }],
+  ['rke2', 'v1.34.3+rke2r1', { rke2ControllerTokens: 'allow' }],
   ['kubeadm', 'v1.29.9', {}],
 ])('for %s %s with %j, the chart holds what install applies', async (name, kubernetesVersion, settings) => {
   const unconfined = kubernetesVersion.startsWith('v1.29')
   const values = { url, serve: false, distribution: name, settings, allowUnconfined: unconfined }
   const installed = manifestsFor({
-    settings: { url, distribution: name, ...settings },
+    settings: { url, distribution: name, ...settings, ...(unconfined && { allowUnconfined: 'true' }) },
     distribution: DISTRIBUTIONS.find((one) => one.name === name),
     kubernetesVersion,
     unconfined,
@@ -60,6 +61,12 @@ test.each([...CAPABILITY_NAMES.map((name) => [[name]]), [CAPABILITY_NAMES.toReve
     expect(comparable(await renderChart({ url, serve: false, allow }))).toEqual(comparable(installed))
   },
 )
+
+test("the chart has RKE2's policy on a cluster of that kind, even if no value names the distribution", async () => {
+  const names = async (version) => (await renderChart(BASE, version)).map(({ metadata }) => metadata.name)
+  expect(await names('v1.34.3+rke2r1')).toContain('kubejoin-rke2-tokens')
+  expect(await names('v1.34.3+k3s1')).not.toContain('kubejoin-rke2-tokens')
+})
 
 test('with single sign-on and no console, the chart holds what install applies', async () => {
   const sso = { adminIssuer: 'https://login.example.com/realms/a', adminAudience: 'kubejoin', adminUserPrefix: '-' }

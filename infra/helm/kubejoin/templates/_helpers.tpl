@@ -45,3 +45,16 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
   {{- end -}}
 {{- end -}}
 {{- end }}
+
+{{/* Not empty if RKE2's controller user is to be refused ServiceAccount tokens, which Windows Nodes need. */}}
+{{- define "kubejoin.refusesRke2Tokens" -}}
+{{- $isRke2 := or (eq (.Values.distribution | default "") "rke2") (and (not .Values.distribution) (contains "+rke2" .Capabilities.KubeVersion.GitVersion)) -}}
+{{- $choice := .Values.settings.rke2ControllerTokens | default "" -}}
+{{- if and $isRke2 (not $choice) -}}
+  {{- $choice = "refuse" -}}
+  {{- range (lookup "v1" "Node" "" "").items -}}
+    {{- if eq (dig "metadata" "labels" "kubernetes.io/os" "" .) "windows" }}{{ $choice = "allow" }}{{ end -}}
+  {{- end -}}
+{{- end -}}
+{{- if and $isRke2 (eq $choice "refuse") }}true{{ end -}}
+{{- end }}

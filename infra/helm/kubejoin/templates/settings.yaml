@@ -12,6 +12,9 @@
     {{- fail (printf "%s must not begin with system:. Choose another prefix, such as oidc:." $key) }}
   {{- end }}
 {{- end }}
+{{- if .Values.allowUnconfined }}
+  {{- $_ := set $settings "allowUnconfined" "true" }}
+{{- end }}
 {{- if eq (toString .Values.console) "false" }}
   {{- $_ := set $settings "console" "off" }}
 {{- end }}

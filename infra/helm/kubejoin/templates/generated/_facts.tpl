@@ -9,5 +9,5 @@
 ["adminIssuer","adminAudience","adminUserClaim","adminUserPrefix","adminGroupsClaim","adminGroupsPrefix","adminScopes"]
 {{- end }}
 {{- define "kubejoin.settingKeys" -}}
-{"k3s":[],"rke2":[],"k0s":[],"microk8s":["microk8sImage","microk8sAgentPort"],"talos":["k0sWorkers"],"kubeadm":[],"generic":[]}
+{"k3s":[],"rke2":["rke2ControllerTokens"],"k0s":[],"microk8s":["microk8sImage","microk8sAgentPort"],"talos":["k0sWorkers"],"kubeadm":[],"generic":[]}
 {{- end }}

@@ -1,4 +1,45 @@
 {{/* Written by "npm run generate". Do not edit. */}}
+{{- if include "kubejoin.refusesRke2Tokens" . }}
+{{- if include "kubejoin.confined" . }}
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-rke2-tokens
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - ""
+        apiVersions:
+          - v1
+        operations:
+          - CREATE
+        resources:
+          - serviceaccounts/token
+  matchConditions:
+    - name: controller
+      expression: request.userInfo.username == "system:rke2-controller"
+  validations:
+    - expression: "false"
+      message: RKE2's workers may not get ServiceAccount tokens as this user. After adding a Windows node, run kubejoin install again
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-rke2-tokens
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-rke2-tokens
+  validationActions:
+    - Deny
+{{- end }}
+{{- end }}
 {{- if eq (.Values.distribution | default "generic") "microk8s" }}
 {{- if include "kubejoin.confined" . }}
 ---
