@@ -26,8 +26,10 @@ const LONGEST_SHOWN = 300
 function shown(field: string, value: unknown): string | undefined {
   const text = [value].flat().join(', ')
   if (value === undefined || PRIVATE.test(field) || text.length > LONGEST_SHOWN || text.includes('\n')) return undefined
-  // A URL's query may hold a token. The user part reaches to the last "@", because a password may hold one.
-  return redact(text.replace(/(:\/\/)\S*@/g, '$1[redacted]@').replace(/(:\/\/[^\s?]*\?)\S+/g, '$1[redacted]'))
+  // A URL's user part reaches to the last "@", because a password may hold one.
+  const withoutUser = redact(text.replace(/(:\/\/)\S*@/g, '$1[redacted]@'))
+  // Private mirrors take a token in the path or the query. A proof's URLs are public, and their paths matter.
+  return field.startsWith('proof.') ? withoutUser : withoutUser.replace(/(https?:\/\/[^\s/?]*[/?])[^\s,]\S*/g, '$1...')
 }
 
 const isMap = (value: unknown): value is Fields => typeof value === 'object' && value !== null && !Array.isArray(value)

@@ -162,7 +162,7 @@ test("PUT may loosen its caller's own checks, but not one that a PATCH added, ev
 test('a save lists each change, and shows no text that could be a secret', async () => {
   const holding = (word: string) => ({
     proxy: { url: `http://u:${word}@proxy.example.com:3128` },
-    releaseMirror: `https://mirror.example.com/${word.length}`,
+    releaseMirror: `https://mirror.example.com/${word}/releases`,
     files: [{ path: '/etc/key', content: word }],
     env: [{ name: 'KEY', value: word }],
     preJoin: [word],
