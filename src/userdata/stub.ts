@@ -71,5 +71,6 @@ export function curlLine(stub: Stub): string {
   const ca = KJ_URL_CA && `echo ${base64(`${KJ_URL_CA}\n`)} | base64 -d | `
   // A colon before a space would start a YAML map.
   const quoted = words.map((word) => quote(word).replace(/:$/, "':'"))
-  return `${ca}${quoted.join(' ')} | sh\n`
+  // A pipe's status is the shell's, and a shell that gets no script succeeds.
+  return `${ca}(${quoted.join(' ')} || echo exit 1) | sh\n`
 }

@@ -56,7 +56,9 @@ service:
   annotations: {}
 ingress:
   className: ""
-  annotations: {}
+  annotations:
+    # Some formats put the pass in the path. Turn off the access log of any other controller too.
+    nginx.ingress.kubernetes.io/enable-access-log: "false"
   # The controller's address ranges. Without them, machines' addresses are unknown.
   trustedProxies: []
 # Prometheus metrics, over plain HTTP, on a port that no Service exposes outside the cluster.

@@ -16,7 +16,7 @@ const FORMATS: Record<string, Format> = {
     contentType: 'text/plain',
     render: curlLine,
     warnings: () => [
-      'This line shows the pass in the process list, and exits 0 if the service cannot be reached. For unattended machines use the mime or sh format.',
+      'This line shows the pass in the process list, and does not try again if the service cannot be reached. For unattended machines use the mime or sh format.',
     ],
   },
   sh: { contentType: 'text/x-shellscript', render: shStub },

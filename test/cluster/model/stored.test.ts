@@ -87,11 +87,12 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('w
   })
 
   // A release may improve the stub's steps. test/machine/userdata/first-boot.test.ts runs the recorded ones.
-  test('renders the same pass and curl line byte for byte, and stubs with the same variables', async () => {
+  test('renders the same pass and the same call of curl, and stubs with the same variables', async () => {
     const variablesOf = (text: string) => /^KJ_PASS=.*?^KJ_NO_PROXY=[^\n]*/ms.exec(text)[0]
     for (const [path, text] of Object.entries<string>(userData)) {
       const today = (await admin(path)).userData
-      if (/=(pass|curl)$/.test(path)) expect(today, path).toBe(text)
+      if (path.endsWith('=pass')) expect(today, path).toBe(text)
+      else if (path.endsWith('=curl')) expect(today.replace(/\((.*) \|\| echo exit 1\)/, '$1'), path).toBe(text)
       else expect(variablesOf(stubIn(path, today)), path).toBe(variablesOf(stubIn(path, text)))
     }
   })

@@ -241,3 +241,10 @@ describe('any text comes out unchanged', () => {
     expect(stderr).toBe(texts.map((text) => `kubejoin: grant_revoked: ${oneLine(text)}\n`).join(''))
   })
 })
+
+test('the curl line fails if the service cannot be reached', async () => {
+  const grant = await site.grant()
+  site.intercept(() => (response) => response.destroy())
+
+  expect(await machine.exec(grant.curl)).toMatchObject({ status: 1, stderr: expect.stringContaining('curl: (') })
+})

@@ -100,6 +100,14 @@ test('by default two probed replicas run on control-plane nodes, and need no clu
   })
 })
 
+test("an Ingress asks for no access log, where a pass would be, beside the admin's own annotations", async () => {
+  const values = { url: 'https://join.example.com', expose: 'Ingress', ingress: { annotations: { own: 'kept' } } }
+  expect(find(await renderChart({ ...BASE, ...values }), 'Ingress').metadata.annotations).toEqual({
+    'nginx.ingress.kubernetes.io/enable-access-log': 'false',
+    own: 'kept',
+  })
+})
+
 test('a key in the same file as urlCA does not reach the settings', async () => {
   const urlCA = `\ufeff-----BEGIN PRIVATE KEY-----\nAAAA\n-----END PRIVATE KEY-----\n${CA}`.replaceAll('\n', '\r\n')
   expect(find(await renderChart({ ...BASE, tlsSecret: 'tls', urlCA }), 'ConfigMap').data.urlCA).toBe(CA)
