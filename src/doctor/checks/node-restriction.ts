@@ -16,7 +16,7 @@ export const checkNodeRestriction: Check = async ({ cluster }) => {
   const name = `kubejoin-doctor-${randomBytes(6).toString('hex')}`
   const headers = { 'impersonate-user': NODE_USER + name, 'impersonate-group': NODES_GROUP }
 
-  // A proxy, or a kubeconfig with an `as` of its own, may replace those headers. The dry run would then prove nothing.
+  // A proxy in front of the API server may drop or replace those headers. The dry run would then prove nothing.
   const self = await cluster.call<{ status: { userInfo: User } }>({
     method: 'POST',
     path: '/apis/authentication.k8s.io/v1/selfsubjectreviews',

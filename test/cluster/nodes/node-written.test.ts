@@ -2,8 +2,11 @@
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { microk8sTokens } from '../../../src/distributions/microk8s/tokens.ts'
 import { detectDistribution } from '../../../src/distributions/target.ts'
+import { checkNodeRestriction } from '../../../src/doctor/checks/node-restriction.ts'
+import { applyObject, deleteObject } from '../../../src/install/objects.ts'
+import { confine } from '../../../src/manifests/builders.ts'
 import { commandLine } from '../../lab/command-line.ts'
-import { succeeded } from '../../lab/index.ts'
+import { succeeded, waitFor } from '../../lab/index.ts'
 import { CSRS, codeOf, inDays, useRig } from '../rig.ts'
 import { joined, NODES, stranger } from './credentials.ts'
 
@@ -145,6 +148,34 @@ test('the doctor fails without NodeRestriction, names the fix, and leaves no Nod
   expect(await rig.findings('node-restriction')).toMatchObject([{ status: 'unchecked' }])
 })
 
+test('the doctor says that it cannot tell when something else refuses its test of NodeRestriction', async () => {
+  const validations = [{ expression: 'false', message: 'no new nodes' }]
+  const theirs = confine(
+    { name: 'all', expression: 'true' },
+    { name: 'theirs', resources: ['nodes'], operations: ['CREATE'], validations },
+  )
+  const probe = async () => (await rig.plane.api('POST', `${NODES}?dryRun=All`, { metadata: { name: 'probe' } })).status
+  for (const manifest of theirs) await applyObject(rig.asAdmin(), manifest)
+  onTestFinished(async () => {
+    for (const manifest of theirs) await deleteObject(rig.asAdmin(), manifest)
+    await waitFor('the policy to go', async () => (await probe()) === 201)
+  })
+  await expect.poll(probe).toBe(403)
+  expect(await checkNodeRestriction({ cluster: rig.asAdmin() } as any)).toMatchObject({
+    status: 'unchecked',
+    detail: expect.stringContaining('no new nodes'),
+  })
+})
+
+test('the doctor says that it cannot tell when a proxy drops the headers that make it a node', async () => {
+  const admin = rig.asAdmin()
+  const cluster = { ...admin, call: (call) => admin.call({ ...call, headers: undefined }) }
+  expect(await checkNodeRestriction({ cluster } as any)).toMatchObject({
+    status: 'unchecked',
+    detail: expect.stringContaining('did not take this caller for a node'),
+  })
+})
+
 test('a node cannot free its place early by saying that it died long ago', async () => {
   const grant = await rig.grant({ maxNodes: 1, deadNodes: { action: 'remove', after: '15m' } })
   const machine = rig.service.machine(grant.pass, 'possum')
@@ -183,6 +214,7 @@ describe('on MicroK8s', () => {
     expect(codeOf(await service.admin('POST', '/nodes/real/evict'))).toBe('409 conflict')
     expect(await succeeded(service.admin('POST', '/nodes/a-sly/evict'))).toMatchObject({ complete: true })
     expect(await nodeNames()).toEqual(['real'])
+    expect((await cli.attempt('doctor')).stdout).toMatch(/FAILED +node-restriction.*\/var\/snap\/microk8s/s)
   })
 
   test("the API server's own host stays protected, even if a pass once had its name", async () => {

@@ -71,7 +71,7 @@ test('a re-imaged machine waits for its name, and joins once it is replaced', as
     .poll(() => kubejoin.cli(['join', 'list', '--failed']), { timeout: 180_000 })
     .toContain('kubejoin node replace w1')
   const [replace] = stepsOf('A machine is re-imaged')
-  expect(await replace()).toContain("The old machine's certificate works until it expires")
+  expect(await replace()).toContain('the old certificate is refused every write')
   w1 = await reimaged
   expect((await waitForReady(plane, w1)).metadata.uid).not.toBe(before)
   expect(await kubejoin.cli(['join', 'show', 'w1'])).toContain('Other holders of this name')

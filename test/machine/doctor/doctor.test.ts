@@ -1,9 +1,8 @@
 // Nothing boots here. The doctor dials the addresses in the settings, so it needs the lab's network.
 // This is the oldest Kubernetes with admission policies; the runbook's tests run the doctor on the newest.
-import { readFileSync, writeFileSync } from 'node:fs'
+import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
-import { parse, stringify } from 'yaml'
 import { dial } from '../../../src/runtimes/node/dial.ts'
 import { joined, NODES } from '../../cluster/nodes/credentials.ts'
 import { CSRS, inDays, OURS, useRig } from '../../cluster/rig.ts'
@@ -61,15 +60,6 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
     'unchecked service-url',
     'unchecked service-certificate',
   ])
-})
-
-test('NodeRestriction is not called missing when the kubeconfig acts as another admin', async () => {
-  const config = parse(readFileSync(rig.plane.kubeconfig, 'utf8'))
-  Object.assign(config.users[0].user, { as: 'root', 'as-groups': ['system:masters'] })
-  const path = join(rig.plane.dir, 'as-root.conf')
-  writeFileSync(path, stringify(config))
-  const { stdout } = await kubejoin.attempt(['doctor', '--kubeconfig', path, '-o', 'json'])
-  expect(about('node-restriction', JSON.parse(stdout))).toMatch(/^unchecked .*did not take this caller for a node/)
 })
 
 test('before 1.32, replace and the doctor say that the old certificate counts as the new node, and evict stops its writes', async () => {
