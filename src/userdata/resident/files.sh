@@ -49,25 +49,25 @@ may_hold_secret() {
 }
 
 # undo_record RECORD. A file that someone has replaced with their own stays, and so do settings that they have added.
-undo_record() (
+undo_record() {
   RECORD=$1
-  recorded=$(cat "$RECORD/path" 2>/dev/null) || { rm -rf "$RECORD" && exit; }
+  recorded=$(cat "$RECORD/path" 2>/dev/null) || { rm -rf "$RECORD" && return; }
   draft=$recorded.kubejoin-new
   rm -f "$draft"
   if [ ! -f "$recorded" ]; then
     :
   elif is_as_written "$recorded" || { [ ! -e "$RECORD/settings" ] && may_hold_secret "$recorded"; }; then
     if [ -e "$RECORD/original" ] || [ -L "$RECORD/original" ]; then
-      cp -a "$RECORD/original" "$draft" && mv -f "$draft" "$recorded" || exit
+      cp -a "$RECORD/original" "$draft" && mv -f "$draft" "$recorded" || return
     else
-      rm "$recorded" || exit
+      rm "$recorded" || return
     fi
   elif [ -e "$RECORD/settings" ] && may_hold_secret "$recorded"; then
     cp -p "$recorded" "$draft" && scan_words drop "$RECORD/words" <"$recorded" >"$draft" &&
-      mv -f "$draft" "$recorded" || exit
+      mv -f "$draft" "$recorded" || return
   fi
   rm -rf "$RECORD"
-)
+}
 
 # Removes every recorded secret from the disk, and from the services that have read one.
 forget_secrets() (
