@@ -1,12 +1,12 @@
 // The two programs that the script leaves on a machine. Neither holds a secret, or calls the service.
 import type { NodeSoftware } from '../../distributions/types.ts'
 import { assignments, type Variables, withoutFileWaivers } from '../../lib/shell.ts'
-import http from '../script/http.sh'
 import address from './address.sh'
 import clusterData from './cluster-data.sh'
 import datastore from './datastore.sh'
 import files from './files.sh'
 import guard from './guard.sh'
+import http from './http.sh'
 import owner from './owner.sh'
 import reset from './reset.sh'
 import resume from './resume.sh'

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2034
-# HTTP over curl or GNU wget. The stub holds this too, so it avoids what Terraform and Jinja would expand.
+# HTTP over curl or GNU wget. The guard holds this too. So does the stub, so it avoids what Terraform and Jinja would expand.
 
 find_http_client() {
   if command -v curl >/dev/null; then
