@@ -61,7 +61,7 @@ describe('flags', () => {
         ...oidc,
         tokenFile: undefined,
         tokenCommand: 'get-token',
-        claims: { sub: ['a=b', 'c,d'] },
+        claims: { sub: ['a', 'a=b', 'c,d'] },
         audience: 'ours',
       },
     })
