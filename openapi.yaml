@@ -42,53 +42,38 @@ components:
     InvalidRequestScript:
       description: "`invalid_request`: The request is not valid."
       x-codes: [invalid_request]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     InvalidPassScript:
       description: "`invalid_pass`: The pass is not valid."
       x-codes: [invalid_pass]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     GrantRevokedOrGrantExpiredOrSourceNotAllowedScript:
       description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `source_not_allowed`: The source address is not allowed."
       x-codes: [grant_revoked, grant_expired, source_not_allowed]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     GrantInvalidOrUnsupportedClusterScript:
       description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
       x-codes: [grant_invalid, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     TooLargeScript:
       description: "`too_large`: The request is too large."
       x-codes: [too_large]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     TooManyRequestsScript:
       description: "`too_many_requests`: Too many requests were refused."
       x-codes: [too_many_requests]
@@ -96,20 +81,15 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     ServiceMisconfiguredScript:
       description: "`service_misconfigured`: The service is not set up for this cluster."
       x-codes: [service_misconfigured]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     ClusterUnavailableOrOverloadedScript:
       description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
       x-codes: [cluster_unavailable, overloaded]
@@ -117,70 +97,50 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/x-shellscript:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/x-shellscript: {schema: {type: string}}
     InvalidRequest:
       description: "`invalid_request`: The request is not valid."
       x-codes: [invalid_request]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     InvalidPassOrInvalidProof:
       description: "`invalid_pass`: The pass is not valid. `invalid_proof`: The platform proof is not valid."
       x-codes: [invalid_pass, invalid_proof]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     GrantRevokedOrGrantExpiredOrSourceNotAllowed:
       description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `source_not_allowed`: The source address is not allowed."
       x-codes: [grant_revoked, grant_expired, source_not_allowed]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     RequestTimeout:
       description: "`request_timeout`: The request took too long to arrive."
       x-codes: [request_timeout]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     GrantInvalid:
       description: "`grant_invalid`: The stored grant is not valid."
       x-codes: [grant_invalid]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     TooLarge:
       description: "`too_large`: The request is too large."
       x-codes: [too_large]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     TooManyRequests:
       description: "`too_many_requests`: Too many requests were refused."
       x-codes: [too_many_requests]
@@ -188,20 +148,15 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ServiceMisconfigured:
       description: "`service_misconfigured`: The service is not set up for this cluster."
       x-codes: [service_misconfigured]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ClusterUnavailableOrOverloaded:
       description: "`cluster_unavailable`: The cluster is unavailable. `overloaded`: The service is overloaded."
       x-codes: [cluster_unavailable, overloaded]
@@ -209,30 +164,22 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     AdmitMachine403:
       description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `grant_full`: The grant has no place left. `join_revoked`: The join is revoked. `node_evicted`: The node is evicted. `machine_not_listed`: The machine is not in the inventory. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
       x-codes: [grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     AdmitMachine409:
       description: "`name_taken`: The node name is taken. `control_plane_busy`: The control plane cannot take a node now. `grant_invalid`: The stored grant is not valid. `pinning_unavailable`: The token cannot be pinned to one node name. `unsupported_cluster`: The cluster does not support this."
       x-codes: [name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ClusterUnavailableOrIssuerUnavailableOrOverloaded:
       description: "`cluster_unavailable`: The cluster is unavailable. `issuer_unavailable`: The identity provider is unavailable. `overloaded`: The service is overloaded."
       x-codes: [cluster_unavailable, issuer_unavailable, overloaded]
@@ -240,180 +187,127 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     CreateJoin403:
       description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `grant_full`: The grant has no place left. `join_revoked`: The join is revoked. `node_evicted`: The node is evicted. `machine_not_listed`: The machine is not in the inventory. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
       x-codes: [grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     CreateJoin409:
       description: "`name_taken`: The node name is taken. `control_plane_busy`: The control plane cannot take a node now. `grant_invalid`: The stored grant is not valid. `pinning_unavailable`: The token cannot be pinned to one node name. `unsupported_cluster`: The cluster does not support this."
       x-codes: [name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     InvalidPass:
       description: "`invalid_pass`: The pass is not valid."
       x-codes: [invalid_pass]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ReportProgress403:
       description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
       x-codes: [grant_revoked, grant_expired, grant_paused, node_evicted, source_not_allowed, cluster_frozen]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     GrantInvalidOrUnsupportedCluster:
       description: "`grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
       x-codes: [grant_invalid, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     NotFound:
       description: "`not_found`: Not found."
       x-codes: [not_found]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     InvalidProof:
       description: "`invalid_proof`: The platform proof is not valid."
       x-codes: [invalid_proof]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ForbiddenOrGrantRevokedOrGrantExpired:
       description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired."
       x-codes: [forbidden, grant_revoked, grant_expired]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     Unauthenticated:
       description: "`unauthenticated`: The admin token is not valid."
       x-codes: [unauthenticated]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     Forbidden:
       description: "`forbidden`: The caller may not do this."
       x-codes: [forbidden]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     AlreadyExistsOrUnsupportedCluster:
       description: "`already_exists`: It exists already. `unsupported_cluster`: The cluster does not support this."
       x-codes: [already_exists, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     UnsupportedCluster:
       description: "`unsupported_cluster`: The cluster does not support this."
       x-codes: [unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ConflictOrCheckLoosenedOrUnsupportedCluster:
       description: "`conflict`: The current state does not allow this. `check_loosened`: The save would loosen someone else's check. `unsupported_cluster`: The cluster does not support this."
       x-codes: [conflict, check_loosened, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ConflictOrUnsupportedCluster:
       description: "`conflict`: The current state does not allow this. `unsupported_cluster`: The cluster does not support this."
       x-codes: [conflict, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ForbiddenOrGrantRevoked:
       description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked."
       x-codes: [forbidden, grant_revoked]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ConflictOrGrantInvalidOrUnsupportedCluster:
       description: "`conflict`: The current state does not allow this. `grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
       x-codes: [conflict, grant_invalid, unsupported_cluster]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ForbiddenOrClusterFrozen:
       description: "`forbidden`: The caller may not do this. `cluster_frozen`: Joins are frozen."
       x-codes: [forbidden, cluster_frozen]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     Overloaded:
       description: "`overloaded`: The service is overloaded."
       x-codes: [overloaded]
@@ -421,20 +315,15 @@ components:
         Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
         Retry-After: {$ref: "#/components/headers/Retry-After"}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     Conflict:
       description: "`conflict`: The current state does not allow this."
       x-codes: [conflict]
-      headers:
-        Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
-        application/problem+json:
-          schema: {$ref: "#/components/schemas/Problem"}
-        text/plain:
-          schema: {type: string}
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     UrlTooLong:
       description: The HTTP server refused a long query before kubejoin saw it.
       content: {}
@@ -445,10 +334,7 @@ components:
         type: {type: string}
         title: {type: string}
         status: {type: integer}
-        code:
-          type: string
-          enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded]
-          description: Stable. Decide by this.
+        code: {type: string, enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded], description: Stable. Decide by this.}
         detail: {type: string, description: "The cause and the fix, for people."}
         final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}
         requestId: {type: string, description: Finds the request in the service's log.}
@@ -459,9 +345,7 @@ components:
     Challenge:
       type: object
       properties:
-        state:
-          type: string
-          enum: [challenged]
+        state: {type: string, enum: [challenged]}
         time: {type: string}
         challenge: {type: string}
       required: [state, time, challenge]
@@ -476,10 +360,7 @@ components:
       type: object
       properties:
         id: {type: string}
-        state:
-          type: string
-          enum: [admitted, joined]
-          description: "`joined` if its Node has registered already."
+        state: {type: string, enum: [admitted, joined], description: "`joined` if its Node has registered already."}
         nodeName: {type: string, description: The name that counts. Ask for the token under this name.}
         kubeletLabels:
           type: array
@@ -503,9 +384,7 @@ components:
       type: object
       properties:
         id: {type: string}
-        state:
-          type: string
-          enum: [waiting]
+        state: {type: string, enum: [waiting]}
         nodeName: {type: string}
         code: {type: string, description: "For the machine to print, so that the admin who approves it can compare."}
         detail: {type: string}
@@ -517,8 +396,7 @@ components:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "Random, made once by the machine and sent with each call. It is what makes a retry free."}
         formerName:
           anyOf:
-          - type: string
-            enum: ["-"]
+          - {type: string, enum: ["-"]}
           - {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
           description: The name under which the machine has reported so far, if it has another now. That record is dropped.
         proof: {type: string, maxLength: 32768, description: "What the platform vouches with, where the grant requires it."}
@@ -533,19 +411,14 @@ components:
           items: {type: string, maxLength: 45}
           maxItems: 2
           description: The node's own addresses. Its serving certificates may have these.
-        role:
-          type: string
-          enum: [worker, control-plane]
-          description: The grant alone decides the role. A request that names another is refused.
+        role: {type: string, enum: [worker, control-plane], description: The grant alone decides the role. A request that names another is refused.}
       required: [nodeName, machineKey]
       additionalProperties: false
     JoinCredential:
       type: object
       properties:
         id: {type: string}
-        state:
-          type: string
-          enum: [waiting, issued, approved, joined, failed, expired, revoked]
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         nodeName: {type: string, description: The name that counts.}
         distribution: {type: string}
         endpoint: {type: string, description: "`https://host:port`, as nodes reach the cluster."}
@@ -566,14 +439,9 @@ components:
     JoinProgress:
       type: object
       properties:
-        state:
-          type: string
-          enum: [waiting, issued, approved, joined, failed, expired, revoked]
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         detail: {type: string}
-        servingCertificate:
-          type: string
-          enum: [pending, issued]
-          description: For a joined machine that reports the step serving-certificate.
+        servingCertificate: {type: string, enum: [pending, issued], description: For a joined machine that reports the step serving-certificate.}
       required: [state]
     ReportProgressRequest:
       type: object
@@ -581,8 +449,7 @@ components:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "Random, made once by the machine and sent with each call. It is what makes a retry free."}
         formerName:
           anyOf:
-          - type: string
-            enum: ["-"]
+          - {type: string, enum: ["-"]}
           - {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
           description: The name under which the machine has reported so far, if it has another now. That record is dropped.
         step: {type: string, pattern: "^[a-z0-9-]{1,32}$"}
@@ -593,9 +460,7 @@ components:
     OwnNode:
       type: object
       properties:
-        state:
-          type: string
-          enum: [joined]
+        state: {type: string, enum: [joined]}
         ready: {type: boolean}
         labels:
           type: array
@@ -639,9 +504,7 @@ components:
         uid: {type: string}
         resourceVersion: {type: string}
         createdAt: {type: string, format: date-time}
-        state:
-          type: string
-          enum: [active, paused, spent, expired, revoked, invalid]
+        state: {type: string, enum: [active, paused, spent, expired, revoked, invalid]}
         problem: {type: string, description: "Why the state is `invalid`: `spec` was written with kubectl, and breaks a rule of its schema."}
         spec: {$ref: "#/components/schemas/GrantSpec"}
         status:
@@ -692,9 +555,7 @@ components:
                 type: object
                 properties:
                   type: {type: string}
-                  status:
-                    type: string
-                    enum: ["True", "False"]
+                  status: {type: string, enum: ["True", "False"]}
                   reason: {type: string}
                   message: {type: string}
                   observedGeneration: {type: integer}
@@ -717,14 +578,10 @@ components:
         expiresAt:
           anyOf:
           - {type: string, format: date-time}
-          - type: string
-            enum: [never]
+          - {type: string, enum: [never]}
           description: When the grant and its passes stop working. It can be moved without changing user-data. With a proof or manual approval it may be never.
         description: {type: string, maxLength: 1024}
-        role:
-          type: string
-          enum: [worker, control-plane]
-          description: With control-plane, each machine is given the cluster's keys. It cannot be changed later.
+        role: {type: string, enum: [worker, control-plane], description: "With control-plane, each machine is given the cluster's keys. It cannot be changed later."}
         maxNodes: {type: integer, minimum: 1, maximum: 100000, description: How many machines may hold a place at once.}
         singleUse: {type: boolean, description: The first machine spends the grant for good.}
         nodeName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "The one name that a machine joins under, whatever its host's name."}
@@ -737,10 +594,7 @@ components:
           minItems: 1
           maxItems: 64
           description: The CIDR ranges that machines may call from.
-        approval:
-          type: string
-          enum: [automatic, manual, unlisted]
-          description: With manual, each machine waits for an admin. With unlisted, only those that the inventory lacks do.
+        approval: {type: string, enum: [automatic, manual, unlisted], description: "With manual, each machine waits for an admin. With unlisted, only those that the inventory lacks do."}
         inventory: {type: boolean, description: "Admit only the machines that are listed for this grant, as JoinMachines."}
         proof:
           type: object
@@ -901,10 +755,7 @@ components:
                   maxItems: 64
                   description: CIDR ranges for the instance's private address.
                 maxAge: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: How long after its launch an instance may ask for a token. The default is `30m`.}
-                nodeName:
-                  type: string
-                  enum: [instance-id, private-dns]
-                  description: Name the Node after the instance id, or its private DNS name. The default is `instance-id`.
+                nodeName: {type: string, enum: [instance-id, private-dns], description: "Name the Node after the instance id, or its private DNS name. The default is `instance-id`."}
                 metadataUrl: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "The machine's metadata service, where it is not at the platform's usual address."}
               required: [accounts, regions]
               additionalProperties: false
@@ -933,10 +784,7 @@ components:
           type: object
           properties:
             after: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: How long a Node must have been not ready.}
-            action:
-              type: string
-              enum: [replace, remove]
-              description: "replace: a namesake takes over. remove: the sweep also deletes it."
+            action: {type: string, enum: [replace, remove], description: "replace: a namesake takes over. remove: the sweep also deletes it."}
           required: [after, action]
           additionalProperties: false
           description: What becomes of this grant's own dead Nodes. By default, nothing.
@@ -951,9 +799,7 @@ components:
             properties:
               key: {type: string, maxLength: 317}
               value: {type: string, maxLength: 63}
-              effect:
-                type: string
-                enum: [NoSchedule, PreferNoSchedule, NoExecute]
+              effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
             required: [key, effect]
             additionalProperties: false
           maxItems: 32
@@ -972,10 +818,7 @@ components:
         nodeSoftware: {type: string, maxLength: 32, description: "What the machine runs. By default, the distribution's own."}
         waitFor: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: "How long a machine retries passing faults, a full grant, a taken name or a freeze. The default is `10m`."}
         skipPrepare: {type: boolean, description: "For baked images: install nothing, and leave swap, the kernel and the runtime's settings alone."}
-        nodeNameFrom:
-          type: string
-          enum: [short, fqdn, suffixed]
-          description: The short host name (the default), the FQDN, or the short name with a suffix stable for each machine.
+        nodeNameFrom: {type: string, enum: [short, fqdn, suffixed], description: "The short host name (the default), the FQDN, or the short name with a suffix stable for each machine."}
         nodeIP:
           type: object
           properties:
@@ -988,9 +831,7 @@ components:
               description: Take an address in one of these ranges.
             families:
               type: array
-              items:
-                type: string
-                enum: [IPv4, IPv6]
+              items: {type: string, enum: [IPv4, IPv6]}
               minItems: 1
               maxItems: 2
               description: One address of each, in this order. By default, the families of the cluster's Services.
@@ -999,10 +840,7 @@ components:
         providerId:
           type: object
           properties:
-            preset:
-              type: string
-              enum: [aws, digitalocean, hetzner, openstack]
-              description: A cloud's usual form, filled from cloud-init's instance data.
+            preset: {type: string, enum: [aws, digitalocean, hetzner, openstack], description: "A cloud's usual form, filled from cloud-init's instance data."}
             template: {type: string, maxLength: 256, pattern: "^([\\w:/.@=+-]|\\{\\w[\\w.-]*\\})+$", description: "An id in which each {KEY} is replaced by the output of `cloud-init query KEY`."}
             command: {type: string, minLength: 1, maxLength: 16384, description: A shell command that prints the id.}
           additionalProperties: false
@@ -1013,10 +851,7 @@ components:
           additionalProperties: {type: string, maxLength: 1024, pattern: "^[\\w!#%&()*+,./:;<=>?@^|~[\\]{}-]*$"}
           description: More kubelet flags, by name without "--".
         keepSwap: {type: boolean, description: "Leave swap on, and tell the kubelet to accept it."}
-        runtime:
-          type: string
-          enum: [containerd, crio, existing]
-          description: "The container runtime for kubeadm and plain kubelet: containerd by default, or CRI-O if the image has only that. existing is left as it is."
+        runtime: {type: string, enum: [containerd, crio, existing], description: "The container runtime for kubeadm and plain kubelet: containerd by default, or CRI-O if the image has only that. existing is left as it is."}
         criSocket: {type: string, maxLength: 107, pattern: "^(\\/[\\w.@+-]+)+$", description: "The path of the runtime's socket, where it is not the usual one."}
         clusterDomain: {type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "The cluster's DNS domain, where the cluster does not say. By default, cluster.local."}
         proxy:
@@ -1228,9 +1063,7 @@ components:
       type: object
       properties:
         field: {type: string, description: "Such as `maxNodes`, `labels.pool` or `files[/etc/motd].content`."}
-        action:
-          type: string
-          enum: [added, removed, changed]
+        action: {type: string, enum: [added, removed, changed]}
         from: {type: string}
         to: {type: string}
         loosens: {type: boolean, description: "The field is a check, and now allows something that it did not."}
@@ -1249,9 +1082,7 @@ components:
     ControlPlaneGrantDraft:
       type: object
       properties:
-        role:
-          type: string
-          enum: [control-plane]
+        role: {type: string, enum: [control-plane]}
       required: [role]
       additionalProperties: {}
       description: A control-plane GrantSpec that leaves out expiresAt. A new grant lasts 2h, and one that exists keeps its expiry.
@@ -1424,8 +1255,7 @@ components:
         expiresAt:
           anyOf:
           - {type: string, format: date-time}
-          - type: string
-            enum: [never]
+          - {type: string, enum: [never]}
           description: The grant's expiry.
         warnings:
           type: array
@@ -1435,10 +1265,7 @@ components:
     RenderUserDataRequest:
       type: object
       properties:
-        format:
-          type: string
-          enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
-          description: The default is `mime`.
+        format: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi], description: The default is `mime`.}
         with:
           type: array
           items: {type: string, maxLength: 65536}
@@ -1446,17 +1273,11 @@ components:
           description: "mime, maas: the texts of your own cloud-configs and scripts, which run first."
         imageTrustsCa: {type: boolean, description: "include, nocloud: the image trusts the service's private CA."}
         machine: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: "nocloud: the machine's system UUID. By default, cloud-init fills it in."}
-        network:
-          type: string
-          enum: [user-v2, shared]
-          description: "lima: the network. By default, user-v2."
+        network: {type: string, enum: [user-v2, shared], description: "lima: the network. By default, user-v2."}
         secretName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Secret's name. By default, GRANT-bootstrap."}
         secretNamespace: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Secret's namespace."}
         capiCluster: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Cluster's name, for the Secret's label."}
-        bootstrapFormat:
-          type: string
-          enum: [cloud-config, ignition]
-          description: "capi: what the image reads. By default, cloud-config."
+        bootstrapFormat: {type: string, enum: [cloud-config, ignition], description: "capi: what the image reads. By default, cloud-config."}
       additionalProperties: false
     GrantRotation:
       type: object
@@ -1560,9 +1381,7 @@ components:
             properties:
               key: {type: string, maxLength: 317}
               value: {type: string, maxLength: 63}
-              effect:
-                type: string
-                enum: [NoSchedule, PreferNoSchedule, NoExecute]
+              effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
             required: [key, effect]
             additionalProperties: false
           maxItems: 32
@@ -1610,9 +1429,7 @@ components:
             properties:
               key: {type: string, maxLength: 317}
               value: {type: string, maxLength: 63}
-              effect:
-                type: string
-                enum: [NoSchedule, PreferNoSchedule, NoExecute]
+              effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
             required: [key, effect]
             additionalProperties: false
           maxItems: 32
@@ -1626,10 +1443,7 @@ components:
             reason: {type: string}
           required: [at, by]
           description: The approval by which an admin accepted its TPM key.
-        state:
-          type: string
-          enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid]
-          description: That of its latest join. `missing` if it has none, or its Node has been removed.
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid], description: "That of its latest join. `missing` if it has none, or its Node has been removed."}
         problem: {type: string, description: "Why the entry is `invalid`, or why its join failed."}
       required: [grant, nodeName, state]
     RemovedMachine:
@@ -1656,10 +1470,7 @@ components:
         grant: {type: string}
         grantUid: {type: string}
         nodeName: {type: string}
-        role:
-          type: string
-          enum: [control-plane]
-          description: Set if the grant gives its machines the cluster's keys.
+        role: {type: string, enum: [control-plane], description: Set if the grant gives its machines the cluster's keys.}
         passId: {type: string}
         keyId: {type: string, description: The key that signed the pass.}
         source: {type: string, description: The address that the machine called from.}
@@ -1671,9 +1482,7 @@ components:
           description: The MAC addresses that the machine gave. They are not verified.
         tpmKey: {type: string, description: The hash of the endorsement key that the machine proved it holds.}
         identity: {type: string, description: Whom the platform vouched for.}
-        state:
-          type: string
-          enum: [waiting, issued, approved, joined, failed, expired, revoked]
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         step: {type: string, description: What the machine last said it was doing.}
         failure: {type: string, description: "Why the join failed or is held up, with the last lines of output."}
         token:
@@ -1814,10 +1623,7 @@ components:
       properties:
         ttl: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: The default is `15m`.}
         description: {type: string, maxLength: 256}
-        format:
-          type: string
-          enum: [command, lima]
-          description: With lima, `command` starts a worker from Lima's own k8s or k3s template.
+        format: {type: string, enum: [command, lima], description: "With lima, `command` starts a worker from Lima's own k8s or k3s template."}
       additionalProperties: false
     TokenList:
       type: object
@@ -1835,13 +1641,8 @@ components:
       type: object
       properties:
         id: {type: string}
-        kind:
-          type: string
-          enum: [classic, join, foreign, unrecorded]
-          description: With `all`, also another tool's (`foreign`), and kubejoin's own whose record is lost (`unrecorded`).
-        state:
-          type: string
-          enum: [live, expired, revoked]
+        kind: {type: string, enum: [classic, join, foreign, unrecorded], description: "With `all`, also another tool's (`foreign`), and kubejoin's own whose record is lost (`unrecorded`)."}
+        state: {type: string, enum: [live, expired, revoked]}
         expiresAt: {type: string, format: date-time, description: Always there for a `classic` or `join` token.}
         neverExpires: {type: boolean, description: Absent if the caller may not read the token.}
         createdBy: {type: string}
@@ -1909,10 +1710,7 @@ components:
         createdAt: {type: string, format: date-time}
         ready: {type: boolean}
         cordoned: {type: boolean}
-        standing:
-          type: string
-          enum: [joined, grant-revoked, grant-deleted, returned, evicted, unmanaged]
-          description: "`returned`: its join gave up the name, and a Node has it again. `evicted`: the name is barred, but the Node is still there. `unmanaged`: it joined by other means."
+        standing: {type: string, enum: [joined, grant-revoked, grant-deleted, returned, evicted, unmanaged], description: "`returned`: its join gave up the name, and a Node has it again. `evicted`: the name is barred, but the Node is still there. `unmanaged`: it joined by other means."}
         roles:
           type: array
           items: {type: string}
@@ -2045,8 +1843,7 @@ components:
       required: [items]
     ClusterName:
       type: object
-      properties:
-        name: {type: string}
+      properties: {name: {type: string}}
       required: [name]
     Cluster:
       type: object
@@ -2101,16 +1898,13 @@ components:
             properties:
               passId: {type: string}
               grant: {type: string}
-              standing:
-                type: string
-                enum: [works, frozen, paused, spent, expired, invalid, revoked, rotated, retired, damaged, foreign]
+              standing: {type: string, enum: [works, frozen, paused, spent, expired, invalid, revoked, rotated, retired, damaged, foreign]}
               detail: {type: string}
               dangerous: {type: boolean, description: "It works, or may work, until the grant is revoked or rotated."}
               worksUntil:
                 anyOf:
                 - {type: string, format: date-time}
-                - type: string
-                  enum: [never]
+                - {type: string, enum: [never]}
               limits:
                 type: array
                 items: {type: string}
@@ -2126,9 +1920,7 @@ components:
                   properties:
                     id: {type: string}
                     nodeName: {type: string}
-                    state:
-                      type: string
-                      enum: [waiting, issued, approved, joined, failed, expired, revoked]
+                    state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
                     trusted: {type: boolean}
                     source: {type: string}
                     secrets:
@@ -2146,10 +1938,7 @@ components:
             type: object
             properties:
               id: {type: string}
-              standing:
-                type: string
-                enum: [live, ended, unknown]
-                description: kubejoin has no record of an `unknown` one, and the cluster does not accept it.
+              standing: {type: string, enum: [live, ended, unknown], description: "kubejoin has no record of an `unknown` one, and the cluster does not accept it."}
               foreign: {type: boolean, description: The cluster has a token with this id that kubejoin did not make.}
             required: [id, standing]
           description: What looks like a bootstrap token.
@@ -2322,9 +2111,7 @@ components:
             type: object
             properties:
               check: {type: string}
-              status:
-                type: string
-                enum: [ok, warning, failed, unchecked]
+              status: {type: string, enum: [ok, warning, failed, unchecked]}
               detail: {type: string}
               fix: {type: string, description: "What to do. For an unchecked one, how to check it."}
             required: [check, status, detail]
@@ -2353,8 +2140,7 @@ components:
         authorizationUrl: {type: string, description: "Add `redirect_uri`, `state`, `nonce` and a PKCE challenge, and send the browser there."}
     FinishSignInAnswer:
       type: object
-      properties:
-        idToken: {type: string}
+      properties: {idToken: {type: string}}
       required: [idToken]
     FinishSignInRequest:
       type: object
@@ -2368,9 +2154,7 @@ components:
     Health:
       type: object
       properties:
-        status:
-          type: string
-          enum: [ok]
+        status: {type: string, enum: [ok]}
       required: [status]
 paths:
   /v1/join:
@@ -2382,9 +2166,7 @@ paths:
       security:
       - pass: []
       parameters:
-      - schema:
-          type: string
-          enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]}
         required: false
         description: A user-data format, in place of the script.
         name: format
@@ -2393,8 +2175,7 @@ paths:
         "200":
           description: The script, or the format asked for.
           content:
-            text/x-shellscript:
-              schema: {type: string}
+            text/x-shellscript: {schema: {type: string}}
             "*/*":
               schema: {}
         "400": {$ref: "#/components/responses/InvalidRequestScript"}
@@ -2415,9 +2196,7 @@ paths:
       security: []
       parameters:
       - {$ref: "#/components/parameters/pass"}
-      - schema:
-          type: string
-          enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]}
         required: false
         description: A user-data format, in place of the script.
         name: format
@@ -2426,8 +2205,7 @@ paths:
         "200":
           description: The script, or the format asked for.
           content:
-            text/x-shellscript:
-              schema: {type: string}
+            text/x-shellscript: {schema: {type: string}}
             "*/*":
               schema: {}
         "400": {$ref: "#/components/responses/InvalidRequestScript"}
@@ -2460,8 +2238,7 @@ paths:
             application/json:
               example: {state: challenged, time: "1893488400000", challenge: "4815162342"}
               schema: {$ref: "#/components/schemas/Challenge"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
         "403": {$ref: "#/components/responses/GrantRevokedOrGrantExpiredOrSourceNotAllowed"}
@@ -2492,16 +2269,14 @@ paths:
             application/json:
               example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, state: admitted, nodeName: w1, kubeletLabels: [rack=7], taints: [], references: [registries.0.passwordFrom=registry/password], secrets: {registries.0.passwordFrom: ZXhhbXBsZQ==}}
               schema: {$ref: "#/components/schemas/Admission"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "202":
           description: "Not yet: ask again."
           content:
             application/json:
               example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, state: waiting, nodeName: w1, code: K7QD-2MXB, detail: "Waiting for an admin to run: kubejoin join approve w1 --code K7QD-2MXB"}
               schema: {$ref: "#/components/schemas/PendingJoin"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
         "403": {$ref: "#/components/responses/AdmitMachine403"}
@@ -2551,16 +2326,14 @@ paths:
                   pinned: true
                 }
               schema: {$ref: "#/components/schemas/JoinCredential"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "202":
           description: "Not yet: ask again."
           content:
             application/json:
               example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, state: waiting, nodeName: w1, code: K7QD-2MXB, detail: "Waiting for an admin to run: kubejoin join approve w1 --code K7QD-2MXB"}
               schema: {$ref: "#/components/schemas/PendingJoin"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
         "403": {$ref: "#/components/responses/CreateJoin403"}
@@ -2581,8 +2354,7 @@ paths:
       parameters:
       - schema:
           anyOf:
-          - type: string
-            enum: ["-"]
+          - {type: string, enum: ["-"]}
           - {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
         required: true
         description: "`-` before there is a name."
@@ -2601,8 +2373,7 @@ paths:
             application/json:
               example: {state: approved}
               schema: {$ref: "#/components/schemas/JoinProgress"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPass"}
         "403": {$ref: "#/components/responses/ReportProgress403"}
@@ -2638,8 +2409,7 @@ paths:
             application/json:
               example: {state: joined, ready: true, labels: [pool=blue], taints: [], addresses: [192.0.2.21]}
               schema: {$ref: "#/components/schemas/OwnNode"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPass"}
         "403": {$ref: "#/components/responses/GrantRevokedOrGrantExpiredOrSourceNotAllowed"}
@@ -2661,9 +2431,7 @@ paths:
       responses:
         "200":
           description: The stub.
-          content:
-            text/x-shellscript:
-              schema: {type: string}
+          content: {text/x-shellscript: {schema: {type: string}}}
         "401": {$ref: "#/components/responses/InvalidPassScript"}
         "413": {$ref: "#/components/responses/TooLargeScript"}
         "424": {$ref: "#/components/responses/ServiceMisconfiguredScript"}
@@ -2683,9 +2451,7 @@ paths:
         description: The machine's DMI system UUID, which alone decides its instance id.
         name: machine
         in: path
-      - schema:
-          type: string
-          enum: [meta-data, user-data, vendor-data, network-config]
+      - schema: {type: string, enum: [meta-data, user-data, vendor-data, network-config]}
         required: true
         name: file
         in: path
@@ -2693,10 +2459,8 @@ paths:
         "200":
           description: The file. `vendor-data` and `network-config` are empty, as a 404 would be retried.
           content:
-            text/plain:
-              schema: {type: string}
-            text/x-shellscript:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
+            text/x-shellscript: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/InvalidPass"}
         "413": {$ref: "#/components/responses/TooLarge"}
@@ -3078,10 +2842,7 @@ paths:
       parameters:
       - {$ref: "#/components/parameters/cluster"}
       - {$ref: "#/components/parameters/name"}
-      - schema:
-          type: string
-          enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]
-          default: mime
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi], default: mime}
         required: false
         name: format
         in: query
@@ -3092,8 +2853,7 @@ paths:
             application/json:
               example: {format: pass, userData: "eyJ...\n", contentType: text/plain, passId: 9c41f2a07be3d865, expiresAt: "2030-01-31T00:00:00Z", warnings: []}
               schema: {$ref: "#/components/schemas/UserData"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/ForbiddenOrGrantRevokedOrGrantExpired"}
@@ -3128,8 +2888,7 @@ paths:
             application/json:
               example: {format: pass, userData: "eyJ...\n", contentType: text/plain, passId: 9c41f2a07be3d865, expiresAt: "2030-01-31T00:00:00Z", warnings: []}
               schema: {$ref: "#/components/schemas/UserData"}
-            text/plain:
-              schema: {type: string}
+            text/plain: {schema: {type: string}}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/ForbiddenOrGrantRevokedOrGrantExpired"}
@@ -3224,9 +2983,7 @@ paths:
         required: false
         name: grant
         in: query
-      - schema:
-          type: string
-          enum: ["true", "false"]
+      - schema: {type: string, enum: ["true", "false"]}
         required: false
         description: Only machines that have not joined.
         name: missing
@@ -3300,15 +3057,11 @@ paths:
         required: false
         name: node
         in: query
-      - schema:
-          type: string
-          enum: [waiting, issued, approved, joined, failed, expired, revoked]
+      - schema: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         required: false
         name: state
         in: query
-      - schema:
-          type: string
-          enum: ["true", "false"]
+      - schema: {type: string, enum: ["true", "false"]}
         required: false
         description: Only joins that failed, expired or are held up.
         name: failed
@@ -3340,9 +3093,7 @@ paths:
         description: The `next` of the page before.
         name: after
         in: query
-      - schema:
-          type: string
-          enum: [newest]
+      - schema: {type: string, enum: [newest]}
         required: false
         description: By last activity, in full pages and with `total`. It reads every match, and may lag a moment.
         name: order
@@ -3550,9 +3301,7 @@ paths:
         description: The `next` of the page before.
         name: after
         in: query
-      - schema:
-          type: string
-          enum: ["true", "false"]
+      - schema: {type: string, enum: ["true", "false"]}
         required: false
         description: End the last page with the bootstrap tokens that kubejoin has no record of.
         name: all
@@ -3596,9 +3345,7 @@ paths:
         description: Kept on the object and in the audit log.
         name: reason
         in: query
-      - schema:
-          type: string
-          enum: ["true", "false"]
+      - schema: {type: string, enum: ["true", "false"]}
         required: false
         description: Even if kubejoin did not make it. That needs the capability `any-token-revocation`.
         name: any
@@ -3684,7 +3431,7 @@ paths:
           description: What was done. Check `complete`.
           content:
             application/json:
-              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: ["Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off."], warnings: []}
+              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}
               schema: {$ref: "#/components/schemas/NodeOutcome"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3722,7 +3469,7 @@ paths:
           description: What was done. Check `complete`.
           content:
             application/json:
-              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: ["Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off."], warnings: []}
+              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}
               schema: {$ref: "#/components/schemas/NodeOutcome"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3763,7 +3510,7 @@ paths:
           description: What was done. Check `complete`.
           content:
             application/json:
-              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: ["Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off."], warnings: []}
+              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}
               schema: {$ref: "#/components/schemas/NodeOutcome"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3804,7 +3551,7 @@ paths:
           description: What was done. Check `complete`.
           content:
             application/json:
-              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: ["Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off."], warnings: []}
+              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}
               schema: {$ref: "#/components/schemas/NodeOutcome"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3845,7 +3592,7 @@ paths:
           description: What was done. Check `complete`.
           content:
             application/json:
-              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: ["Pods are not drained. Kubernetes deletes them about a minute after the Node, and their controllers start them elsewhere. Their containers may run on until the machine is switched off."], warnings: []}
+              example: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}
               schema: {$ref: "#/components/schemas/NodeOutcome"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -4201,9 +3948,7 @@ paths:
       responses:
         "200":
           description: The page. It holds no data of any cluster.
-          content:
-            text/html:
-              schema: {type: string}
+          content: {text/html: {schema: {type: string}}}
         "404": {$ref: "#/components/responses/NotFound"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
@@ -4305,9 +4050,7 @@ paths:
       responses:
         "200":
           description: OpenAPI 3.1.
-          content:
-            application/yaml:
-              schema: {type: object}
+          content: {application/yaml: {schema: {type: object}}}
         "503": {$ref: "#/components/responses/Overloaded"}
   /docs:
     get:
@@ -4318,8 +4061,6 @@ paths:
       responses:
         "200":
           description: A page with no scripts.
-          content:
-            text/html:
-              schema: {type: string}
+          content: {text/html: {schema: {type: string}}}
         "503": {$ref: "#/components/responses/Overloaded"}
 webhooks: {}

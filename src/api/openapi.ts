@@ -1,7 +1,7 @@
 // @hono/zod-openapi is not used, because the way it imports zod puts all of zod's locales in the Worker's bundle.
 import { isDeepStrictEqual } from 'node:util'
 import { OpenAPIRegistry, OpenApiGeneratorV31, type RouteConfig } from '@asteasolutions/zod-to-openapi'
-import { Document, isMap, isPair, isScalar, visit } from 'yaml'
+import { Document, isMap, isPair, isScalar, isSeq, visit } from 'yaml'
 import type * as z from 'zod'
 import { PROBLEMS, type ProblemCode } from '../lib/problems.ts'
 import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../model/names.ts'
@@ -199,6 +199,12 @@ function tidyParameters({ paths = {}, components }: ReturnType<typeof openApiDoc
     }
 }
 
+const isPlainList = (node: unknown) => isSeq(node) && node.items.every((item) => isScalar(item))
+
+/** Whether a map leads through single entries to one plain value, such as a reference. */
+const isChain = (node: unknown): boolean =>
+  isMap(node) && node.items.length === 1 && node.items.every(({ value }) => isScalar(value) || isChain(value))
+
 /** YAML in which an example, or a map or list of plain values or references, takes one line. */
 function compactYaml(value: object): string {
   const yaml = new Document(value, { aliasDuplicateObjects: false, version: '1.1' })
@@ -206,7 +212,10 @@ function compactYaml(value: object): string {
     Map(_, map, path) {
       const parent = path.at(-1)
       const isExample = isPair(parent) && String(parent.key) === 'example'
-      map.flow = isExample || map.items.every(({ value }) => isScalar(value))
+      map.flow =
+        isExample ||
+        isChain(map) ||
+        map.items.every(({ value }) => isScalar(value) || (map.has('type') && isPlainList(value)))
     },
     Seq(_, list) {
       list.flow = list.items.every((item) => isScalar(item) || (isMap(item) && item.has('$ref')))

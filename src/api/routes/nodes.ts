@@ -4,7 +4,7 @@ import { evictNode, readmitNode } from '../../nodes/evict.ts'
 import { evictGrantNodes } from '../../nodes/evict-grant.ts'
 import { listEvicted } from '../../nodes/evicted.ts'
 import { listNodes, NodeSummary } from '../../nodes/list.ts'
-import { NodeOutcome, outcomeOf, POD_NOTE } from '../../nodes/outcome.ts'
+import { NodeOutcome, outcomeOf } from '../../nodes/outcome.ts'
 import { removeNode, replaceNode } from '../../nodes/remove.ts'
 import { JOIN_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
@@ -27,7 +27,7 @@ const answers = {
   200: {
     description: 'What was done. Check `complete`.',
     schema: NodeOutcome,
-    example: outcomeOf({ nodes: [{ name: 'w1', ready: false, joins }], notes: [POD_NOTE] }),
+    example: outcomeOf({ nodes: [{ name: 'w1', ready: false, joins }] }),
   },
 }
 
