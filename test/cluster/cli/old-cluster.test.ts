@@ -5,7 +5,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest'
 import { parse, stringify } from 'yaml'
 import { caCertHashes } from '../../../src/lib/certificates.ts'
 import { commandLine } from '../../lab/command-line.ts'
-import { simulatedMachine, startControlPlane, startKubejoin } from '../../lab/index.ts'
+import { simulatedMachine, startControlPlane, startKubejoin, waitFor } from '../../lab/index.ts'
 
 let plane
 let service
@@ -48,10 +48,13 @@ test('with --allow-unconfined a machine joins, pinned, and every install repeats
 test('an install that has not recorded the flag, as those of 0.1.0 have not, serves nobody until it is repeated', async () => {
   await plane.api('PATCH', '/api/v1/namespaces/kubejoin/configmaps/kubejoin', { data: { allowUnconfined: null } })
   await service.stop()
-  await service.serve()
-  expect((await service.api('GET', '/readyz')).body.detail).toContain('--allow-unconfined')
+  const ready = service.serve()
+  await waitFor('the refusal', async () =>
+    (await service.api('GET', '/readyz')).body.detail.includes('--allow-unconfined'),
+  )
   await cli.ok('install --allow-unconfined')
-  await expect.poll(async () => (await service.api('GET', '/readyz')).status).toBe(200)
+  await ready
+  expect((await service.api('GET', '/readyz')).status).toBe(200)
 })
 
 test('the printed manifests apply only with --allow-unconfined', async () => {
