@@ -99,7 +99,7 @@ test('the drill goes from leaked user-data to an evicted node and a pool that gr
   expect(await inspect(3)).toMatch(/Grant: +workers[\s\S]+stray +joined +yes +198.51.100.66/)
   const plan = await preview()
   expect([plan.includes('stray'), plan.includes('w1'), (await nodeOf('stray')).status]).toEqual([true, false, 200])
-  expect(await evict()).toMatch(/Evicted 1 node[\s\S]+Pods are not drained[\s\S]+used again/)
+  expect(await evict()).toMatch(/Evicted 1 node[\s\S]+Pods are not drained[\s\S]+refused every write/)
   expect((await nodeOf('stray')).status).toBe(404)
   await renew()
 
