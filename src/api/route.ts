@@ -92,7 +92,10 @@ export const openRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
 
 /** A route for machines. The pass's signature is checked here. The handler must check that its grant still works. */
 export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.ZodType>(
-  shape: RouteShape<P, Q, B>,
+  shape: RouteShape<P, Q, B> & {
+    /** It only hands the pass back in a stub, so it need not wait for the check of the service's policies. */
+    onlyEchoes?: boolean
+  },
   handle: (ctx: Context, input: Input<P, Q, B> & { pass: Pass; passText: string }) => Promise<unknown>,
 ): Route & { caller: 'pass' } => ({
   ...shape,
@@ -103,7 +106,7 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
     const { cluster, pass } = await authenticatePass(await exchange.clusters(), passText)
     const ctx = exchange.contextFor(cluster, `pass:${pass.id}`)
     ctx.note({ grant: pass.grant, passId: pass.id })
-    await requireConfinement(cluster)
+    if (!shape.onlyEchoes) await requireConfinement(cluster)
     return handle(ctx, { ...(await inputOf(shape, http)), pass, passText })
   },
 })

@@ -1,5 +1,4 @@
 // The stub, for provisioners that fetch user-data from a URL: cloud-init's includes, NoCloud and Nova's vendordata.
-
 import * as z from 'zod'
 import { seedStub, uncheckedStub } from '../../grants/seed.ts'
 import { vendordataOf } from '../../grants/vendordata.ts'
@@ -64,6 +63,7 @@ export const seedRoutes = [
         tag,
         summary: "Get the stub, for cloud-init's #include-once",
         description: ALWAYS,
+        onlyEchoes: true,
         answers: { 200: { description: 'The stub.', text: ['text/x-shellscript'] } },
       },
       async (ctx, { pass, passText }) => script(await seedStub(ctx, pass, passText)),
@@ -80,6 +80,7 @@ export const seedRoutes = [
         tag,
         summary: "Get a file of a seed for cloud-init's NoCloud source",
         description: `Nodes fetch all four at every boot. ${ALWAYS}`,
+        onlyEchoes: true,
         params: SeedFile,
         answers: {
           200: {
