@@ -1,5 +1,5 @@
 import { PROBLEMS, type ProblemCode } from '../../src/lib/problems.ts'
-import { mayPass } from '../../src/userdata/script/refusal.ts'
+import { mayPass } from '../../src/machine/refusal.ts'
 import { code, paragraphs, table } from './markdown.ts'
 
 /** The usual cause and fix of each error, in Markdown. They are kept here so that the service does not carry them. */

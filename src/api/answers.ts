@@ -2,7 +2,7 @@ import { secureHeaders } from 'hono/secure-headers'
 import * as z from 'zod'
 import { PROBLEMS, type Problem, type ProblemCode } from '../lib/problems.ts'
 import { oneLine, redact } from '../lib/text.ts'
-import { renderRefusal } from '../userdata/script/refusal.ts'
+import { renderRefusal } from '../machine/refusal.ts'
 
 const RETRY_AFTER = '2'
 

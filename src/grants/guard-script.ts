@@ -2,7 +2,7 @@ import { findGrant, validGrant } from '../auth/grants.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { readServiceAddress } from '../cluster/settings.ts'
 import { controlPlaneOf, readTarget } from '../distributions/target.ts'
-import { renderGuardScript } from '../userdata/script/render.ts'
+import { renderGuardScript } from '../machine/render.ts'
 
 /** The script that replaces the guard and the reset on a grant's nodes. Nodes outlive their grant, so one that has ended will do. */
 export async function guardScriptOf(cluster: Cluster, name: string): Promise<string> {

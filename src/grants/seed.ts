@@ -3,8 +3,8 @@ import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import { readServiceAddress, type ServiceAddress } from '../cluster/settings.ts'
 import { isProblem } from '../lib/problems.ts'
+import { shStub } from '../machine/stub/stub.ts'
 import type { GrantSpec } from '../model/grant.ts'
-import { shStub } from '../userdata/stub.ts'
 
 const lastKnown = new WeakMap<Cluster, ServiceAddress>()
 

@@ -1,7 +1,7 @@
 import { type Facts, minorOf } from '../../cluster/facts.ts'
+import toml from '../../machine/runtime/toml.sh'
 import type { GrantSpec } from '../../model/grant.ts'
 import childKubelet from '../child-kubelet.sh'
-import toml from '../kubelet/toml.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
 import script from './k0s.sh'

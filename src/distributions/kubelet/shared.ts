@@ -1,17 +1,17 @@
 import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
 import type { Facts } from '../../cluster/facts.ts'
 import type { Variables } from '../../lib/shell.ts'
+import containerd from '../../machine/runtime/containerd.sh'
+import containerdFiles from '../../machine/runtime/containerd-files.sh'
+import containerdInstall from '../../machine/runtime/containerd-install.sh'
+import crio from '../../machine/runtime/crio.sh'
+import runtime from '../../machine/runtime/runtime.sh'
+import toml from '../../machine/runtime/toml.sh'
 import type { GrantSpec } from '../../model/grant.ts'
 import type { Credential } from '../types.ts'
-import containerd from './containerd.sh'
-import containerdFiles from './containerd-files.sh'
-import containerdInstall from './containerd-install.sh'
-import crio from './crio.sh'
 import flags from './flags.sh'
 import install from './install.sh'
 import packages from './packages.sh'
-import runtime from './runtime.sh'
-import toml from './toml.sh'
 
 const REPOSITORIES = {
   kubernetes: 'https://pkgs.k8s.io/core:/stable:',

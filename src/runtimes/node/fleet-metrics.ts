@@ -5,8 +5,8 @@ import type { Cluster } from '../../cluster/cluster.ts'
 import { readOutlooks } from '../../grants/outlook.ts'
 import { ignoreProblem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
+import { STEPS } from '../../machine/steps/names.ts'
 import { REFUSED_PASS } from '../../model/join.ts'
-import { STEPS } from '../../userdata/script/steps.ts'
 
 /** Prometheus gives up on a scrape after 10 s, and the service's own metrics matter most when a cluster is down. */
 const PATIENCE = 3 * SECOND

@@ -1,6 +1,6 @@
+import { type Stub, shStub, stubVariables } from '../../machine/stub/stub.ts'
 import { givesProviderId } from '../../proofs/table.ts'
-import { shStub, stubVariables } from '../stub.ts'
-import type { Format, Stub } from '../types.ts'
+import type { Format } from '../types.ts'
 import { ignitionConfig, ignitionWarnings } from './ignition.ts'
 import { toYaml } from './yaml.ts'
 

@@ -1,7 +1,7 @@
 // Formats that hold only a URL, from which cloud-init itself fetches the stub.
 import { Problem } from '../../lib/problems.ts'
-import { stubVariables } from '../stub.ts'
-import type { Format, Stub } from '../types.ts'
+import { type Stub, stubVariables } from '../../machine/stub/stub.ts'
+import type { Format } from '../types.ts'
 import type { FormatOptions } from './options.ts'
 
 function serviceUrl(stub: Stub, { imageTrustsCa }: FormatOptions): string {

@@ -1,6 +1,6 @@
 import { base64 } from '../../lib/shell.ts'
-import { shStub, stubVariables } from '../stub.ts'
-import type { Format, Stub } from '../types.ts'
+import { type Stub, shStub, stubVariables } from '../../machine/stub/stub.ts'
+import type { Format } from '../types.ts'
 
 const STUB_PATH = '/etc/kubejoin/stub.sh'
 

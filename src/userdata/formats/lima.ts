@@ -4,8 +4,8 @@ import { DISTRIBUTIONS } from '../../distributions/table.ts'
 import type { Credential, Distribution, Target } from '../../distributions/types.ts'
 import { isThisMachine } from '../../lib/addresses.ts'
 import { Problem } from '../../lib/problems.ts'
-import { shStub, stubVariables } from '../stub.ts'
-import type { Format, Stub } from '../types.ts'
+import { type Stub, shStub, stubVariables } from '../../machine/stub/stub.ts'
+import type { Format } from '../types.ts'
 import { toYaml } from './yaml.ts'
 
 // What every machine on Lima's default network is to itself.

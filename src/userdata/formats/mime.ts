@@ -2,8 +2,8 @@ import { parseDocument } from 'yaml'
 import { sha256Hex } from '../../lib/certificates.ts'
 import { Problem } from '../../lib/problems.ts'
 import { base64 } from '../../lib/shell.ts'
-import { EARLY_COMMANDS, shStub } from '../stub.ts'
-import type { Format, Stub } from '../types.ts'
+import { EARLY_COMMANDS, type Stub, shStub } from '../../machine/stub/stub.ts'
+import type { Format } from '../types.ts'
 
 const EC2_LIMIT = 16 * 1024
 

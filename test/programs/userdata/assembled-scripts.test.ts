@@ -3,10 +3,10 @@ import { readFileSync } from 'node:fs'
 import { beforeAll, expect, test } from 'vitest'
 import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
 import { DISTRIBUTIONS } from '../../../src/distributions/table.ts'
+import { renderRefusal } from '../../../src/machine/refusal.ts'
+import { renderScript } from '../../../src/machine/render.ts'
+import { curlLine, shStub } from '../../../src/machine/stub/stub.ts'
 import { PROOF_KINDS } from '../../../src/proofs/table.ts'
-import { renderRefusal } from '../../../src/userdata/script/refusal.ts'
-import { renderScript } from '../../../src/userdata/script/render.ts'
-import { curlLine, shStub } from '../../../src/userdata/stub.ts'
 import { attempt, findProgram } from '../../lab/index.ts'
 
 const ca = readFileSync(new URL('../../vectors/ca-single.pem', import.meta.url), 'utf8')

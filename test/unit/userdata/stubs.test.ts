@@ -2,8 +2,8 @@ import { readFileSync } from 'node:fs'
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
 import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
+import { renderRefusal } from '../../../src/machine/refusal.ts'
 import { renderUserData, stubChanges } from '../../../src/userdata/formats/table.ts'
-import { renderRefusal } from '../../../src/userdata/script/refusal.ts'
 
 const spec = (fields = {}) => GrantSpec.parse({ expiresAt: '2030-01-01T00:00:00Z', ...fields })
 const urlCA = readFileSync(new URL('../../vectors/ca-single.pem', import.meta.url), 'utf8')

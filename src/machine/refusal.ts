@@ -1,7 +1,7 @@
 import { quote } from 'shlex'
-import { PROBLEMS, type ProblemCode } from '../../lib/problems.ts'
-import { wholeOrNothing } from '../../lib/shell.ts'
-import { oneLine } from '../../lib/text.ts'
+import { PROBLEMS, type ProblemCode } from '../lib/problems.ts'
+import { wholeOrNothing } from '../lib/shell.ts'
+import { oneLine } from '../lib/text.ts'
 
 /** The refusals that a machine waits out, besides passing faults. */
 export const WAITED_OUT: ProblemCode[] = [

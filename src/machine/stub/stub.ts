@@ -1,13 +1,23 @@
 import { quote } from 'shlex'
 import { stringify } from 'yaml'
-import { parseCertificates, sha256Hex } from '../lib/certificates.ts'
-import { assignments, base64, wholeOrNothing } from '../lib/shell.ts'
-import type { GrantSpec } from '../model/grant.ts'
-import http from './resident/http.sh'
-import resume from './resident/resume.sh'
-import startUnit from './resident/start-unit.sh'
-import stubSteps from './script/stub.sh'
-import type { Stub } from './types.ts'
+import { parseCertificates, sha256Hex } from '../../lib/certificates.ts'
+import { assignments, base64, wholeOrNothing } from '../../lib/shell.ts'
+import type { GrantSpec } from '../../model/grant.ts'
+import http from '../resident/http.sh'
+import resume from '../resident/resume.sh'
+import startUnit from '../resident/start-unit.sh'
+import stubSteps from './stub.sh'
+
+/** What user-data is made from. Of the spec, a stub reads only the proxy. */
+export interface Stub {
+  pass: string
+  /** Where machines reach the service. */
+  url: string
+  /** The CA that signs the service's certificate, in PEM. Absent for public trust. */
+  urlCA?: string
+  grantName: string
+  spec: GrantSpec
+}
 
 const certificatesIn = (bundle = '') =>
   parseCertificates(bundle)
