@@ -2,7 +2,7 @@ import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState, type SigningKey, type State } from '../cluster/state.ts'
 import { inRanges } from '../lib/addresses.ts'
 import { Problem } from '../lib/problems.ts'
-import { type Grant, isRotatedOut, type PassRecord, type StoredGrant } from '../model/grant.ts'
+import { type Grant, grantIdOf, isRotatedOut, type PassRecord, type StoredGrant } from '../model/grant.ts'
 import { grantRevoked, liveGrant } from './grants.ts'
 import { invalidPass, type Pass } from './passes.ts'
 
@@ -19,7 +19,7 @@ export interface Admission {
 export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: State, now: number): Admission {
   const key = state.keys.find(({ kid }) => kid === pass.keyId)
   if (!key || state.clusterId !== pass.clusterId) throw invalidPass("The pass's key was retired")
-  if (stored?.metadata.uid !== pass.grantUid) throw grantRevoked(pass.grant)
+  if (!stored || grantIdOf(stored) !== pass.grantUid) throw grantRevoked(pass.grant)
   const grant = liveGrant(stored, now)
   const record = grant.status?.passes?.find(({ id, kid }) => id === pass.id && kid === pass.keyId)
   if (!record || isRotatedOut(record, now)) throw invalidPass('The pass was replaced by a rotation')

@@ -3,7 +3,7 @@ import { isRevoked } from '../auth/grants.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import { DAY } from '../lib/time.ts'
-import type { StoredGrant } from '../model/grant.ts'
+import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { STANDING } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 
@@ -26,7 +26,7 @@ export interface Outlook {
 
 export async function readOutlooks(cluster: Cluster): Promise<Outlook[]> {
   const grants = await cluster.grants.list()
-  const free = new Map(grants.map((grant) => [grant.metadata.uid, specInUse(grant)?.maxNodes]))
+  const free = new Map(grants.map((grant) => [grantIdOf(grant), specInUse(grant)?.maxNodes]))
   // Joins are counted, and not their Leases, which lag behind a change of maxNodes.
   const labels = `${LABEL.standing} in (${STANDING.token},${STANDING.trusted})`
   if ([...free.values()].some(Boolean))
@@ -37,6 +37,6 @@ export async function readOutlooks(cluster: Cluster): Promise<Outlook[]> {
   return grants.map((grant) => ({
     name: grant.metadata.name,
     expiry: expiryOf(grant),
-    freePlaces: free.get(grant.metadata.uid),
+    freePlaces: free.get(grantIdOf(grant)),
   }))
 }

@@ -3,7 +3,7 @@ import { findGrant, grantNotFound, liveGrant } from '../auth/grants.ts'
 import { signPass } from '../auth/passes.ts'
 import type { Context } from '../cluster/context.ts'
 import { readState, type State } from '../cluster/state.ts'
-import type { Grant, PassRecord, StoredGrant } from '../model/grant.ts'
+import { type Grant, grantIdOf, type PassRecord, type StoredGrant } from '../model/grant.ts'
 
 export const newPassRecord = (state: State): PassRecord => ({
   id: randomBytes(8).toString('hex'),
@@ -52,7 +52,7 @@ export async function issuePass(
     keyId: key.kid,
     clusterId: state.clusterId,
     grant: name,
-    grantUid: stored.metadata.uid,
+    grantUid: grantIdOf(stored),
     instance,
   }
   return { text: await signPass(pass, key), id: record.id, grant: liveGrant(stored, ctx.now()) }

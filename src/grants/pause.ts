@@ -4,6 +4,7 @@ import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { revokeJoins } from '../joins/revoke.ts'
 import type { Act } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
+import { grantIdOf } from '../model/grant.ts'
 import { LABEL } from '../model/names.ts'
 import { refreshStatus } from './readiness.ts'
 
@@ -36,7 +37,7 @@ export async function pauseGrant(ctx: Context, name: string, reason?: string) {
     )
   if (!before) await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Paused', describeAct('Paused', act))
   // Expired rather than revoked: a machine that is still asking joins once the grant is resumed.
-  const labels = `${LABEL.grantUid}=${grant.metadata.uid}`
+  const labels = `${LABEL.grantUid}=${grantIdOf(grant)}`
   return { ...(await revokeJoins(ctx, { labels }, { state: 'expired', act })), paused }
 }
 

@@ -5,7 +5,7 @@ import { readState } from '../cluster/state.ts'
 import { revokeJoins } from '../joins/revoke.ts'
 import { Problem } from '../lib/problems.ts'
 import { timestamp } from '../lib/time.ts'
-import { isRotatedOut, type PassRecord } from '../model/grant.ts'
+import { grantIdOf, isRotatedOut, type PassRecord } from '../model/grant.ts'
 import { LABEL } from '../model/names.ts'
 import { newPassRecord } from './pass.ts'
 
@@ -44,7 +44,7 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
 
   // Expired rather than revoked: a machine may carry on with the new pass.
   const selection = {
-    labels: `${LABEL.grantUid}=${grant.metadata.uid}`,
+    labels: `${LABEL.grantUid}=${grantIdOf(grant)}`,
     where: ({ spec }: { spec: { passId: string } }) => spec.passId !== fresh.id,
   }
   return { grant, revocation: await revokeJoins(ctx, selection, { state: 'expired', act: rotated }) }

@@ -9,7 +9,7 @@ import { GrantSpec } from '../distributions/grant-spec.ts'
 import { expiryField, timeField } from '../lib/fields.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { hasPassed, parseExpiry } from '../lib/time.ts'
-import { isRotatedOut, type StoredGrant } from '../model/grant.ts'
+import { grantIdOf, isRotatedOut, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join, JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { exposureOf, limitsOf } from './exposure.ts'
@@ -122,7 +122,7 @@ async function inspectPass(ctx: Context, text: string, pass: Pass, state: State)
         cluster.joins.list({ labels: `${LABEL.grant}=${pass.grant}` }),
       ])
     : []
-  const grant = found?.metadata.uid === pass.grantUid ? found : undefined
+  const grant = found && grantIdOf(found) === pass.grantUid ? found : undefined
   const spec = GrantSpec.safeParse(grant?.spec).data
   const claimed = standingOf(pass, grant, state, ctx.now())
   const dangerous = !['revoked', 'rotated', 'retired', 'foreign'].includes(claimed)

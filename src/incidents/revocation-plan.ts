@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { findGrant } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
+import { grantIdOf } from '../model/grant.ts'
 import { hasToken, isTrusted } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 
@@ -19,7 +20,7 @@ export async function planRevocation(
   { grant, token }: { grant?: string; token?: string },
 ): Promise<z.infer<typeof RevocationPlan>> {
   const labels = grant
-    ? `${LABEL.grantUid}=${(await findGrant(cluster, grant)).metadata.uid}`
+    ? `${LABEL.grantUid}=${grantIdOf(await findGrant(cluster, grant))}`
     : token && `${LABEL.token}=${token}`
   const [joins, classic] = await Promise.all([cluster.joins.list({ labels }), grant ? [] : cluster.tokens.list()])
   return {

@@ -7,7 +7,7 @@ import { heartbeatsOf, isBeating } from '../cluster/heartbeats.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { isSilent } from '../distributions/members.ts'
 import { DAY, MINUTE, parseDuration } from '../lib/time.ts'
-import type { Grant } from '../model/grant.ts'
+import { type Grant, grantIdOf } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { isDead, notReadySince, removeIfDead, removesDeadNodes } from './dead-nodes.ts'
@@ -127,7 +127,7 @@ export async function makeRoom(ctx: Context, grant: Grant): Promise<boolean> {
   if (!removesDeadNodes(grant)) return false
   const { cache, nodes } = ctx.cluster
   // Refused machines ask every few seconds. Once a look has found no dead Node, they skip it until the cache expires.
-  const look = await cache.get(`dead-nodes/${grant.metadata.uid}`, async () => ({ foundNone: false }))
+  const look = await cache.get(`dead-nodes/${grantIdOf(grant)}`, async () => ({ foundNone: false }))
   if (look.foundNone) return false
   const { removable, held, spare } = await surveyDeadNodes(ctx, grant)
   look.foundNone = removable.length + held.length === 0

@@ -8,6 +8,7 @@ import type { Stored } from '../kube/collection.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { sha256Hex } from '../lib/certificates.ts'
 import { nameField } from '../lib/fields.ts'
+import { grantIdOf } from '../model/grant.ts'
 import { holdsClaims, isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { requestRecount } from './claims/capacity.ts'
@@ -39,7 +40,8 @@ async function rebuildRecord(ctx: Context, node: KubeNode): Promise<Join | undef
   const { name: nodeName, uid } = node.metadata
   const grant = claimedGrantOf(node)
   if (!grant || (await isControlPlane(ctx.cluster, node))) return undefined
-  const grantUid = (await ctx.cluster.grants.get(grant))?.metadata.uid ?? ''
+  const stored = await ctx.cluster.grants.get(grant)
+  const grantUid = stored ? grantIdOf(stored) : ''
   const spec = { grant, grantUid, nodeName, passId: '', keyId: '' }
   return createJoin(ctx, sha256Hex(uid).slice(0, 32), spec, TRANSITIONS.comeBack(uid))
 }

@@ -2,7 +2,7 @@
 // still register. So a grant that has too many of them takes no more machines.
 import type { Context } from '../cluster/context.ts'
 import { Problem } from '../lib/problems.ts'
-import type { StoredGrant } from '../model/grant.ts'
+import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { isStalled, STANDING } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 
@@ -25,13 +25,13 @@ const flag = ({ cluster }: Context, grant: StoredGrant, stalled: true | undefine
 /** For when a join has just stalled. It flags the grant at the limit, so that other mints need not count. */
 export async function countStalled(ctx: Context, name: string, grantUid: string): Promise<void> {
   const grant = (await hasTooMany(ctx, grantUid)) && (await ctx.cluster.grants.get(name))
-  if (grant && grant.metadata.uid === grantUid) await flag(ctx, grant, true)
+  if (grant && grantIdOf(grant) === grantUid) await flag(ctx, grant, true)
 }
 
 export async function refuseIfStalled(ctx: Context, grant: StoredGrant): Promise<void> {
-  const { name, uid } = grant.metadata
+  const { name } = grant.metadata
   if (!grant.status?.stalled) return
-  if (!(await hasTooMany(ctx, uid))) return void (await flag(ctx, grant, undefined))
+  if (!(await hasTooMany(ctx, grantIdOf(grant)))) return void (await flag(ctx, grant, undefined))
   throw new Problem(
     'grant_full',
     `${MAX_STALLED} machines of grant "${name}" took a certificate and never registered. See why with: kubejoin join list --grant ${name} --failed. Then evict them, or have that done with: kubejoin grant edit ${name} --dead-nodes remove --dead-after 1h`,

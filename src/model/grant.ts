@@ -213,6 +213,12 @@ const ReadyCondition = z.object({
 })
 
 export const GrantStatus = z.object({
+  identity: z
+    .object({ id: z.string(), uid: z.string() })
+    .optional()
+    .describe(
+      'The id that its passes name, and the uid of the object that has that id. Without it, the id is the uid.',
+    ),
   passes: z.array(PassRecord).optional().describe('The passes that work, the current one first.'),
   revoked: Act.optional(),
   rotated: Act.optional(),
@@ -238,6 +244,13 @@ export interface StoredGrant extends Stored {
   spec: unknown
   status?: GrantStatus
 }
+
+/**
+ * The id by which passes, joins and claims name a grant. It is the grant's uid, unless a restore has carried an earlier id
+ * over. Only the status can say so, and only of this very object, so neither a manifest nor a copy revives a pass.
+ */
+export const grantIdOf = ({ metadata, status }: Pick<StoredGrant, 'metadata' | 'status'>) =>
+  status?.identity?.uid === metadata.uid ? status.identity.id : metadata.uid
 
 export interface Grant extends StoredGrant {
   spec: GrantSpec

@@ -5,7 +5,7 @@ import { readEvicted } from '../cluster/state.ts'
 import type { Page } from '../kube/collection.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { nameField, timeField } from '../lib/fields.ts'
-import type { StoredGrant } from '../model/grant.ts'
+import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 
@@ -55,7 +55,7 @@ function joinOf({ metadata }: KubeNode, joins: Join[]): Join | undefined {
 function standingOf(join: Join | undefined, grants: StoredGrant[]): NodeSummary['standing'] {
   if (!join) return 'unmanaged'
   if (!isTrusted(join)) return 'returned'
-  const grant = grants.find(({ metadata }) => metadata.uid === join.spec.grantUid)
+  const grant = grants.find((one) => grantIdOf(one) === join.spec.grantUid)
   if (!grant) return 'grant-deleted'
   return isRevoked(grant) ? 'grant-revoked' : 'joined'
 }

@@ -10,7 +10,7 @@ import { recoverJoin, tally } from '../joins/recover.ts'
 import { MAX_STALLED } from '../joins/stalled-limit.ts'
 import type { Lease } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
-import type { Grant } from '../model/grant.ts'
+import { type Grant, grantIdOf } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { evictNames, requireAdmissionPolicies } from '../nodes/evict.ts'
@@ -72,7 +72,7 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
     const grant = around.valid.get(name)
     if (!grant || !isTrusted(join)) return
     holders.add(nodeName)
-    const lacksPlace = grant.spec.maxNodes !== undefined && !placed.has(`${grant.metadata.uid}/${holderOf(join)}`)
+    const lacksPlace = grant.spec.maxNodes !== undefined && !placed.has(`${grantIdOf(grant)}/${holderOf(join)}`)
     if (lacksPlace && predates(join, grant)) miscounted.add(name)
     if (around.remover(name) && !around.nodes.has(nodeName) && hasVanished(grant, join, ctx.now()))
       vanished.set(nodeName, { join, grant })

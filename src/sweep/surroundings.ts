@@ -5,7 +5,7 @@ import { GrantSpec } from '../distributions/grant-spec.ts'
 import { notReadySince, removesDeadNodes } from '../joins/dead-nodes.ts'
 import type { SeenNode } from '../joins/reconcile.ts'
 import { claimedGrantOf } from '../joins/recover.ts'
-import type { Grant } from '../model/grant.ts'
+import { type Grant, grantIdOf } from '../model/grant.ts'
 
 /** Nodes are large and many, so only this much of each is kept. */
 type Nodes = Map<string, SeenNode & { notReadySince?: number; claimedGrant?: string }>
@@ -42,7 +42,7 @@ export async function readSurroundings(ctx: Context) {
     const grant = valid.get(name)
     return grant && removesDeadNodes(grant) && !state.frozen && !grant.status?.paused ? grant : undefined
   }
-  return { state, evicted, nodes, valid, remover, grants: new Map(stored.map((grant) => [grant.metadata.uid, grant])) }
+  return { state, evicted, nodes, valid, remover, grants: new Map(stored.map((grant) => [grantIdOf(grant), grant])) }
 }
 
 export type Surroundings = Awaited<ReturnType<typeof readSurroundings>>

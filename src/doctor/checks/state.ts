@@ -7,7 +7,7 @@ import { lastActive } from '../../joins/record.ts'
 import { ifAllowed } from '../../kube/reads.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { DAY, timestamp } from '../../lib/time.ts'
-import type { StoredGrant } from '../../model/grant.ts'
+import { grantIdOf, type StoredGrant } from '../../model/grant.ts'
 import { howToExtend } from '../../model/lifetime.ts'
 import { LABEL } from '../../model/names.ts'
 import { howToConvert } from '../../proofs/table.ts'
@@ -30,8 +30,8 @@ export const checkFreeze: Check = async ({ cluster }) => {
 }
 
 /** Whether a machine has come under an expired grant within the last day, and so been refused. */
-async function turnsMachinesAway({ cluster, now }: Context, { metadata }: StoredGrant, expiry: number) {
-  const joins = await cluster.joins.list({ labels: `${LABEL.grantUid}=${metadata.uid},${LABEL.state}=failed` })
+async function turnsMachinesAway({ cluster, now }: Context, grant: StoredGrant, expiry: number) {
+  const joins = await cluster.joins.list({ labels: `${LABEL.grantUid}=${grantIdOf(grant)},${LABEL.state}=failed` })
   return joins.some((join) => lastActive(join) >= Math.max(expiry, now() - DAY))
 }
 

@@ -6,7 +6,7 @@ import type { Context } from '../../cluster/context.ts'
 import type { Lease } from '../../kube/objects.ts'
 import { sha256Hex } from '../../lib/certificates.ts'
 import { Problem } from '../../lib/problems.ts'
-import type { Grant, StoredGrant } from '../../model/grant.ts'
+import { type Grant, grantIdOf, type StoredGrant } from '../../model/grant.ts'
 import type { Join } from '../../model/join.ts'
 import { holdsClaims, isTrusted } from '../../model/join.ts'
 import { LABEL } from '../../model/names.ts'
@@ -36,7 +36,7 @@ const numberOf = ({ metadata: { name } }: Lease) => Number(name.slice(name.lastI
 const isWithinCap = (grant: CappedGrant, place: Lease) => numberOf(place) < grant.spec.maxNodes
 
 async function takenPlaces({ cluster }: Context, grant: CappedGrant): Promise<Lease[]> {
-  const labels = `${LABEL.claim}=place,${LABEL.grantUid}=${grant.metadata.uid}`
+  const labels = `${LABEL.claim}=place,${LABEL.grantUid}=${grantIdOf(grant)}`
   return (await cluster.claims.list({ labels })).filter((place) => isWithinCap(grant, place))
 }
 
@@ -47,7 +47,7 @@ function freeAmong(places: Lease[], grant: CappedGrant): number[] {
 
 /** The numbers of the free places. When there are none, it frees one whose holder has left, or whose Node is dead. */
 const freePlaces = (ctx: Context, grant: CappedGrant): Promise<number[]> =>
-  ctx.cluster.shared(`free/${grant.metadata.uid}/${grant.spec.maxNodes}`, async () => {
+  ctx.cluster.shared(`free/${grantIdOf(grant)}/${grant.spec.maxNodes}`, async () => {
     const places = await takenPlaces(ctx, grant)
     const free = freeAmong(places, grant)
     if (free.length > 0) return free
@@ -63,7 +63,7 @@ async function keepLowestPlace(ctx: Context, grant: CappedGrant, join: Join): Pr
   const claims = await ctx.cluster.claims.list({ labels: `${LABEL.claim}=place,${LABEL.join}=${join.metadata.name}` })
   const held = claims.filter((place) => isHeldBy(place, join)).sort((a, b) => numberOf(a) - numberOf(b))
   // The others may be places of an earlier grant of this name.
-  const kept = held.find(({ metadata }) => metadata.labels?.[LABEL.grantUid] === grant.metadata.uid)
+  const kept = held.find(({ metadata }) => metadata.labels?.[LABEL.grantUid] === grantIdOf(grant))
   await Promise.all(held.filter((place) => place !== kept).map((place) => deleteClaim(ctx, place)))
   return kept !== undefined && isWithinCap(grant, kept)
 }
@@ -75,9 +75,9 @@ interface Candidates {
 }
 
 /** Near the cap most guesses miss, and a listing is costly. So the new joins of one instance share its last listing. */
-async function sharedCandidates({ cluster }: Context, { metadata, spec }: CappedGrant): Promise<Candidates> {
+async function sharedCandidates({ cluster }: Context, grant: CappedGrant): Promise<Candidates> {
   const all = await cluster.cache.get('free-places', async () => new Map<string, Candidates>())
-  const key = `${metadata.uid}/${spec.maxNodes}`
+  const key = `${grantIdOf(grant)}/${grant.spec.maxNodes}`
   const candidates = all.get(key) ?? { untried: [] }
   all.set(key, candidates)
   return candidates
@@ -93,8 +93,8 @@ async function claimFreePlace(ctx: Context, grant: CappedGrant, join: Join, isNe
     Number.parseInt(sha256Hex(`${join.metadata.name}/${turn}`).slice(0, 8), 16) % among
   const draw = (turn: number) => candidates.untried.splice(pick(turn, candidates.untried.length), 1)[0]
   const take = async (number: number) => {
-    const name = `place-${grant.metadata.uid}-${number}`
-    if (await claims.create(claimFor('place', name, join, grant.metadata.uid))) return true
+    const name = `place-${grantIdOf(grant)}-${number}`
+    if (await claims.create(claimFor('place', name, join, grantIdOf(grant)))) return true
     return !isNew && isHeldBy(await claims.get(name), join)
   }
 
@@ -141,8 +141,8 @@ async function holdOnePlace(ctx: Context, grant: CappedGrant, join: Join, isNew:
 }
 
 /** Whether the join got in before the grant was as it is now, or under an earlier grant of its name. */
-export const predates = ({ spec, status }: Join, { metadata }: Grant) =>
-  spec.grantUid !== metadata.uid || (status.grantGeneration ?? 0) < (metadata.generation ?? 1)
+export const predates = ({ spec, status }: Join, grant: Grant) =>
+  spec.grantUid !== grantIdOf(grant) || (status.grantGeneration ?? 0) < (grant.metadata.generation ?? 1)
 
 /** Makes the next mint count the grant's machines again. The mark is new each time, so a count in flight cannot clear it. */
 export async function requestRecount({ cluster }: Context, name: string): Promise<void> {
@@ -166,7 +166,7 @@ async function placeEarlierJoins(ctx: Context, grant: CappedGrant): Promise<bool
     labels: `${LABEL.grant}=${grant.metadata.name},${LABEL.standing} in (token,trusted)`,
   })) {
     // A deleted grant's tokens get no certificate any more.
-    const counts = found.spec.grantUid === grant.metadata.uid || isTrusted(found)
+    const counts = found.spec.grantUid === grantIdOf(grant) || isTrusted(found)
     if (!counts || !predates(found, grant) || placed.has(holderOf(found))) continue
     if (++moves > ctx.batchSize)
       throw new Problem(

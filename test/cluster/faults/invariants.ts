@@ -1,4 +1,5 @@
 import { expect } from 'vitest'
+import { grantIdOf } from '../../../src/model/grant.ts'
 import { CLAIMS, OURS } from '../rig.ts'
 
 const holderOf = ({ metadata, status }) => `${metadata.uid}/${status.attempt}`
@@ -18,7 +19,7 @@ export async function expectNothingLost(rig, after = '') {
   const live = new Set(secrets.map((secret) => secret['token-id']))
   const recorded = new Set([...joins, ...classic].filter(recordsToken).map(({ status }) => status.token.id))
   const hasLiveToken = (join) => live.has(join.status.token?.id)
-  const grantOf = (join) => grants.find(({ metadata }) => metadata.uid === join.spec.grantUid)
+  const grantOf = (join) => grants.find((grant) => grantIdOf(grant) === join.spec.grantUid)
   const holders = new Set(joins.filter((join) => recordsToken(join) || isTrusted(join)).map(holderOf))
   const admitted = joins.filter((join) => hasLiveToken(join) || isTrusted(join))
   const claimsOf = (join, kind) =>

@@ -895,6 +895,17 @@ spec:
               default:
                 observedGeneration: -1
               properties:
+                identity:
+                  description: The id that its passes name, and the uid of the object that has that id. Without it, the id is the uid.
+                  type: object
+                  required:
+                    - id
+                    - uid
+                  properties:
+                    id:
+                      type: string
+                    uid:
+                      type: string
                 passes:
                   description: The passes that work, the current one first.
                   type: array
