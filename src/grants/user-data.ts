@@ -1,5 +1,5 @@
-import { admit } from '../auth/admit.ts'
 import type { Pass } from '../auth/passes.ts'
+import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { readServiceAddress } from '../cluster/settings.ts'
@@ -29,7 +29,7 @@ export async function userDataOfGrant(ctx: Context, name: string, format: string
 /** The script, or another format, for whoever holds a pass. It mints and spends nothing. */
 export async function userDataOfPass(ctx: Context, pass: Pass, text: string, format?: string) {
   const [{ grant }, address] = await Promise.all([
-    admit(ctx, pass),
+    checkPass(ctx, pass),
     readServiceAddress(ctx.cluster),
     prefetchTarget(ctx.cluster),
   ])

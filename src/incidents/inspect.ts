@@ -1,6 +1,6 @@
 import * as z from 'zod'
-import { judgePass } from '../auth/admit.ts'
 import { importPublicKey, type Pass, peekPass, verifyPass } from '../auth/passes.ts'
+import { judgePass } from '../auth/working-pass.ts'
 import { reviewToken } from '../cluster/access.ts'
 import { findToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'

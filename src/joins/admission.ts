@@ -1,7 +1,8 @@
 // A machine that needs its grant's secrets, or its inventory entry, is admitted before it prepares itself. It passes
 // every check that a token needs, but gets no token, and holds no name or place while it installs.
-import { admitToMint } from '../auth/admit.ts'
+
 import type { Pass } from '../auth/passes.ts'
+import { checkPassToJoin } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { readSecrets } from '../cluster/secrets.ts'
 import type { Grant } from '../model/grant.ts'
@@ -45,7 +46,7 @@ export async function admitMachine(ctx: Context, pass: Pass, asked: JoinRequest)
   const join = await advance(ctx, recorded.join, TRANSITIONS.passChecks(machine.spec, references))
   if (join.status.state === 'revoked' || join.status.released) throw joinRevoked()
   // A revocation, freeze or eviction that has returned by now stops the values too.
-  const { refuseEvicted } = await admitToMint(ctx, pass)
+  const { refuseEvicted } = await checkPassToJoin(ctx, pass)
   refuseEvicted(machine.spec.nodeName)
   return { join, machine, grant, references: listReferences(grant.spec), values }
 }

@@ -1,5 +1,5 @@
-import { admit } from '../auth/admit.ts'
 import type { Pass } from '../auth/passes.ts'
+import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import type { KubeNode } from '../kube/objects.ts'
@@ -14,7 +14,7 @@ export async function readOwnNode(
   name: string,
   { machineKey, warnings = [] }: { machineKey: string; warnings?: string[] },
 ): Promise<KubeNode> {
-  await admit(ctx, pass)
+  await checkPass(ctx, pass)
   const [join, node] = await Promise.all([
     ctx.cluster.joins.get(joinId(pass, machineKey, name)),
     ctx.cluster.nodes.get(name),

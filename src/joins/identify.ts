@@ -1,6 +1,6 @@
-import { type Admission, admit } from '../auth/admit.ts'
 import type { Pass } from '../auth/passes.ts'
 import { challengeSigner } from '../auth/token-secrets.ts'
+import { checkPass, type WorkingPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { findEntry } from '../inventory/match.ts'
 import { nameField } from '../lib/fields.ts'
@@ -43,14 +43,14 @@ export interface Machine {
   contradiction?: string
 }
 
-function proverOf({ pass, key, state }: Admission, anyCase: string): Prover {
+function proverOf({ pass, key, state }: WorkingPass, anyCase: string): Prover {
   const machineKey = anyCase.toLowerCase()
   return { clusterId: state.clusterId, machineKey, sign: challengeSigner(key, pass.grantUid, machineKey) }
 }
 
 /** The question that a machine must answer in its proof. It stores nothing. */
 export async function challengeMachine(ctx: Context, pass: Pass, machineKey: string, opening: string) {
-  const admission = await admit(ctx, pass)
+  const admission = await checkPass(ctx, pass)
   return askChallenge(ctx, admission.grant.spec.proof, opening, proverOf(admission, machineKey))
 }
 
@@ -72,7 +72,7 @@ export function notListed({ id, spec, contradiction }: Machine): Problem {
   )
 }
 
-export async function identify(ctx: Context, admission: Admission, request: JoinRequest): Promise<Machine> {
+export async function identify(ctx: Context, admission: WorkingPass, request: JoinRequest): Promise<Machine> {
   const { pass, grant } = admission
   const { proof, nodeName: fixed, nodeNamePattern } = grant.spec
   const proved = proof && (await verifyProof(ctx, proof, request.proof, proverOf(admission, request.machineKey)))

@@ -1,5 +1,5 @@
-import { admitToMint } from '../auth/admit.ts'
 import type { Pass } from '../auth/passes.ts'
+import { checkPassToJoin } from '../auth/working-pass.ts'
 import { bootstrapTokens } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
@@ -14,10 +14,10 @@ import { acquirePlace, refuseIfFull } from './claims/capacity.ts'
 import { nameClaim } from './claims/leases.ts'
 import { nodeExists, takeName } from './claims/name.ts'
 import { refuseIfSpent, spendGrant, spendIdentity } from './claims/single-use.ts'
+import { closeJoin } from './close.ts'
 import { refuseIfBusy, takeTurn } from './control-plane/turn.ts'
 import { mayYetRegister } from './csr/one-key.ts'
 import { isRemovable } from './dead-nodes.ts'
-import { closeJoin, withdrawToken } from './end.ts'
 import type { JoinRequest, Machine } from './identify.ts'
 import { identify, notListed } from './identify.ts'
 import { awaitApproval, isForAdmin, needsApproval } from './manual-approval.ts'
@@ -35,14 +35,14 @@ export type Issued = (Minted | { join: Join }) & { target: Target; machine: Mach
 
 /** One request for a token, once its pass and its machine have been checked. */
 export interface TokenRequest {
-  admission: Awaited<ReturnType<typeof admitToMint>>
+  admission: Awaited<ReturnType<typeof checkPassToJoin>>
   machine: Machine
   target: Target
 }
 
 /** The checks that need no record of the join. */
 export async function checkRequest(ctx: Context, pass: Pass, asked: JoinRequest): Promise<TokenRequest> {
-  const [admission] = await Promise.all([admitToMint(ctx, pass), prefetchTarget(ctx.cluster)])
+  const [admission] = await Promise.all([checkPassToJoin(ctx, pass), prefetchTarget(ctx.cluster)])
   const { grant } = admission
   const { role = 'worker' } = grant.spec
   if (asked.role && asked.role !== role)
@@ -140,7 +140,11 @@ async function findOrCreate(
   if (join.status.state === 'revoked' || join.status.released) throw joinRevoked()
   // A token belongs to the pass that asked for it, and ends with that pass.
   if (isOpen(join) && join.spec.passId !== pass.id)
-    join = await withdrawToken(ctx, join, { state: 'expired', event: 'the machine came back with another pass' })
+    join = await closeJoin(ctx, join, {
+      quiet: true,
+      state: 'expired',
+      event: 'the machine came back with another pass',
+    })
   return { join, node, isNew: false }
 }
 

@@ -1,5 +1,5 @@
-import { type Admission, admitToMint } from '../auth/admit.ts'
 import { deriveTokenSecret, newTokenId } from '../auth/token-secrets.ts'
+import { checkPassToJoin, type WorkingPass } from '../auth/working-pass.ts'
 import type { NewToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Credential, Target } from '../distributions/types.ts'
@@ -10,7 +10,7 @@ import { hasToken, isOpen, type Join } from '../model/join.ts'
 import { layOver, splitLabels } from '../model/labels.ts'
 import { LABEL, PINNED_GROUP } from '../model/names.ts'
 import type { TokenRecord } from '../model/token.ts'
-import { removeToken, withdrawToken } from './end.ts'
+import { closeJoin, removeToken } from './close.ts'
 import type { Machine } from './identify.ts'
 import { advance, changedMeanwhile } from './record.ts'
 import type { Attempt } from './state.ts'
@@ -23,7 +23,7 @@ export type Minted = { join: Join; token: TokenRecord; credential: Credential } 
 export function planAttempt(
   ctx: Context,
   { spec, entry }: Machine,
-  { grant, record }: Admission,
+  { grant, record }: WorkingPass,
   { distribution, software, pinned, controlPlane }: Target,
 ): Attempt {
   const { tokenTtl, expiresAt } = grant.spec
@@ -61,8 +61,11 @@ async function isOthersId(ctx: Context, join: Join, id: string): Promise<boolean
 }
 
 /** Reads everything that could have ended the join while its token was written, and withdraws the token if any did. */
-async function confirm(ctx: Context, admission: Admission, join: Join, token: TokenRecord): Promise<Join> {
-  const [again, read] = await Promise.allSettled([admitToMint(ctx, admission.pass), ctx.cluster.joins.refresh(join)])
+async function confirm(ctx: Context, admission: WorkingPass, join: Join, token: TokenRecord): Promise<Join> {
+  const [again, read] = await Promise.allSettled([
+    checkPassToJoin(ctx, admission.pass),
+    ctx.cluster.joins.refresh(join),
+  ])
   try {
     if (again.status === 'rejected') throw again.reason
     again.value.refuseEvicted(join.spec.nodeName)
@@ -73,7 +76,8 @@ async function confirm(ctx: Context, admission: Admission, join: Join, token: To
     // When the cluster could not be asked, the token is not handed out, and its record stays for a retry or the sweep.
     if (!isRefusal(error)) throw error
     await removeToken(ctx, token)
-    await withdrawToken(ctx, join, {
+    await closeJoin(ctx, join, {
+      quiet: true,
       state: error.code === 'grant_revoked' ? 'revoked' : 'expired',
       event: `token withdrawn: ${error.code}`,
     })
@@ -93,7 +97,7 @@ export const joinRevoked = () =>
   )
 
 /** Writes the token that an open join's record names. Repeating it gives the same token. */
-export async function writeToken(ctx: Context, { key, grant }: Admission, target: Target, join: Join) {
+export async function writeToken(ctx: Context, { key, grant }: WorkingPass, target: Target, join: Join) {
   const store = (target.controlPlane ?? target.distribution).tokens
   const { token } = join.status
   if (!token || !isOpen(join)) throw changedMeanwhile()
@@ -117,7 +121,7 @@ export async function writeToken(ctx: Context, { key, grant }: Admission, target
 /** Gives a join that holds its claims a working token. `writing` is the token's write, if that has begun already. */
 export async function mint(
   ctx: Context,
-  admission: Admission,
+  admission: WorkingPass,
   target: Target,
   opened: Join,
   writing?: ReturnType<typeof writeToken>,

@@ -6,8 +6,8 @@ import { isSilent } from '../distributions/members.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { holdsClaims, type Join } from '../model/join.ts'
 import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
+import { releaseJoin } from './close.ts'
 import { goesAway } from './dead-nodes.ts'
-import { releaseJoin } from './end.ts'
 import { reconcile } from './reconcile.ts'
 
 /**

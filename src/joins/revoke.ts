@@ -9,8 +9,8 @@ import { HOUR, SECOND, timestamp } from '../lib/time.ts'
 import { hasToken, isOpen, isStalled, isTrusted, type Join, otherNamesOf } from '../model/join.ts'
 import type { TokenRecord } from '../model/token.ts'
 import { describeClash } from './clash.ts'
+import { closeJoin } from './close.ts'
 import { noteApprovals } from './csr/other-approver.ts'
-import { withdrawToken } from './end.ts'
 import type { JoinSelection } from './find.ts'
 import { reconcile } from './reconcile.ts'
 import { recoverJoins, tally } from './recover.ts'
@@ -111,7 +111,7 @@ export async function revokeJoin(ctx: Context, found: Join, { state, act }: Caus
     // A machine may have registered unseen, and must be listed as it is.
     if (!join.status.pinned || isTrusted(join))
       join = await reconcile(ctx, join, await ctx.cluster.nodes.get(join.spec.nodeName))
-    join = await withdrawToken(ctx, join, ending)
+    join = await closeJoin(ctx, join, { ...ending, quiet: true })
     if (hasToken(join)) noteLeft(ctx, result, join.status.token)
     else if (hasToken(found) && found.status.token) noteDeleted(ctx, result, found.status.token)
   } catch (error) {

@@ -1,5 +1,5 @@
-import { refuseIfFrozen } from '../auth/admit.ts'
 import { newTokenId, randomText } from '../auth/token-secrets.ts'
+import { refuseIfFrozen } from '../auth/working-pass.ts'
 import type { NewToken } from '../cluster/bootstrap-tokens.ts'
 import { actOf, type Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'

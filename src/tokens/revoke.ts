@@ -4,7 +4,7 @@ import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { readDistribution } from '../distributions/target.ts'
 import { freeClaims } from '../joins/claims/leases.ts'
-import { removeToken } from '../joins/end.ts'
+import { removeToken } from '../joins/close.ts'
 import { auditFieldsOf } from '../joins/record.ts'
 import {
   type Cause,

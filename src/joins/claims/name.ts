@@ -1,11 +1,11 @@
-import type { Admission } from '../../auth/admit.ts'
+import type { WorkingPass } from '../../auth/working-pass.ts'
 import type { Context } from '../../cluster/context.ts'
 import { isControlPlane } from '../../distributions/control-plane.ts'
 import type { KubeNode } from '../../kube/objects.ts'
 import { Problem } from '../../lib/problems.ts'
 import { isTrusted, type Join } from '../../model/join.ts'
+import { releaseJoin } from '../close.ts'
 import { hasVanished, removeIfDead } from '../dead-nodes.ts'
-import { releaseJoin } from '../end.ts'
 import { reclaim } from '../reconcile.ts'
 import { changedMeanwhile } from '../record.ts'
 import { claimFor, isHeldBy, nameClaim } from './leases.ts'
@@ -43,7 +43,7 @@ export async function claimName(ctx: Context, join: Join): Promise<Join | undefi
 /** Gives the join its node name, unless it is reserved, or a Node or another join has it. */
 export async function takeName(
   ctx: Context,
-  { grant, state }: Admission,
+  { grant, state }: WorkingPass,
   join: Join,
   node: KubeNode | undefined,
 ): Promise<void> {

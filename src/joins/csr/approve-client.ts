@@ -1,9 +1,9 @@
-import { admit, admitToMint, refuseIfHalted } from '../../auth/admit.ts'
 import type { Pass } from '../../auth/passes.ts'
+import { checkPass, checkPassToJoin, refuseIfHalted } from '../../auth/working-pass.ts'
 import type { Context } from '../../cluster/context.ts'
 import type { Csr, KubeNode } from '../../kube/objects.ts'
 import type { Join } from '../../model/join.ts'
-import { withdrawToken } from '../end.ts'
+import { closeJoin } from '../close.ts'
 import { advance, tokenIdOf, tryAdvance } from '../record.ts'
 import { isOpenWith, TRANSITIONS } from '../state.ts'
 import { listWorker } from '../worker-list.ts'
@@ -29,7 +29,7 @@ async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: K
   if (fault) return deny(ctx, open, csr, fault)
 
   // A recorded certificate makes the machine trusted for good, so a pass that is known not to work must not get that far.
-  refuseIfHalted(await admit(ctx, pass))
+  refuseIfHalted(await checkPass(ctx, pass))
   // Record the certificate before approving it. A revocation then either lists the machine, or is seen by the read below.
   const wanted = { csr: csr.metadata.name, key, tokenId }
   const { join, applied } = await tryAdvance(ctx, open, TRANSITIONS.approveCsr(wanted))
@@ -37,7 +37,7 @@ async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: K
     const refusal = isOpenWith(join, tokenId) && whyNotCertify(join, wanted)
     return refusal ? deny(ctx, join, csr, refusal, true) : join
   }
-  const [{ refuseEvicted }] = await Promise.all([admitToMint(ctx, pass), listWorker(ctx.cluster, join)])
+  const [{ refuseEvicted }] = await Promise.all([checkPassToJoin(ctx, pass), listWorker(ctx.cluster, join)])
   refuseEvicted(nodeName)
   await decide(ctx, csr, join)
   return join
@@ -60,5 +60,9 @@ export async function decideCsrs(
   await stopOthersFlood(ctx, byToken)
 
   if (!isOpenWith(join, tokenId) || !isKeyOverdue(join, ctx.now())) return join
-  return withdrawToken(ctx, join, { state: 'expired', event: 'the machine has a new key, which needs a new token' })
+  return closeJoin(ctx, join, {
+    quiet: true,
+    state: 'expired',
+    event: 'the machine has a new key, which needs a new token',
+  })
 }

@@ -5,7 +5,7 @@ import type { Csr } from '../../kube/objects.ts'
 import { ignoreProblem } from '../../lib/problems.ts'
 import { isOpen, type Join } from '../../model/join.ts'
 import { KUBELET_CLIENT_SIGNER } from '../../model/names.ts'
-import { closeJoin } from '../end.ts'
+import { closeJoin } from '../close.ts'
 import { joinWithToken } from '../find.ts'
 import { decide, verdictOf } from './decisions.ts'
 

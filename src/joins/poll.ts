@@ -1,15 +1,15 @@
-import { admit } from '../auth/admit.ts'
 import type { Pass } from '../auth/passes.ts'
+import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { ignoreProblem } from '../lib/problems.ts'
 import { printable, redact } from '../lib/text.ts'
 import { hasPassed } from '../lib/time.ts'
 import { isOpen, isPending, type Join, NO_NAME } from '../model/join.ts'
+import { closeJoin } from './close.ts'
 import { decideCsrs } from './csr/approve-client.ts'
 import { unhandledCsrs } from './csr/decisions.ts'
 import { noteApprovalsOf } from './csr/other-approver.ts'
-import { closeJoin } from './end.ts'
 import { dropPending, limitPending } from './pending-limit.ts'
 import { reconcile } from './reconcile.ts'
 import { advance, auditFieldsOf, changedMeanwhile, createJoin, joinId, specOf } from './record.ts'
@@ -47,10 +47,10 @@ async function lookAsMachine(ctx: Context, pass: Pass, name: string, { machineKe
   const isPoll = !failure && POLLED_STEPS.includes(step)
   const [seen, admission] = await Promise.all([
     look(ctx, pass, name, machineKey, isPoll),
-    isPoll ? undefined : admit(ctx, pass),
+    isPoll ? undefined : checkPass(ctx, pass),
   ])
   if (isPoll && seen.found && isUnderWay(seen.found, pass, ctx.now())) return seen
-  const { nodeName = name } = (admission ?? (await admit(ctx, pass))).grant.spec
+  const { nodeName = name } = (admission ?? (await checkPass(ctx, pass))).grant.spec
   return nodeName === name ? seen : look(ctx, pass, nodeName, machineKey, isPoll)
 }
 

@@ -23,18 +23,19 @@ export async function clearToken(ctx: Context, join: Join): Promise<Join> {
   return advance(ctx, join, TRANSITIONS.noteTokenDeleted(token))
 }
 
-/** Ends a join and deletes its token. The record changes first, because a mint in flight reads it again before it answers. */
-export async function withdrawToken(ctx: Context, join: Join, ending: Ending): Promise<Join> {
-  const ended = await advance(ctx, join, TRANSITIONS.end(tokenIdOf(join), withCleanUp(join, ending)))
-  // If the machine has begun another attempt meanwhile, that attempt's token stays.
-  return ended.status.state === ending.state || tokenIdOf(ended) === tokenIdOf(join) ? clearToken(ctx, ended) : ended
-}
-
 const REASONS = { failed: 'JoinFailed', expired: 'JoinExpired', revoked: 'JoinRevoked' }
 
-/** Withdraws a join's token, frees what it no longer holds, and reports the outcome. */
-export async function closeJoin(ctx: Context, join: Join, ending: Ending): Promise<Join> {
-  const ended = await withdrawToken(ctx, join, ending)
+/**
+ * Ends a join's attempt: it records the ending, deletes the token, frees the claims and reports the outcome. The record
+ * changes first, because a mint in flight reads it again before it answers. With `quiet` it stops after the token, for a
+ * caller that ends many joins and reports them itself. Other joins then take over the claims when they need them.
+ */
+export async function closeJoin(ctx: Context, join: Join, { quiet, ...ending }: Ending & { quiet?: boolean }) {
+  const saved = await advance(ctx, join, TRANSITIONS.end(tokenIdOf(join), withCleanUp(join, ending)))
+  // If the machine has begun another attempt meanwhile, that attempt's token stays.
+  const isSameAttempt = saved.status.state === ending.state || tokenIdOf(saved) === tokenIdOf(join)
+  const ended = isSameAttempt ? await clearToken(ctx, saved) : saved
+  if (quiet) return ended
   await freeClaims(ctx, ended)
   if (isStalled(ended) && !isStalled(join)) await countStalled(ctx, ended.spec.grant, ended.spec.grantUid)
   if (ending.state !== 'waiting' && ended.status.state === ending.state && join.status.state !== ending.state) {
@@ -55,7 +56,8 @@ export async function closeJoin(ctx: Context, join: Join, ending: Ending): Promi
 /** Takes a trusted machine's name and place back. Its join can never be resumed. Its certificates work until another join takes the name. */
 export async function releaseJoin(ctx: Context, join: Join, reason: string): Promise<Join> {
   const released = actOf(ctx, reason)
-  const stopped = await withdrawToken(ctx, join, {
+  const stopped = await closeJoin(ctx, join, {
+    quiet: true,
     state: 'revoked',
     revoked: released,
     event: describeAct('revoked', released),

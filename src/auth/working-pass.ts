@@ -7,7 +7,7 @@ import { grantRevoked, liveGrant } from './grants.ts'
 import { invalidPass, type Pass } from './passes.ts'
 
 /** A pass that works at this moment, with what was read to tell. */
-export interface Admission {
+export interface WorkingPass {
   pass: Pass
   record: PassRecord
   key: SigningKey
@@ -16,7 +16,7 @@ export interface Admission {
 }
 
 /** Throws the reason why a verified pass does not work. */
-export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: State, now: number): Admission {
+export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: State, now: number): WorkingPass {
   const key = state.keys.find(({ kid }) => kid === pass.keyId)
   if (!key || state.clusterId !== pass.clusterId) throw invalidPass("The pass's key was retired")
   if (!stored || grantIdOf(stored) !== pass.grantUid) throw grantRevoked(pass.grant)
@@ -27,7 +27,7 @@ export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: St
 }
 
 /** Reads the grant and the keys afresh, and throws unless the pass works now and from this address. */
-export async function admit(ctx: Context, pass: Pass): Promise<Admission> {
+export async function checkPass(ctx: Context, pass: Pass): Promise<WorkingPass> {
   const { cluster } = ctx
   const [stored, state] = await Promise.all([
     cluster.shared(`grant/${pass.grant}`, () => cluster.grants.get(pass.grant)),
@@ -49,7 +49,7 @@ export function refuseIfFrozen({ frozen }: State): void {
 }
 
 /** Refuses during a freeze, or a pause of this grant. */
-export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<Admission, 'state' | 'grant'>): void {
+export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<WorkingPass, 'state' | 'grant'>): void {
   refuseIfFrozen(state)
   if (status?.paused)
     throw new Problem(
@@ -58,9 +58,9 @@ export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<Admi
     )
 }
 
-/** As `admit`, and also refuses during a freeze or a pause. Call `refuseEvicted` with the node's name before minting or approving. */
-export async function admitToMint(ctx: Context, pass: Pass) {
-  const [admission, evicted] = await Promise.all([admit(ctx, pass), readEvicted(ctx.cluster)])
+/** As `checkPass`, and also refuses during a freeze or a pause. Call `refuseEvicted` with the node's name before minting or approving. */
+export async function checkPassToJoin(ctx: Context, pass: Pass) {
+  const [admission, evicted] = await Promise.all([checkPass(ctx, pass), readEvicted(ctx.cluster)])
   refuseIfHalted(admission)
   const refuseEvicted = (nodeName: string) => {
     if (Object.hasOwn(evicted, nodeName))
