@@ -562,7 +562,6 @@ components:
                   lastTransitionTime: {type: string, format: date-time}
                 required: [type, status, reason, message, lastTransitionTime]
               description: "`Ready` says whether machines can join."
-            placesGeneration: {type: integer, description: "Deprecated: the service's own bookkeeping.", deprecated: true}
         warnings:
           type: array
           items: {type: string}
@@ -701,34 +700,6 @@ components:
               required: [projects]
               additionalProperties: false
               description: A Compute Engine instance's identity token.
-            azure:
-              type: object
-              properties:
-                tenants:
-                  type: array
-                  items: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Microsoft Entra tenant ids.
-                audience: {type: string, pattern: "^[\\w:/.-]{1,256}$", description: "An app registration made for kubejoin: its Application ID URI, or its id if it gets v2 tokens."}
-                subscriptions:
-                  type: array
-                  items: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Subscription ids.
-                resourceGroups:
-                  type: array
-                  items: {type: string, pattern: "^[!-~]{1,512}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: "Resource groups, with * and ?."
-                jwksUrl: {type: string, maxLength: 1024, description: Where the service fetches the issuer's keys.}
-                jwks: {type: string, maxLength: 32768, description: "The issuer's public keys, as the text of a JSON Web Key Set."}
-                metadataUrl: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "The machine's metadata service, where it is not at the platform's usual address."}
-              required: [tenants, audience]
-              additionalProperties: false
-              description: "Deprecated: Azure's tokens lack the claim that this needs. Use azureAttested."
             aws:
               type: object
               properties:
@@ -760,6 +731,7 @@ components:
               required: [accounts, regions]
               additionalProperties: false
               description: An EC2 instance's signed identity document.
+            azure: {description: Refused. Use azureAttested.}
           additionalProperties: false
           description: What a machine's platform must vouch for. With it, the pass alone joins nothing.
         vendordata:
@@ -1559,25 +1531,7 @@ components:
               at: {type: string, format: date-time}
               event: {type: string}
             required: [at, event]
-        attempt: {type: integer, description: "Deprecated: the service's own bookkeeping.", deprecated: true}
-        grantGeneration: {type: integer, description: "Deprecated: the service's own bookkeeping.", deprecated: true}
-        nodeLabels:
-          type: object
-          additionalProperties: {type: string}
-          description: "Deprecated: the service's own bookkeeping."
-          deprecated: true
-        nodeTaints:
-          type: array
-          items:
-            type: object
-            properties:
-              key: {type: string}
-              value: {type: string}
-              effect: {type: string}
-            required: [key, effect]
-          description: "Deprecated: the service's own bookkeeping."
-          deprecated: true
-      required: [id, createdAt, trusted, grant, grantUid, nodeName, passId, keyId, state, timeline, attempt]
+      required: [id, createdAt, trusted, grant, grantUid, nodeName, passId, keyId, state, timeline]
     JoinCounts:
       type: object
       properties:

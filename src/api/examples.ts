@@ -37,7 +37,6 @@ export const JOIN_EXAMPLE: JoinView = {
   keyId: '27d0b6e1f49a53c8',
   source: '192.0.2.21',
   state: 'issued',
-  attempt: 1,
   pinned: true,
   token: { id: 'abcdef', distribution: 'kubeadm', expiresAt: '2030-01-01T09:15:00Z' },
   timeline: [{ at: '2030-01-01T09:00:00Z', event: 'token abcdef' }],

@@ -20,10 +20,6 @@ export const pageOf = <T extends z.ZodType>(item: T) =>
     })
     .meta({ id: item.meta()?.id && `${item.meta()?.id}List` })
 
-/** For bookkeeping that an earlier release showed. It stays, so that no client breaks. */
-const deprecated = <T extends z.ZodType>(field: T) =>
-  field.meta({ deprecated: true, description: "Deprecated: the service's own bookkeeping." })
-
 /** The fields of `stored` that `view` has. */
 function pick<View extends z.ZodObject>(view: View, stored: z.infer<View>): z.infer<View> {
   return Object.fromEntries(Object.entries(stored).filter(([key]) => key in view.shape)) as z.infer<View>
@@ -53,8 +49,6 @@ const GrantStatusView = GrantStatus.pick({
   spent: true,
   observedGeneration: true,
   conditions: true,
-}).extend({
-  placesGeneration: deprecated(GrantStatus.shape.placesGeneration),
 })
 
 export const GrantView = z
@@ -125,11 +119,6 @@ const JoinStatusView = JoinStatus.pick({
   revoked: true,
   released: true,
   timeline: true,
-}).extend({
-  attempt: deprecated(JoinStatus.shape.attempt),
-  grantGeneration: deprecated(JoinStatus.shape.grantGeneration),
-  nodeLabels: deprecated(JoinStatus.shape.nodeLabels),
-  nodeTaints: deprecated(JoinStatus.shape.nodeTaints),
 })
 
 export const JoinView = z

@@ -84,7 +84,7 @@ export function createCluster({ name, connection, identity = 'service', shareRea
     shared,
     cache: cache(30 * SECOND, shared),
     grants: of(namespaced(API_VERSION, 'JoinGrant')),
-    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), numerous: true, beforeWrite: withJoinLabels }),
+    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), beforeWrite: withJoinLabels }),
     tokens: of(namespaced(API_VERSION, 'JoinToken')),
     machines: of(namespaced(API_VERSION, 'JoinMachine')),
     claims: of(namespaced('coordination.k8s.io/v1', 'Lease')),

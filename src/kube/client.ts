@@ -153,10 +153,6 @@ async function send<T>(connection: Connection, call: Call, read = readReply<T>):
   }
 }
 
-/** Whether a call failed because its deadline passed. */
-export const isTimeout = (error: unknown) =>
-  isProblem(error) && error.cause instanceof Error && error.cause.name === 'AbortError'
-
 function readReply<T>({ status, headers }: FetchResponse, text: string): Reply<T> {
   const ok = status >= 200 && status < 300
   try {

@@ -1,7 +1,5 @@
 import { isProblem, Problem } from '../lib/problems.ts'
-import { MINUTE } from '../lib/time.ts'
-import { type Call, type Client, type CredentialOwner, failureOf, isTimeout } from './client.ts'
-import { matcherOf } from './selector.ts'
+import { type Call, type Client, type CredentialOwner, failureOf } from './client.ts'
 
 export interface Metadata {
   name: string
@@ -82,8 +80,6 @@ export interface Kind<T> {
   apiVersion: string
   kind: string
   path: string
-  /** There may be tens of thousands. */
-  numerous?: boolean
   /** Applied to each object before it is written. */
   beforeWrite?(object: T): T
 }
@@ -105,23 +101,6 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
     const named = (reply.body as { details?: { name?: string } } | undefined)?.details?.name
     if (reply.status === 404 && !named) throw failureOf(call, reply, identity)
     return undefined
-  }
-
-  // Where the API server cannot list from its cache, as on etcd 3.4, it reads objects until it has a page of matches. That
-  // can take longer than any deadline. A page without a selector takes a bounded time, so then the selecting is done here.
-  let selectHereUntil = 0
-  async function pageInTime(selection: Selection & { after?: string }): Promise<Page<T>> {
-    const { labels, ...unselected } = selection
-    if (!labels || !kind.numerous || selection.cached) return self.page(selection)
-    if (Date.now() >= selectHereUntil) {
-      const page = await self.page(selection).catch((error) => (isTimeout(error) ? undefined : Promise.reject(error)))
-      if (page) return page
-    }
-    const { items, next } = await self.page({ ...unselected, limit: PAGE_SIZE })
-    // Only now is it known that the selector was at fault, and not the API server.
-    if (Date.now() >= selectHereUntil) selectHereUntil = Date.now() + 10 * MINUTE
-    const matches = matcherOf(labels)
-    return { items: items.filter(({ metadata }) => matches(metadata.labels)), next }
   }
 
   const self: Collection<T> = {
@@ -183,7 +162,7 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
     async *each(selection) {
       let after: string | undefined
       do {
-        const page = await pageInTime({ ...selection, after }).catch((error) => {
+        const page = await self.page({ ...selection, after }).catch((error) => {
           // The marker is our own, so its expiry is no fault of the caller's.
           if (!isProblem(error, 'invalid_request')) throw error
           throw new Problem(

@@ -5,7 +5,6 @@ import { isIssuedBy, parseCertificates, parseDer } from '../lib/certificates.ts'
 import { uuidField } from '../lib/fields.ts'
 import { flag } from '../lib/grant-field.ts'
 import { parseJson } from '../lib/text.ts'
-import { SUBSCRIPTION_FLAG } from './azure.ts'
 import script from './azure-attested.sh'
 import { AZURE_ROOTS } from './azure-roots.ts'
 import type { Presented, ProofContext, ProofKind, ProvedMachine, SecretFor } from './kind.ts'
@@ -106,7 +105,10 @@ async function verify(
 export const azureAttested: ProofKind<typeof AzureAttestedRule> = {
   rule: AzureAttestedRule,
   flags: [
-    SUBSCRIPTION_FLAG,
+    flag('--azure-subscription <id>', 'require an Azure machine of this subscription', {
+      path: 'subscriptions',
+      value: 'list',
+    }),
     flag('--azure-ca <file>', "a CA to trust in place of Azure's usual roots", {
       path: 'certificateAuthorities',
       value: 'certificates',

@@ -43,8 +43,6 @@ export interface ProofKind<Rule extends z.ZodType = z.ZodType> {
   namesMachines?(rule: z.output<Rule>): boolean
   /** What the rule may give away to whoever reads a leaked pass's script. */
   exposes?(rule: z.output<Rule>): string | undefined
-  /** For a kind that no machine can pass, and that is kept only so that stored grants load. */
-  howToConvert?(rule: z.output<Rule>, grant: string): string
 }
 
 /** What a platform vouched for. */

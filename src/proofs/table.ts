@@ -3,7 +3,6 @@ import { Problem } from '../lib/problems.ts'
 import { MINUTE } from '../lib/time.ts'
 import { aws } from './aws.ts'
 import { awsRole } from './aws-role.ts'
-import { azure } from './azure.ts'
 import { azureAttested } from './azure-attested.ts'
 import { gcp } from './gcp.ts'
 import { invalidProof, type ProofContext, type ProofKind, type ProvedMachine, type SecretFor, shown } from './kind.ts'
@@ -13,7 +12,7 @@ import { given, SHARED_FLAGS } from './rules.ts'
 import { tpm } from './tpm.ts'
 
 /** By the name that each has under a grant's `proof`. */
-export const PROOF_KINDS = { tpm, awsRole, azureAttested, oidc, gcp, azure, aws }
+export const PROOF_KINDS = { tpm, awsRole, azureAttested, oidc, gcp, aws }
 
 type Kinds = typeof PROOF_KINDS
 const KINDS = Object.entries<ProofKind>(PROOF_KINDS)
@@ -21,8 +20,18 @@ const NAMES = Object.keys(PROOF_KINDS)
 
 const rules = Object.fromEntries(KINDS.map(([name, { rule }]) => [name, rule.optional()]))
 
+// The CRD keeps this key, or the API server would drop it from the grants that still have it.
+const azure = z
+  .unknown()
+  .refine(
+    (rule) => rule === undefined,
+    'is no longer supported. Convert the grant with: kubejoin grant edit NAME --unset proof --azure-subscription ID. That lets the whole subscription join',
+  )
+  .optional()
+  .describe('Refused. Use azureAttested.')
+
 export const ProofRule = z
-  .strictObject(rules as { [Name in keyof Kinds]: z.ZodOptional<Kinds[Name]['rule']> })
+  .strictObject({ ...(rules as { [Name in keyof Kinds]: z.ZodOptional<Kinds[Name]['rule']> }), azure })
   .refine(
     (rule) => given(...Object.values(rule)) === 1,
     `must have exactly one of ${NAMES.slice(0, -1).join(', ')} and ${NAMES.at(-1)}`,
@@ -58,11 +67,6 @@ export function namesMachines(proof: ProofRule): boolean {
 export function exposedBy(proof: ProofRule): string | undefined {
   const { kind, rule } = chosen(proof)
   return kind.exposes?.(rule)
-}
-
-export function howToConvert(proof: ProofRule, grant: string): string | undefined {
-  const { kind, rule } = chosen(proof)
-  return kind.howToConvert?.(rule, grant)
 }
 
 // A provider id becomes a kubelet flag in an environment file, which has no reliable quoting.

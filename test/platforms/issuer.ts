@@ -1,4 +1,3 @@
-import { randomUUID } from 'node:crypto'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import { startMock } from './mock.ts'
 
@@ -39,14 +38,4 @@ export const gcpClaims = (name: string, instance = {}) => ({
       ...instance,
     },
   },
-})
-
-export const azureClaims = (
-  name: string,
-  { subscription = SUBSCRIPTION, group = 'Nodes-RG', type = 'Microsoft.Compute/virtualMachines' } = {},
-) => ({
-  iss: `https://sts.windows.net/${TENANT}/`,
-  tid: TENANT,
-  oid: randomUUID(),
-  xms_mirid: `/subscriptions/${subscription}/resourcegroups/${group}/providers/${type}/${name}`,
 })

@@ -18,7 +18,7 @@ const ec2Metadata = ({ region, role, credentials }) => ({
 })
 
 /** The metadata services of the three clouds, as strict about methods and headers as theirs. */
-export const startMetadata = (address: string, { aws, instance, gcp, azure, attest }: any) =>
+export const startMetadata = (address: string, { aws, instance, gcp, attest }: any) =>
   startMock(async ({ request: { method, headers }, url: { pathname, searchParams: query }, answer }) => {
     if (instance && pathname.startsWith('/latest/meta-data/')) {
       const found = ec2Metadata(instance)[pathname.slice('/latest/meta-data/'.length)]
@@ -35,13 +35,6 @@ export const startMetadata = (address: string, { aws, instance, gcp, azure, atte
       case 'GET /computeMetadata/v1/instance/service-accounts/default/identity':
         if (headers['metadata-flavor'] !== 'Google' || query.get('format') !== 'full') return answer(403)
         return answer(200, await gcp(query.get('audience')))
-      case 'GET /metadata/identity/oauth2/token':
-        if (headers.metadata !== 'true' || !query.has('api-version')) return answer(400)
-        return answer(200, {
-          access_token: await azure(query.get('resource')),
-          expires_in: '86400',
-          token_type: 'Bearer',
-        })
       case 'GET /metadata/attested/document':
         if (headers.metadata !== 'true' || !query.has('api-version') || !/^\d{10}$/.test(query.get('nonce')))
           return answer(400)

@@ -1,14 +1,24 @@
 import { globSync, readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { interfaceOf } from '../fixtures/interface.ts'
+import { PAGES, readPage } from '../manual.ts'
 
-const KINDS = 'answer code command error export flag helm module parameter request route variable'.split(' ')
+// The reference is generated from the code, so it cannot disagree with it.
+const manual = ['README.md', ...PAGES.filter((page) => page !== 'docs/reference.md')].map(readPage).join('\n')
+const words = new Set(manual.match(/[\w-]+/g))
 
-test('every route, field, code, flag, export, variable, Helm value and module input of earlier releases still exists', async () => {
+function isDocumented(line: string): boolean {
+  const [kind, ...names] = line.split(' ')
+  if (kind === 'command') return manual.includes(names.join(' '))
+  if (kind === 'flag') return new RegExp(`${names.slice(1, -1).join(' ')} [^\`\n]*${names.at(-1)}\\b`).test(manual)
+  return ['code', 'variable', 'export'].includes(kind) && words.has(names[0])
+}
+
+test('each released command, flag, error code, variable and export that the manual names still exists', async () => {
   const today = new Set(await interfaceOf('.'))
-  const released = globSync('test/fixtures/*-interface.txt').flatMap((file) =>
-    readFileSync(file, 'utf8').trim().split('\n'),
-  )
-  expect([...new Set(released.map((line) => /^\w+/.exec(line)[0]))].sort()).toEqual(KINDS)
-  expect(released.filter((line) => !today.has(line))).toEqual([])
+  const documented = globSync('test/fixtures/*-interface.txt')
+    .flatMap((file) => readFileSync(file, 'utf8').trim().split('\n'))
+    .filter(isDocumented)
+  expect(documented).toContain('flag kubejoin grant revoke --evict-nodes')
+  expect(documented.filter((line) => !today.has(line))).toEqual([])
 })

@@ -7,8 +7,7 @@ import { examples, withApi, withReason } from '../options.ts'
 import { describeRevocation, type RevokeOptions, requireComplete } from '../revocation.ts'
 import { expiryOf } from './token.ts'
 
-/** A service from an earlier release does not say. */
-function describeNotStopped({ items = [], warnings = [] }: Partial<UnrecordedTokens> = {}): string {
+function describeNotStopped({ items, warnings }: UnrecordedTokens): string {
   const tokens = table(items, { ID: ({ id }) => id, EXPIRES: expiryOf, NOTE: (one) => one.warning ?? one.description })
   return (
     section(

@@ -90,7 +90,7 @@ function proofKindOf(flags: Flag[], current: Spec): string {
   }
   const kind = fitting.includes(own) ? own : fitting[0]
   if (kind) return kind
-  const starters = kinds.flatMap(([name, one]) => (name === 'azure' ? [] : one.flags.slice(0, 1).map(nameOf)))
+  const starters = kinds.flatMap(([, one]) => one.flags.slice(0, 1).map(nameOf))
   throw new UsageError(
     `${flags.map(nameOf)[0]} goes with a kind of proof. Add ${starters.slice(0, -1).join(', ')} or ${starters.at(-1)}.`,
   )

@@ -1,5 +1,11 @@
 // How the page gets its bearer token. An admin's token is only ever held in memory.
-import { base64url, decodeJwt } from 'jose'
+import { decodeJwt } from 'jose'
+import {
+  calculatePKCECodeChallenge,
+  generateRandomCodeVerifier,
+  generateRandomNonce,
+  generateRandomState,
+} from 'oauth4webapi'
 import { ask, config, PAGE_URL } from './service.ts'
 
 /** What the page must remember while the person is away at the issuer. None of it works as a credential. */
@@ -18,15 +24,12 @@ const LOCAL_KEY = 'kubejoin.local-key'
 
 export const chosenCluster = () => new URLSearchParams(location.search).get('cluster') || 'default'
 
-const random = () => base64url.encode(crypto.getRandomValues(new Uint8Array(32)))
-
 /** Begins the authorization code flow, with PKCE. */
 export async function leaveForIssuer(authorizationUrl: string): Promise<void> {
-  const [state, nonce, codeVerifier] = [random(), random(), random()]
+  const [state, nonce, codeVerifier] = [generateRandomState(), generateRandomNonce(), generateRandomCodeVerifier()]
   const attempt: Attempt = { state, nonce, codeVerifier, cluster: chosenCluster(), from: location.href }
   sessionStorage.setItem(ATTEMPT, JSON.stringify(attempt))
-  const digest = await crypto.subtle.digest('SHA-256', new TextEncoder().encode(codeVerifier))
-  const challenge = { code_challenge: base64url.encode(new Uint8Array(digest)), code_challenge_method: 'S256' }
+  const challenge = { code_challenge: await calculatePKCECodeChallenge(codeVerifier), code_challenge_method: 'S256' }
   const url = new URL(authorizationUrl)
   for (const [name, value] of Object.entries({ state, nonce, redirect_uri: PAGE_URL, ...challenge }))
     url.searchParams.set(name, value)

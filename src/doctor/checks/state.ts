@@ -10,7 +10,6 @@ import { DAY, timestamp } from '../../lib/time.ts'
 import { grantIdOf, type StoredGrant } from '../../model/grant.ts'
 import { howToExtend } from '../../model/lifetime.ts'
 import { LABEL } from '../../model/names.ts'
-import { howToConvert } from '../../proofs/table.ts'
 import { type Check, failed, ok, orElse, type Verdict, warning } from '../finding.ts'
 
 export const checkKeys: Check = async ({ cluster }) => {
@@ -59,12 +58,8 @@ async function judgeGrant(ctx: Context, grant: StoredGrant): Promise<Verdict | u
 async function judgeNeeds({ cluster, now }: Context, grant: StoredGrant) {
   if (stateOf(grant, now()).state !== 'active') return []
   const { metadata, spec } = validGrant(grant)
-  const conversion = spec.proof && howToConvert(spec.proof, metadata.name)
   const missing = (await ifAllowed(missingSecrets(cluster, spec))) ?? []
-  return [
-    conversion ? warning(`Grant "${metadata.name}" asks for a proof that no machine can give.`, conversion) : undefined,
-    ...missing.map((fault) => failed(`Grant "${metadata.name}" lacks a secret, so its machines wait.`, fault)),
-  ]
+  return missing.map((fault) => failed(`Grant "${metadata.name}" lacks a secret, so its machines wait.`, fault))
 }
 
 export const checkGrants: Check = async (ctx) => {

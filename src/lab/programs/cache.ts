@@ -1,10 +1,9 @@
 import { randomBytes } from 'node:crypto'
 import { existsSync } from 'node:fs'
-import { mkdir, readdir, realpath, rm } from 'node:fs/promises'
+import { mkdir, readdir, realpath, rm, symlink } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
-import { setTimeout as sleep } from 'node:timers/promises'
-import { type Lock, linkIfAbsent, tryLock } from './lock.ts'
+import { lock } from 'proper-lockfile'
 
 type Fill = (directory: string) => Promise<void>
 
@@ -24,28 +23,41 @@ export const isCached = (name: string): boolean => existsSync(entryPath(name))
 export async function cached(name: string, fill: Fill): Promise<string> {
   const entry = entryPath(name)
   await mkdir(cacheDirectory(), { recursive: true })
-  while (!existsSync(entry)) {
-    const directory = `${entry}@${randomBytes(4).toString('hex')}`
-    const lock = await tryLock(`${entry}.lock`, directory)
-    if (lock) await fillEntry(entry, directory, fill, lock).finally(lock.release)
-    else await sleep(250)
-  }
+  while (!existsSync(entry)) await fillUnderLock(entry, fill)
   return realpath(entry)
 }
 
-async function fillEntry(entry: string, directory: string, fill: Fill, lock: Lock) {
-  if (existsSync(entry)) return
-  await removeLeftovers(entry)
-  await mkdir(directory)
-  let published = false
-  // A process that slept may have lost its lock, and part of its directory with it. Then its result counts for nothing.
+const LOCKING = {
+  realpath: false,
+  stale: 20_000,
+  update: 1000,
+  retries: { forever: true, minTimeout: 250, maxTimeout: 250 },
+}
+
+async function fillUnderLock(entry: string, fill: Fill) {
+  const directory = `${entry}@${randomBytes(4).toString('hex')}`
+  let isLost = false
+  let isPublished = false
+  const release = await lock(entry, {
+    ...LOCKING,
+    onCompromised: () => {
+      isLost = true
+    },
+  })
   try {
+    if (existsSync(entry)) return
+    await removeLeftovers(entry)
+    await mkdir(directory)
     await fill(directory)
-    published = (await lock.isHeld()) && (await linkIfAbsent(directory, entry))
+    if (isLost) return
+    await symlink(directory, entry)
+    isPublished = true
   } catch (error) {
-    if (await lock.isHeld()) throw error
+    // A suspended process loses its lock, and the next holder deletes its directory. That holder's entry then counts.
+    if (!isLost && !existsSync(entry)) throw error
   } finally {
-    if (!published) await remove(directory)
+    if (!isPublished) await remove(directory)
+    if (!isLost) await release()
   }
 }
 

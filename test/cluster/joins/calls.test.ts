@@ -1,5 +1,3 @@
-// What a join costs the cluster. From far away, the calls that follow one another decide how long it takes.
-import { once } from 'node:events'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { describe, expect, test } from 'vitest'
 import { succeeded } from '../../lab/index.ts'
@@ -86,18 +84,4 @@ test("a node's join is found by its name without a listing", async () => {
 
   expect(await succeeded(service.admin('GET', `/joins/${machine.held.name}`))).toMatchObject({ id })
   expect(service.calls.filter((call) => call.includes('nodejoins?'))).toEqual([])
-})
-
-test('a revocation completes where the API server cannot select records in time', async () => {
-  const [grant, other] = [await rig.grant(), await rig.grant()]
-  for (const { pass } of [grant, grant, other]) await succeeded(rig.service.machine(pass).requestToken())
-  const service = rig.instance({ timeoutMs: 3000 })
-  const isSelective = (call: string) => /nodejoins\?.*labelSelector/.test(call)
-  service.between = ({ path, signal }, proceed) =>
-    isSelective(path) ? once(signal, 'abort').then(() => Promise.reject(signal.reason)) : proceed()
-
-  expect(await succeeded(service.admin('POST', `/grants/${grant.name}/revoke`, {}))).toMatchObject({ complete: true })
-  expect(await rig.secrets(grant)).toEqual([])
-  expect(await rig.secrets(other)).toHaveLength(1)
-  expect(service.calls.filter(isSelective)).toHaveLength(1)
 })

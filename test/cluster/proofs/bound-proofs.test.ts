@@ -1,10 +1,11 @@
 // The proofs that are tied to the machine's key: a TPM's, an AWS role's, and Azure's attested document.
 import { decodeJwt } from 'jose'
 import { beforeAll, describe, expect, test } from 'vitest'
+import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
 import { ACCOUNT } from '../../platforms/aws.ts'
 import { certify, documentOf, ISSUER_PATH, newAzure, signDocument } from '../../platforms/azure.ts'
-import { azureClaims, newKey, SUBSCRIPTION, TENANT } from '../../platforms/issuer.ts'
+import { SUBSCRIPTION, TENANT } from '../../platforms/issuer.ts'
 import { amzTime, newInstance, stsAnswer } from '../../platforms/sts.ts'
 import { newTpmMaker, softwareTpm } from '../../platforms/tpm.ts'
 import { codeOf, inDays, unique, useRig } from '../rig.ts'
@@ -270,25 +271,31 @@ describe("Azure's attested document", () => {
     expect(refusalOf(await present(azure.attest, usual))).toMatch(/no trusted root/)
   })
 
-  test('a managed identity token as Entra really issues it is refused, with the way to convert the grant', async () => {
-    const key = await newKey('k')
+  test('a stored grant with proof.azure opens whole, joins nobody, and is converted as its refusal says', async () => {
     const rule = {
       tenants: [TENANT],
       audience: 'api://kubejoin',
       subscriptions: [SUBSCRIPTION],
-      jwks: JSON.stringify({ keys: [key.jwk] }),
+      resourceGroups: ['a*'],
     }
-    const old = await rig.grant({ proof: { azure: rule } })
-    const token = key.sign({ ...azureClaims('vm1'), xms_mirid: undefined, aud: 'api://kubejoin' })
+    const old = await rig.grant()
+    const spec = JSON.stringify({ spec: { proof: { azure: rule } } })
+    await rig.plane.kubectl(['-n', 'kubejoin', 'patch', 'joingrant', old.name, '--type=merge', '-p', spec])
+    const shown = () => succeeded(rig.service.admin('GET', `/grants/${old.name}`))
+    const advice = expect.stringContaining('grant edit NAME --unset proof --azure-subscription ID')
 
-    expect(refusalOf(await machineOf(old).present(token))).toContain(
-      `--unset proof --azure-subscription ${SUBSCRIPTION}`,
+    expect(await shown()).toMatchObject({ state: 'invalid', problem: advice, spec: { proof: { azure: rule } } })
+    expect((await rig.service.machine(old.pass, 'vm1').requestToken()).body).toMatchObject({
+      code: 'grant_invalid',
+      detail: advice,
+    })
+
+    await commandLine({ KUBECONFIG: rig.plane.kubeconfig }).ok(
+      `grant edit ${old.name} --unset proof --azure-subscription ${SUBSCRIPTION}`,
     )
-    expect((await succeeded(rig.service.admin('GET', '/diagnosis'))).findings).toContainEqual(
-      expect.objectContaining({
-        status: 'warning',
-        fix: expect.stringContaining(`grant edit ${old.name} --unset proof --azure-subscription ${SUBSCRIPTION}`),
-      }),
-    )
+    expect(await shown()).toMatchObject({
+      state: 'active',
+      spec: { proof: { azureAttested: { subscriptions: [SUBSCRIPTION] } } },
+    })
   })
 })

@@ -3,21 +3,12 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest'
 import { createApp } from '../../../src/api/app.ts'
 import { succeeded } from '../../lab/index.ts'
 import { ACCOUNT, newRegion } from '../../platforms/aws.ts'
-import {
-  azureClaims,
-  gcpClaims,
-  ISSUER,
-  newKey,
-  SUBSCRIPTION,
-  seconds,
-  startIssuer,
-  TENANT,
-} from '../../platforms/issuer.ts'
+import { gcpClaims, ISSUER, newKey, seconds, startIssuer } from '../../platforms/issuer.ts'
 import { codeOf, unique, useRig } from '../rig.ts'
 
 const rig = useRig()
 const MINUTE = 60_000
-const OTHER_UUID = '99999999-2222-4333-8444-555555555555'
+const _OTHER_UUID = '99999999-2222-4333-8444-555555555555'
 let issuer, region
 beforeAll(async () => {
   issuer = await startIssuer()
@@ -330,86 +321,37 @@ describe("an issuer's keys", () => {
   })
 })
 
-describe('the GCP and Azure presets', () => {
+describe('the GCP preset', () => {
   const gcp = () => ({
     gcp: { projects: ['my-project'], zones: ['europe-*'], serviceAccounts: ['nodes@*'], jwksUrl: `${issuer.url}/gcp` },
   })
-  const azure = () => ({
-    azure: {
-      tenants: [TENANT],
-      audience: 'api://kubejoin',
-      subscriptions: [SUBSCRIPTION.toUpperCase()],
-      resourceGroups: ['nodes-*'],
-      jwksUrl: `${issuer.url}/azure`,
-    },
+
+  test("asks for Google's own keys, and names the node as Google does", async () => {
+    const grant = await rig.grant({ proof: { gcp: { ...gcp().gcp, jwksUrl: undefined } } })
+    const asked = []
+    // Nothing is sent: this answers in place of the network.
+    const service = rig.instance({ fetch: async (url) => asked.push(url) && Response.json({ keys: issuer.keys }) })
+
+    const answer = await service
+      .machine(grant.pass)
+      .requestToken({ proof: await issuer.sign({ aud: audienceOf(grant), ...gcpClaims('gce-1') }) })
+
+    expect(answer.body).toMatchObject({
+      state: 'issued',
+      nodeName: 'gce-1',
+      providerId: 'gce://my-project/europe-west1-b/gce-1',
+    })
+    expect(asked).toEqual(['https://www.googleapis.com/oauth2/v3/certs'])
   })
-
-  test.each([
-    [
-      gcp,
-      gcpClaims('gce-1'),
-      'https://www.googleapis.com/oauth2/v3/certs',
-      'gce-1',
-      'gce://my-project/europe-west1-b/gce-1',
-    ],
-    [
-      azure,
-      { ...azureClaims('VM_1'), aud: 'api://kubejoin' },
-      `https://login.microsoftonline.com/${TENANT}/discovery/keys`,
-      'vm-1',
-      `azure:///subscriptions/${SUBSCRIPTION}/resourceGroups/nodes-rg/providers/Microsoft.Compute/virtualMachines/VM_1`,
-    ],
-    [
-      azure,
-      { ...azureClaims('vm2'), aud: 'api://kubejoin', iss: `https://login.microsoftonline.com/${TENANT}/v2.0` },
-      `https://login.microsoftonline.com/${TENANT}/discovery/v2.0/keys`,
-      'vm2',
-      expect.stringMatching(/virtualMachines\/vm2$/),
-    ],
-  ])(
-    "ask for the cloud's own keys, and name the node as it does (%#)",
-    async (rule, claims, keysUrl, nodeName, providerId) => {
-      const [[kind, fields]] = Object.entries(rule())
-      const grant = await rig.grant({ proof: { [kind]: { ...fields, jwksUrl: undefined } } })
-      const asked = []
-      // Nothing is sent: this answers in place of the network.
-      const service = rig.instance({ fetch: async (url) => asked.push(url) && Response.json({ keys: issuer.keys }) })
-
-      const answer = await service
-        .machine(grant.pass)
-        .requestToken({ proof: await issuer.sign({ aud: audienceOf(grant), ...claims }) })
-
-      expect(answer.body).toMatchObject({ state: 'issued', nodeName, providerId })
-      expect(asked).toEqual([keysUrl])
-    },
-  )
 
   test.each([
     ['project', gcpClaims('a', { project_id: 'my-project-2' }), /project is "my-project-2"/],
     ['zone', gcpClaims('a', { zone: 'us-east1-b' }), /zone is "us-east1-b"/],
     ['service account', { ...gcpClaims('a'), email: 'ci@example.com' }, /service account is/],
     ['kind of token', { ...gcpClaims('a'), google: undefined }, /names no instance/],
-  ])('refuse the wrong GCP %s', async (_, claims, reason) => {
+  ])('refuses the wrong %s', async (_, claims, reason) => {
     const grant = await rig.grant({ proof: gcp() })
     await expectRefusal(grant, await issuer.sign({ aud: audienceOf(grant), ...claims }), reason)
-  })
-
-  test.each([
-    ['issuer', { ...azureClaims('a'), iss: `https://sts.windows.net/${OTHER_UUID}/` }, /issuer is not/],
-    ['tenant', { ...azureClaims('a'), tid: OTHER_UUID }, /tenant is/],
-    ['subscription', azureClaims('a', { subscription: OTHER_UUID }), /subscription is/],
-    ['resource group', azureClaims('a', { group: 'web' }), /resource group is "web"/],
-    [
-      'kind of identity',
-      azureClaims('a', { type: 'Microsoft.ManagedIdentity/userAssignedIdentities' }),
-      /system-assigned/,
-    ],
-  ])('refuse the wrong Azure %s', async (_, claims, reason) => {
-    await expectRefusal(
-      await rig.grant({ proof: azure() }),
-      await issuer.sign({ aud: 'api://kubejoin', ...claims }),
-      reason,
-    )
   })
 })
 

@@ -4,7 +4,7 @@ import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vit
 import { boot, LAB_ADDRESS, startControlPlane, startKubejoin, waitFor, waitForReady } from '../../lab/index.ts'
 import { ACCOUNT, newRegion } from '../../platforms/aws.ts'
 import { newAzure } from '../../platforms/azure.ts'
-import { azureClaims, gcpClaims, ISSUER, SUBSCRIPTION, startIssuer, TENANT } from '../../platforms/issuer.ts'
+import { gcpClaims, ISSUER, SUBSCRIPTION, startIssuer } from '../../platforms/issuer.ts'
 import { startMetadata } from '../../platforms/metadata.ts'
 import { newInstance, startSts } from '../../platforms/sts.ts'
 import { leaveCluster } from '../host/site.ts'
@@ -145,20 +145,7 @@ describe('one machine, made new between tests', () => {
     expect(await joinsOf('attested')).toMatchObject([{ identity: expect.stringContaining(`azure:${SUBSCRIPTION}/`) }])
   })
 
-  // The service refuses these on a verified claim, which shows that the proof arrived whole without another join.
-  test("sends Azure's token, for the grant's audience, and reports the refusal", async () => {
-    const metadata = await metadataFor({ azure: (aud) => issuer.sign({ ...azureClaims('vm1'), aud }) })
-    const flags = ['--azure-tenant', TENANT, '--proof-audience', 'api://kubejoin', '--azure-resource-group', 'other']
-
-    const outcome = await runStub(
-      await userDataOf('azure', [...flags, '--proof-jwks-url', issuer.url, ...metadata.flags], 'sh'),
-    )
-
-    const cause = 'invalid_proof: The machine\'s resource group is "Nodes-RG"'
-    expect(outcome).toMatchObject({ status: 1, stdout: expect.stringContaining(cause) })
-    expect(await joinsOf('azure')).toMatchObject([{ state: 'failed', failure: expect.stringContaining(cause) }])
-  })
-
+  // The service refuses this on a verified claim, which shows that the proof arrived whole without another join.
   test('sends what a token command prints, and tells the command the audience', async () => {
     await machine.write({ '/srv/tokens/ours': await issuer.sign({ aud: 'ours', sub: 'pod/1' }) })
     const flags = [

@@ -43,8 +43,8 @@ test('of several processes that want an entry at once, one makes it and all get 
 
 test('a slow download keeps its lock fresh', async () => {
   await cached('entry', async () => {
-    await ageLock()
-    await expect.poll(async () => (await lstat(lock)).mtimeMs).toBeGreaterThan(0)
+    const { mtimeMs } = await lstat(lock)
+    await expect.poll(async () => (await lstat(lock)).mtimeMs, { timeout: 5000 }).toBeGreaterThan(mtimeMs)
   })
 })
 

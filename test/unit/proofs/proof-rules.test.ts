@@ -9,20 +9,15 @@ const { certificate } = await newRegion()
 const valid = (fields) => validSpec({ expiresAt: '2030-01-01T00:00:00Z', ...fields })
 const oidc = { issuer: ISSUER, jwksUrl: `${ISSUER}/keys`, claims: { sub: ['a'] }, tokenFile: '/run/token' }
 const aws = { accounts: [ACCOUNT], regions: { 'eu-west-1': certificate } }
-const azure = { tenants: [TENANT], audience: 'api://kubejoin' }
 const gcp = { projects: ['my-project'] }
 
 test.each([
-  [{}, /exactly one of .*oidc, gcp, azure and aws/],
+  [{}, /exactly one of .*oidc, gcp and aws/],
+  [{ azure: { tenants: [TENANT] } }, /no longer supported.*--azure-subscription/],
   [{ gcp, aws }, /exactly one of/],
   [{ gcp: {} }, /gcp.projects: must list the projects/],
   [{ gcp: { projects: [] } }, /must list the projects/],
   [{ gcp: { projects: ['*'] } }, /no wildcard/],
-  [{ azure: { audience: 'api://kubejoin' } }, /azure.tenants: must list the tenants/],
-  [{ azure: { ...azure, tenants: ['common'] } }, /must be a UUID/],
-  [{ azure: { tenants: [TENANT] } }, /Application ID URI/],
-  [{ azure: { ...azure, audience: 'https://management.azure.com/' } }, /cloud credentials/],
-  [{ azure: { ...azure, audience: 'https://management.core.windows.net' } }, /cloud credentials/],
   [{ aws: { regions: aws.regions } }, /must list the accounts/],
   [{ aws: { ...aws, accounts: [123456789012] } }, /put quotes round/],
   [{ aws: { ...aws, regions: {} } }, /must have a region/],

@@ -273,54 +273,6 @@ spec:
                           type: string
                           maxLength: 1024
                           pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
-                    azure:
-                      type: object
-                      required:
-                        - tenants
-                        - audience
-                      description: "Deprecated: Azure's tokens lack the claim that this needs. Use azureAttested."
-                      properties:
-                        tenants:
-                          minItems: 1
-                          maxItems: 64
-                          type: array
-                          description: Microsoft Entra tenant ids.
-                          items:
-                            type: string
-                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
-                        audience:
-                          type: string
-                          description: "An app registration made for kubejoin: its Application ID URI, or its id if it gets v2 tokens."
-                          pattern: ^[\w:/.-]{1,256}$
-                        subscriptions:
-                          description: Subscription ids.
-                          minItems: 1
-                          maxItems: 64
-                          type: array
-                          items:
-                            type: string
-                            pattern: ^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$
-                        resourceGroups:
-                          description: Resource groups, with * and ?.
-                          minItems: 1
-                          maxItems: 64
-                          type: array
-                          items:
-                            type: string
-                            pattern: ^[!-~]{1,512}$
-                        jwksUrl:
-                          description: Where the service fetches the issuer's keys.
-                          type: string
-                          maxLength: 1024
-                        jwks:
-                          description: The issuer's public keys, as the text of a JSON Web Key Set.
-                          type: string
-                          maxLength: 32768
-                        metadataUrl:
-                          description: The machine's metadata service, where it is not at the platform's usual address.
-                          type: string
-                          maxLength: 1024
-                          pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
                     aws:
                       type: object
                       required:
@@ -373,6 +325,9 @@ spec:
                           type: string
                           maxLength: 1024
                           pattern: ^https?:\/\/[\w.~:/@%+=,!*[\]-]+$
+                    azure:
+                      description: Refused. Use azureAttested.
+                      x-kubernetes-preserve-unknown-fields: true
                 vendordata:
                   type: object
                   required:
