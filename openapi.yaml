@@ -1508,6 +1508,17 @@ components:
           required: [at, nodeUid, detail]
           description: The Node that has the join's name is another machine's.
         nodeUid: {type: string, description: Set once the Node has registered.}
+        adopted:
+          type: object
+          properties:
+            at: {type: string, format: date-time}
+            by: {type: string}
+            reason: {type: string}
+            from: {type: string, description: "The grant that the node had before, if any."}
+            deadNodes: {type: boolean, description: The admin has let the grant's deadNodes apply to it.}
+            updated: {type: boolean, description: An update has since brought it into line with this grant.}
+          required: [at, by]
+          description: Set if an admin gave a joined node to this grant.
         revoked:
           type: object
           properties:
@@ -3062,7 +3073,7 @@ paths:
           description: A page of joins.
           content:
             application/json:
-              example: {items: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, attempt: 1, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}]}
+              example: {items: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}]}
               schema: {$ref: "#/components/schemas/JoinList"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3132,7 +3143,7 @@ paths:
           description: The join.
           content:
             application/json:
-              example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, attempt: 1, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}
+              example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}
               schema: {$ref: "#/components/schemas/Join"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
@@ -3169,7 +3180,7 @@ paths:
           description: The join.
           content:
             application/json:
-              example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, attempt: 1, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}
+              example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}
               schema: {$ref: "#/components/schemas/Join"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

@@ -116,6 +116,7 @@ const JoinStatusView = JoinStatus.pick({
   certificates: true,
   clash: true,
   nodeUid: true,
+  adopted: true,
   revoked: true,
   released: true,
   timeline: true,

@@ -40,15 +40,23 @@ export const needsReconciling = (join: Join, node: SeenNode | undefined, now: nu
   isOverdue(join, now) ||
   hasLeftoverToken(join)
 
-/** Adopts a Node that has the join's name, or records the clash. Undefined if there is nothing to decide. */
-async function judgeNode(ctx: Context, join: Join, node: KubeNode, evidence: Evidence): Promise<Join | undefined> {
+/** Whether a Node that has the join's name is its own or another machine's. Undefined if there is nothing to decide. */
+async function verdictOn(ctx: Context, join: Join, node: KubeNode, evidence: Evidence) {
   if (!mayHaveRegistered(join)) return undefined
   const seen = { uid: node.metadata.uid, controlPlane: await isControlPlane(ctx.cluster, node) }
   if (!isUnjudged(join, seen) && !(evidence.byMachine && join.status.clash?.doubtful)) return undefined
   // The name is claimed only while no Node has it, so a Node under a claimed name came after the claim.
   if (!isTrusted(join) && !(await holdsName(ctx, join))) return undefined
-  const clash = await findClash(ctx, join, node, evidence)
-  return clash ? recordClash(ctx, join, clash) : finishJoin(ctx, join, node, evidence)
+  return { clash: await findClash(ctx, join, node, evidence) }
+}
+
+/** The record as `reconcile` would leave it for this Node, or undefined if the Node tells it nothing new. It only reads. */
+export async function foresee(ctx: Context, join: Join, node: KubeNode, evidence: Evidence) {
+  const verdict = await verdictOn(ctx, join, node, evidence)
+  const change = verdict?.clash
+    ? TRANSITIONS.noteClash(verdict.clash)
+    : TRANSITIONS.register({ nodeUid: node.metadata.uid })
+  return verdict && change(join, ctx.now())
 }
 
 /** Brings a record into line with the cluster and the time. `node` is the Node of the join's name, if there is one. */
@@ -60,8 +68,8 @@ export async function reconcile(
 ): Promise<Join> {
   const awaited = isHalfMember(found) && (await awaitedOf(ctx, found, node))
   if (awaited === undefined) return finishJoin(ctx, found, node)
-  const judged = node && (await judgeNode(ctx, found, node, evidence))
-  if (judged) return judged
+  const verdict = node && (await verdictOn(ctx, found, node, evidence))
+  if (verdict) return verdict.clash ? recordClash(ctx, found, verdict.clash) : finishJoin(ctx, found, node, evidence)
   const join = node ? found : await advance(ctx, found, TRANSITIONS.dropClash())
   // The caller may have looked for the Node before it registered, so look again.
   if (!node && hadNode(join) && !(await ctx.cluster.nodes.get(join.spec.nodeName)))

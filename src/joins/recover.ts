@@ -30,24 +30,24 @@ export function claimedGrantOf({ metadata: { name, labels } }: Stored): string |
 export const mayHaveReturned = ({ status }: Join, nodeUid: string) =>
   Boolean(status.released && status.trustedAt) && status.clash?.nodeUid !== nodeUid
 
-async function takeBack(ctx: Context, released: Join, node: KubeNode): Promise<Join> {
-  const clash = await findClash(ctx, released, node, { byMachine: true })
-  if (clash) return recordClash(ctx, released, clash)
-  return advance(ctx, released, TRANSITIONS.comeBack(node.metadata.uid))
-}
-
-async function rebuildRecord(ctx: Context, node: KubeNode): Promise<Join | undefined> {
-  const { name: nodeName, uid } = node.metadata
+/** The blank record of a Node that has none, under the grant that its label names. */
+async function draftFor(ctx: Context, node: KubeNode): Promise<Join | undefined> {
+  const { name: nodeName, uid, creationTimestamp } = node.metadata
   const grant = claimedGrantOf(node)
   if (!grant || (await isControlPlane(ctx.cluster, node))) return undefined
   const stored = await ctx.cluster.grants.get(grant)
-  const grantUid = stored ? grantIdOf(stored) : ''
-  const spec = { grant, grantUid, nodeName, passId: '', keyId: '' }
-  return createJoin(ctx, sha256Hex(uid).slice(0, 32), spec, TRANSITIONS.comeBack(uid))
+  return {
+    metadata: { name: sha256Hex(uid).slice(0, 32), uid: '', resourceVersion: '', creationTimestamp },
+    spec: { grant, grantUid: stored ? grantIdOf(stored) : '', nodeName, passId: '', keyId: '' },
+    status: { state: 'waiting', attempt: 0, timeline: [] },
+  }
 }
 
-/** Gives a Node that no join accounts for its join back. Undefined if it has one, or shows no sign of being kubejoin's. */
-export async function recoverJoin(ctx: Context, name: string): Promise<Join | undefined> {
+/**
+ * The join behind a Node that no join holds: as it is, and as recovery would leave it. Undefined if the Node has a holder,
+ * or shows no sign of being kubejoin's. It only reads.
+ */
+export async function findReturn(ctx: Context, name: string) {
   // The Node is read first. Its join was recorded before it, and so cannot be missing from the listing.
   const node = await ctx.cluster.nodes.get(name)
   const joins = node && !node.metadata.deletionTimestamp ? await joinsNamed(ctx, name) : undefined
@@ -56,7 +56,22 @@ export async function recoverJoin(ctx: Context, name: string): Promise<Join | un
   const [latest] = joins
     .filter(({ status }) => status.trustedAt)
     .sort((a, b) => releasedAt(b).localeCompare(releasedAt(a)))
-  const join = await (latest ? takeBack(ctx, latest, node) : rebuildRecord(ctx, node))
+  const before = latest ?? (await draftFor(ctx, node))
+  if (!before) return undefined
+  const clash = latest && (await findClash(ctx, latest, node, { byMachine: true }))
+  const change = clash ? TRANSITIONS.noteClash(clash) : TRANSITIONS.comeBack(node.metadata.uid)
+  return { before, after: change(before, ctx.now()) ?? before, isStored: Boolean(latest), clash, change }
+}
+
+/** Restores the record of a Node that no join holds. Undefined if there is nothing to restore. */
+export async function recoverJoin(ctx: Context, name: string): Promise<Join | undefined> {
+  const found = await findReturn(ctx, name)
+  if (!found) return undefined
+  const { before, isStored, clash, change } = found
+  if (clash) return recordClash(ctx, before, clash).then(() => undefined)
+  const join = await (isStored
+    ? advance(ctx, before, change)
+    : createJoin(ctx, before.metadata.name, before.spec, change))
   if (!join || !isTrusted(join)) return undefined
   await claimName(ctx, join)
   await requestRecount(ctx, join.spec.grant)

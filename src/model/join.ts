@@ -103,6 +103,13 @@ export const JoinStatus = z.object({
     .enum(['queued', 'joining', 'member', 'left'])
     .optional()
     .describe("For a control-plane join. It is `joining` from when its machine is given the cluster's keys."),
+  adopted: Act.extend({
+    from: z.string().optional().describe('The grant that the node had before, if any.'),
+    deadNodes: z.boolean().optional().describe("The admin has let the grant's deadNodes apply to it."),
+    updated: z.boolean().optional().describe('An update has since brought it into line with this grant.'),
+  })
+    .optional()
+    .describe('Set if an admin gave a joined node to this grant.'),
   revoked: Act.optional(),
   released: Act.optional().describe('When a trusted machine gave up its name and place.'),
   timeline: z.array(z.object({ at: timeField, event: z.string() })),

@@ -32,15 +32,13 @@ async function raiseAlarm(ctx: Context, name: string, csr: Csr, join: Join | und
   await recordEvent(ctx, { ...STATE, pool: 'other-approver' }, 'OtherApprover', detail, 'Warning')
 }
 
-/** Records a certificate that someone else approved. One for another name than the join's also ends the join. */
-export async function noteApproval<Found extends Join | undefined>(ctx: Context, found: Found, csr: Csr) {
+/** The certificate that someone else approved, and whether it raises the alarm. It only reads. */
+export async function readApproval(found: Join | undefined, csr: Csr) {
   const { readRequest } = await import('./request.ts')
   const own = found?.spec.nodeName ?? ''
   const { key, names } = readRequest(csr, own)
   const other = names.length > 0 ? names.find((name) => name !== own) : UNKNOWN_NAME
   const nodeName = other === undefined ? undefined : oneLine(other).slice(0, 253)
-  // Where the cluster is known to approve every token, the join's record says all that there is to say.
-  if (nodeName !== undefined && found?.status.pinned !== false) await raiseAlarm(ctx, nodeName, csr, found)
   const certificate = {
     csr: csr.metadata.name,
     key,
@@ -48,6 +46,15 @@ export async function noteApproval<Found extends Join | undefined>(ctx: Context,
     nodeName,
     at: csr.metadata.creationTimestamp,
   }
+  // Where the cluster is known to approve every token, the join's record says all that there is to say.
+  return { certificate, strayName: found?.status.pinned === false ? undefined : nodeName }
+}
+
+/** Records a certificate that someone else approved. One for another name than the join's also ends the join. */
+export async function noteApproval<Found extends Join | undefined>(ctx: Context, found: Found, csr: Csr) {
+  const { certificate, strayName } = await readApproval(found, csr)
+  const { nodeName } = certificate
+  if (strayName !== undefined) await raiseAlarm(ctx, strayName, csr, found)
   let join = found && (await advance(ctx, found, TRANSITIONS.noteCertificate(certificate)))
   if (join && nodeName !== undefined) {
     const failure = `Another approver gave this join's token a certificate for node "${nodeName}". Run: kubejoin doctor`

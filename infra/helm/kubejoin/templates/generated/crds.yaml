@@ -1314,6 +1314,29 @@ spec:
                     - joining
                     - member
                     - left
+                adopted:
+                  description: Set if an admin gave a joined node to this grant.
+                  type: object
+                  required:
+                    - at
+                    - by
+                  properties:
+                    at:
+                      type: string
+                      format: date-time
+                    by:
+                      type: string
+                    reason:
+                      type: string
+                    from:
+                      description: The grant that the node had before, if any.
+                      type: string
+                    deadNodes:
+                      description: The admin has let the grant's deadNodes apply to it.
+                      type: boolean
+                    updated:
+                      description: An update has since brought it into line with this grant.
+                      type: boolean
                 revoked:
                   type: object
                   required:
