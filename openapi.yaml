@@ -570,6 +570,7 @@ components:
           type: array
           items: {$ref: "#/components/schemas/GrantChange"}
           description: "In the answer to a PUT or PATCH: what that changed."
+        nodesBehind: {type: integer, description: "With a change of set-up: how many Nodes now need an update."}
       required: [name, uid, resourceVersion, createdAt, state, spec, status]
     GrantSpec:
       type: object
@@ -1684,6 +1685,10 @@ components:
         version: {type: string}
         grant: {type: string, description: "Absent, like `join`, for a Node that joined by other means."}
         join: {type: string}
+        drift:
+          type: array
+          items: {type: string}
+          description: "What is behind its grant: fields, `secret/NAME`, `version`, or `unknown`. Empty if it is up to date, and absent if no grant can update it."
       required: [name, uid, createdAt, ready, cordoned, standing, roles]
     NodeOutcome:
       type: object

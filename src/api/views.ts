@@ -66,6 +66,7 @@ export const GrantView = z
     status: GrantStatusView,
     warnings: warningsField.optional(),
     changes: z.array(Change).optional().describe('In the answer to a PUT or PATCH: what that changed.'),
+    nodesBehind: z.int().optional().describe('With a change of set-up: how many Nodes now need an update.'),
   })
   .meta({ id: 'Grant' })
 /** The spec is shown as it was stored, so a field that has a default may be missing. */

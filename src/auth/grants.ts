@@ -47,11 +47,16 @@ export function stateOf(grant: StoredGrant, now: number): { state: (typeof GRANT
 export const grantRevoked = (name: string) =>
   new Problem('grant_revoked', `Grant "${name}" was revoked or deleted. Use the user-data of a new grant.`)
 
+/** The grant, if it is valid and not revoked. Once it has expired it takes no more machines, but still updates its nodes. */
+export function unrevokedGrant(stored: StoredGrant): Grant {
+  if (isRevoked(stored)) throw grantRevoked(stored.metadata.name)
+  return validGrant(stored)
+}
+
 /** The grant, if it is valid, not revoked and not expired. */
 export function liveGrant(stored: StoredGrant, now: number): Grant {
   const { name } = stored.metadata
-  if (isRevoked(stored)) throw grantRevoked(name)
-  const grant = validGrant(stored)
+  const grant = unrevokedGrant(stored)
   if (hasPassed(grant.spec.expiresAt, now))
     throw new Problem(
       'grant_expired',

@@ -16,24 +16,30 @@ export interface WorkingPass {
 }
 
 /** Throws the reason why a verified pass does not work. */
-export function judgePass(pass: Pass, stored: StoredGrant | undefined, state: State, now: number): WorkingPass {
+export function judgePass(
+  pass: Pass,
+  stored: StoredGrant | undefined,
+  state: State,
+  now: number,
+  usable = liveGrant,
+): WorkingPass {
   const key = state.keys.find(({ kid }) => kid === pass.keyId)
   if (!key || state.clusterId !== pass.clusterId) throw invalidPass("The pass's key was retired")
   if (!stored || grantIdOf(stored) !== pass.grantUid) throw grantRevoked(pass.grant)
-  const grant = liveGrant(stored, now)
+  const grant = usable(stored, now)
   const record = grant.status?.passes?.find(({ id, kid }) => id === pass.id && kid === pass.keyId)
   if (!record || isRotatedOut(record, now)) throw invalidPass('The pass was replaced by a rotation')
   return { pass, record, key, grant, state }
 }
 
 /** Reads the grant and the keys afresh, and throws unless the pass works now and from this address. */
-export async function checkPass(ctx: Context, pass: Pass): Promise<WorkingPass> {
+export async function checkPass(ctx: Context, pass: Pass, usable = liveGrant): Promise<WorkingPass> {
   const { cluster } = ctx
   const [stored, state] = await Promise.all([
     cluster.shared(`grant/${pass.grant}`, () => cluster.grants.get(pass.grant)),
     readState(cluster),
   ])
-  const admission = judgePass(pass, stored, state, ctx.now())
+  const admission = judgePass(pass, stored, state, ctx.now(), usable)
   const { allowedSources } = admission.grant.spec
   if (allowedSources && !inRanges(ctx.source, allowedSources))
     throw new Problem(
@@ -59,8 +65,8 @@ export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<Work
 }
 
 /** As `checkPass`, and also refuses during a freeze or a pause. Call `refuseEvicted` with the node's name before minting or approving. */
-export async function checkPassToJoin(ctx: Context, pass: Pass) {
-  const [admission, evicted] = await Promise.all([checkPass(ctx, pass), readEvicted(ctx.cluster)])
+export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGrant) {
+  const [admission, evicted] = await Promise.all([checkPass(ctx, pass, usable), readEvicted(ctx.cluster)])
   refuseIfHalted(admission)
   const refuseEvicted = (nodeName: string) => {
     if (Object.hasOwn(evicted, nodeName))

@@ -1,6 +1,7 @@
 // Reads the Secrets that grants refer to. Nothing is cached, so a changed Secret reaches the next machine.
 import type { Secret } from '../kube/objects.ts'
 import { referencesIn, SECRETS_NAMESPACE, type SecretReference } from '../model/secrets.ts'
+import type { SecretVersions } from '../model/setup-record.ts'
 import type { Cluster } from './cluster.ts'
 
 const MAX_BYTES = 64 * 1024
@@ -20,7 +21,7 @@ function usableValue({ field, key }: SecretReference, secret: Secret | undefined
   return line ? Buffer.from(line, 'latin1') : 'the value is empty. Set it'
 }
 
-/** The values by field, and a sentence for each reference that has no usable value. No sentence holds a value. */
+/** The values by field, the Secrets' versions, and a sentence for each reference that has no usable value. No sentence holds a value. */
 export async function readSecrets(cluster: Cluster, spec: unknown) {
   const references = referencesIn(spec)
   const read = async (name: string) =>
@@ -34,7 +35,10 @@ export async function readSecrets(cluster: Cluster, spec: unknown) {
     if (typeof value !== 'string') values.set(field, value)
     else faults.push(`${field} refers to key "${key}" of Secret ${SECRETS_NAMESPACE}/${name}, but ${value}.`)
   }
-  return { values, faults }
+  const versions: SecretVersions = Object.fromEntries(
+    [...secrets].flatMap(([name, one]) => (one ? [[name, `${one.metadata.uid}/${one.metadata.resourceVersion}`]] : [])),
+  )
+  return { values, versions, faults }
 }
 
 export const missingSecrets = async (cluster: Cluster, spec: unknown) => (await readSecrets(cluster, spec)).faults

@@ -3,13 +3,13 @@
 import * as z from 'zod'
 import { type Facts, minorOf } from '../cluster/facts.ts'
 import { urlField } from '../lib/fields.ts'
-import { flag, setupField, type ValuesOf } from '../lib/grant-field.ts'
+import { flag, joinField, type ValuesOf } from '../lib/grant-field.ts'
 import { Problem } from '../lib/problems.ts'
 import type { GrantSpec } from '../model/grant.ts'
 
 /** The fields of a grant that k3s, RKE2, k0s and Talos share. */
 export const releaseFields = {
-  softwareVersion: setupField(
+  softwareVersion: joinField(
     z
       .string()
       .regex(/^v1\.\d{1,3}\.\d{1,3}(-[a-z0-9.]{1,16})?\+[a-z0-9.]{1,16}$/, 'must be a release, such as v1.34.1+k0s.1')
@@ -17,7 +17,7 @@ export const releaseFields = {
       .describe("The release of k3s, RKE2 or k0s to install. By default, the cluster's."),
     flag('--software-version <release>', "the release of k3s, RKE2 or k0s, if not the cluster's"),
   ),
-  releaseMirror: setupField(
+  releaseMirror: joinField(
     urlField()
       .refine((url) => url.startsWith('https:'), 'must be https, as checksums come from it too')
       .optional()

@@ -76,6 +76,14 @@ export function controlPlaneOf(distribution: string): ControlPlaneJoins {
   throw new Problem('unsupported_cluster', `kubejoin cannot add a control-plane node to this cluster. ${controlPlane}`)
 }
 
+/** What a grant's nodes run. Unlike a join, it needs nothing of the cluster. */
+export async function readJoinedTarget(cluster: Cluster, spec: GrantSpec): Promise<Target> {
+  const target = await readTarget(cluster, spec.nodeSoftware)
+  if (spec.role !== 'control-plane') return target
+  const controlPlane = controlPlaneOf(target.distribution.name)
+  return { ...target, software: controlPlane.software, controlPlane }
+}
+
 /** The target of a grant. It throws unless the cluster, and what its admin has allowed, suit all that the grant asks for. */
 export async function readGrantTarget(cluster: Cluster, spec: GrantSpec): Promise<Target> {
   const target = await readTarget(cluster, spec.nodeSoftware)

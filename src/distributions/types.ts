@@ -22,6 +22,8 @@ export interface NodeSoftware {
   name: string
   /** Whether it gets its certificate by a CSR, which is what lets a token be pinned. */
   usesCsr: boolean
+  /** Whether an update can upgrade its workers, and what upgrades its other nodes. */
+  upgrade: { ofWorkers?: boolean; ownTool: string }
   /** Set where it cannot register with labels and taints, so that the service applies them all. */
   configuredByService?: boolean
   /** Its shell functions. */

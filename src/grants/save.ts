@@ -1,16 +1,19 @@
+import { isDeepStrictEqual } from 'node:util'
 import { findGrant, grantNotFound } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { missingSecrets } from '../cluster/secrets.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
+import { digestsOf } from '../distributions/setup-fields.ts'
 import { readGrantTarget } from '../distributions/target.ts'
 import { ifAllowed } from '../kube/reads.ts'
-import { describeIssues, Problem } from '../lib/problems.ts'
+import { describeIssues, ignoreProblem, Problem } from '../lib/problems.ts'
 import { DAY, hasPassed } from '../lib/time.ts'
 import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
+import { countBehind } from '../updates/behind.ts'
 import { stubChanges } from '../userdata/formats/table.ts'
 import { firstAuthors, nextAuthors } from './authors.ts'
 import { type Change, changesBetween } from './changes.ts'
@@ -20,6 +23,7 @@ export interface Saved {
   grant: StoredGrant
   warnings: string[]
   changes?: Change[]
+  nodesBehind?: number
 }
 
 export interface SaveOptions {
@@ -121,5 +125,8 @@ export async function changeGrant(
     warnings.push(`Grant "${name}" stays revoked. Make a new one with: kubejoin grant create NEW --like ${name}`)
   else if (earlier && grant.status?.passes && stubChanges(earlier, spec))
     warnings.push(`This changes the grant's user-data. Render it again with: kubejoin user-data ${name}`)
-  return { grant: dryRun ? grant : await refreshStatus(ctx, grant), warnings, changes }
+  const isNewSetup = !earlier || !isDeepStrictEqual(digestsOf(earlier), digestsOf(spec))
+  // The grant is saved by now, so a failure to count must not fail the call.
+  const nodesBehind = isNewSetup ? await countBehind(ctx.cluster, grant).catch(ignoreProblem) : undefined
+  return { grant: dryRun ? grant : await refreshStatus(ctx, grant), warnings, changes, nodesBehind }
 }

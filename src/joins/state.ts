@@ -23,6 +23,7 @@ import {
   lacksApproval,
   REFUSED_PASS,
 } from '../model/join.ts'
+import { marksOf, type NodeMarks, type UpdateRecord } from '../model/setup-record.ts'
 import { deletedAt, type TokenRecord } from '../model/token.ts'
 import { hasCertificate, whyNotCertify } from './csr/one-key.ts'
 
@@ -306,6 +307,46 @@ export const TRANSITIONS = {
 
   /** A `postJoin` command may fail after the Node has registered. The outcome stands, but the admin must see why. */
   noteLateFailure: (failure: string) => transition(isFinal, () => ({ event: failedEvent(failure), failure })),
+
+  /** The machine is about to get the values of these references. */
+  beginUpdate: (update: UpdateRecord, references: string[]) =>
+    transition(isTrusted, ({ status }) => ({
+      event: 'update began',
+      update,
+      ...(references.length > 0 && { secrets: [...new Set([...(status.secrets ?? []), ...references])] }),
+    })),
+
+  failUpdate: (id: string, failure: string) =>
+    transition(
+      ({ status }) => status.update?.id === id,
+      ({ status: { update } }) => ({
+        event: `update ${failedEvent(failure)}`,
+        update: update && { ...update, failure },
+      }),
+    ),
+
+  /** `marks` are the labels and taints that the Node has been given. */
+  finishUpdate: (id: string, marks: NodeMarks) =>
+    transition(
+      ({ status }) => status.update?.id === id,
+      ({ status: { update, adopted } }) => ({
+        event: 'updated',
+        adopted: adopted && { ...adopted, updated: true },
+        setup: update && { ...update.setup, ...marksOf(marks) },
+        secretVersions: update?.secretVersions,
+        update: undefined,
+      }),
+    ),
+
+  noteMarks: (marks: NodeMarks) =>
+    transition(
+      ({ status }) => status.setup !== undefined,
+      ({ status: { setup, adopted } }) => ({
+        adopted: adopted && { ...adopted, updated: true },
+        event: 'labels and taints updated',
+        setup: setup && { ...setup, ...marksOf(marks) },
+      }),
+    ),
 
   noteTokenDeleted: (token: TokenRecord) =>
     transition(

@@ -14,7 +14,7 @@ export interface Condition {
 
 export interface KubeNode extends Stored {
   spec?: V1NodeSpec
-  status?: Pick<V1NodeStatus, 'addresses' | 'nodeInfo'> & { conditions?: Condition[] }
+  status?: Pick<V1NodeStatus, 'addresses' | 'nodeInfo' | 'images'> & { conditions?: Condition[] }
 }
 
 export interface ConfigMap extends Stored {

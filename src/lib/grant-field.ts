@@ -68,6 +68,14 @@ export interface GrantField<Schema extends z.ZodType = z.ZodType> {
   oneOf?: boolean
   /** The error for flags that leave one of its keys unset. */
   incomplete?: string
+  /**
+   * What a change means for nodes that have joined, in the groups `setup` and `nodes`. By default an update applies it on
+   * the machine. `node`: it changes only the Node object. `rejoin`: only a new join applies it. `ignored`: it matters
+   * only during a join or an installation, or only to the service.
+   */
+  onUpdate?: 'node' | 'rejoin' | 'ignored'
+  /** It maps the kubelet's settings to their values, and some of those decide which pods may run. */
+  setsKubelet?: boolean
 }
 
 export const flag = (usage: string, help: string, more?: Partial<Flag>): Flag => ({ usage, help, ...more })
@@ -79,6 +87,12 @@ export const setupField = <Schema extends z.ZodType>(schema: Schema, ...flags: F
   group: 'setup',
   flags,
 })
+
+/** A set-up field that joined nodes do not depend on. */
+export const joinField: typeof setupField = (...given) => ({ ...setupField(...given), onUpdate: 'ignored' })
+
+/** A set-up field that a node keeps for life. */
+export const rejoinField: typeof setupField = (...given) => ({ ...setupField(...given), onUpdate: 'rejoin' })
 
 type Shape<Fields extends Record<string, GrantField>> = { [Name in keyof Fields]: Fields[Name]['schema'] }
 export type ValuesOf<Fields extends Record<string, GrantField>> = z.infer<z.ZodObject<Shape<Fields>>>

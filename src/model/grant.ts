@@ -134,6 +134,7 @@ export const commonFields = {
       .describe("What becomes of this grant's own dead Nodes. By default, nothing."),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
+    onUpdate: 'ignored',
     flags: [
       flag('--dead-nodes <action>', 'replace: a namesake takes over a dead Node; remove: the sweep also deletes it', {
         path: 'action',
@@ -146,12 +147,14 @@ export const commonFields = {
     schema: Labels.optional().describe('Labels for each Node. They are set-up, not a boundary.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
+    onUpdate: 'node',
     flags: [flag('--label <key=value>', 'add a label', { value: 'labels' })],
   },
   taints: {
     schema: Taints.optional().describe('Taints that each Node registers with.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
+    onUpdate: 'node',
     flags: [flag('--taint <key[=value]:effect>', 'add a taint', { value: 'taints' })],
   },
   servingCertificates: {
@@ -164,6 +167,7 @@ export const commonFields = {
     schema: z.array(rangeField).max(64).optional().describe('More addresses that a serving certificate may have.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
+    onUpdate: 'ignored',
     flags: [flag('--serving-range <range>', 'more addresses that a serving certificate may have', { value: 'ranges' })],
   },
   servingNames: {
@@ -178,6 +182,7 @@ export const commonFields = {
       .describe('More DNS names that a serving certificate may have, with * and ?.'),
     whenEmpty: 'refuse-flag',
     group: 'nodes',
+    onUpdate: 'ignored',
     flags: [flag('--serving-name <pattern>', 'more DNS names that it may have, with * and ?', { value: 'list' })],
   },
   ...setupFields,

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { type Stored, UNTRACKED } from '../kube/collection.ts'
 import { Act, timeField } from '../lib/fields.ts'
 import { LABEL } from './names.ts'
+import { SecretVersions, SetupRecord, UpdateRecord } from './setup-record.ts'
 import { TokenRecord } from './token.ts'
 
 export const JoinState = z.enum(['waiting', 'issued', 'approved', 'joined', 'failed', 'expired', 'revoked'])
@@ -110,6 +111,9 @@ export const JoinStatus = z.object({
   })
     .optional()
     .describe('Set if an admin gave a joined node to this grant.'),
+  setup: SetupRecord.optional().describe('What the machine applied, at its join or its last update.'),
+  secretVersions: SecretVersions.optional().describe('Of the Secrets whose values the machine has.'),
+  update: UpdateRecord.optional().describe('An update that has not reported yet, or that failed.'),
   revoked: Act.optional(),
   released: Act.optional().describe('When a trusted machine gave up its name and place.'),
   timeline: z.array(z.object({ at: timeField, event: z.string() })),

@@ -1,4 +1,6 @@
 export const NAMESPACE = 'kubejoin'
+/** For the pods of `node update`. The service has no right in it. */
+export const UPDATES_NAMESPACE = 'kubejoin-updates'
 export const NODE_LEASE_NAMESPACE = 'kube-node-lease'
 export const GROUP = 'kubejoin.internal'
 export const VERSION = 'v1alpha1'
@@ -30,6 +32,9 @@ export const NODE_USER = 'system:node:'
 /** From Kubernetes 1.32, a caller with a certificate has this extra. Its value is the prefix and the SHA-256 in hex. */
 export const CREDENTIAL_ID = 'authentication.kubernetes.io/credential-id'
 export const HASH_PREFIX = 'X509SHA256='
+
+/** Of the requests by which a node shows who it is, for an update. Nothing signs them. */
+export const UPDATE_SIGNER = `${GROUP}/update`
 
 export const KUBELET_SERVING_SIGNER = 'kubernetes.io/kubelet-serving'
 

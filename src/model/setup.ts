@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { parseCertificates } from '../lib/certificates.ts'
 import { DNS_NAME, durationField, pathField, rangeField, textField, urlField } from '../lib/fields.ts'
-import { flag, setupField } from '../lib/grant-field.ts'
+import { flag, joinField, rejoinField, setupField } from '../lib/grant-field.ts'
 import { SecretRef } from './secrets.ts'
 
 /** Provider ids, as templates over cloud-init's instance data. */
@@ -164,11 +164,11 @@ const repositoryFlags = (name: string, what: string) => [
 
 /** The fields of a grant's spec that say how its machines are set up. */
 export const setupFields = {
-  nodeSoftware: setupField(
+  nodeSoftware: rejoinField(
     z.string().max(32).optional().describe("What the machine runs. By default, the distribution's own."),
     flag('--node-software <name>', "what machines run, if not the distribution's own"),
   ),
-  waitFor: setupField(
+  waitFor: joinField(
     durationField('0', '7d')
       .default('10m')
       .describe('How long a machine retries passing faults, a full grant, a taken name or a freeze.'),
@@ -181,7 +181,7 @@ export const setupFields = {
       .describe("For baked images: install nothing, and leave swap, the kernel and the runtime's settings alone."),
     flag('--skip-prepare', 'the image is ready: install nothing, leave swap and the kernel alone'),
   ),
-  nodeNameFrom: setupField(
+  nodeNameFrom: joinField(
     z
       .enum(['short', 'fqdn', 'suffixed'])
       .optional()
@@ -190,14 +190,14 @@ export const setupFields = {
       ),
     flag('--node-name-from <source>', 'short (default), fqdn or suffixed host name'),
   ),
-  nodeIP: setupField(
+  nodeIP: rejoinField(
     NodeIP.optional(),
     flag('--node-ip-interface <name>', "take the node's address from this interface", { path: 'interface' }),
     flag('--node-ip-cidr <range>', "take the node's address from this range", { path: 'cidrs', value: 'list' }),
     flag('--node-ip-family <family>', "IPv4 or IPv6, if not the cluster's", { path: 'families', value: 'families' }),
   ),
   providerId: {
-    ...setupField(
+    ...rejoinField(
       ProviderId.optional(),
       flag('--provider-id-preset <cloud>', Object.keys(PROVIDER_ID_PRESETS).join(', '), { path: 'preset' }),
       flag('--provider-id-template <id>', "an id with {KEY}s of cloud-init's instance data", { path: 'template' }),
@@ -209,15 +209,18 @@ export const setupFields = {
     z.boolean().optional().describe('Leave the Node for a cloud controller to initialise.'),
     flag('--external-cloud-provider', 'leave Nodes for a cloud controller to initialise'),
   ),
-  kubeletArgs: setupField(
-    KubeletArgs.optional(),
-    flag('--kubelet-arg <name=value>', 'another kubelet flag', { value: 'kubeletArgs', form: 'NAME=VALUE' }),
-  ),
+  kubeletArgs: {
+    ...setupField(
+      KubeletArgs.optional(),
+      flag('--kubelet-arg <name=value>', 'another kubelet flag', { value: 'kubeletArgs', form: 'NAME=VALUE' }),
+    ),
+    setsKubelet: true,
+  },
   keepSwap: setupField(
     z.boolean().optional().describe('Leave swap on, and tell the kubelet to accept it.'),
     flag('--keep-swap', 'leave swap on'),
   ),
-  runtime: setupField(
+  runtime: rejoinField(
     z
       .enum(['containerd', 'crio', 'existing'])
       .optional()
@@ -226,7 +229,7 @@ export const setupFields = {
       ),
     flag('--runtime <name>', 'containerd (default), crio or existing'),
   ),
-  criSocket: setupField(
+  criSocket: rejoinField(
     z
       .string()
       .max(107)
@@ -283,7 +286,7 @@ export const setupFields = {
       .describe('Credentials for image registries and their mirrors.'),
     flag('--registry-login <host=user:secret/key>', 'credentials for a registry or a mirror', { value: 'logins' }),
   ),
-  repositories: setupField(
+  repositories: joinField(
     z
       .strictObject({
         kubernetes: Repository.optional().describe('For kubeadm and the kubelet. It holds v1.NN/deb/ and v1.NN/rpm/.'),
@@ -311,7 +314,7 @@ export const setupFields = {
     flag('--write-file <path[:mode]=file>', 'copy a local text file to machines', { value: 'hostFiles' }),
     flag('--write-file-from <path[:mode]=secret/key>', 'write a file from a Secret', { value: 'secretFiles' }),
   ),
-  env: setupField(
+  env: joinField(
     z
       .array(Variable)
       .max(32)
@@ -321,15 +324,15 @@ export const setupFields = {
     flag('--env <name=value>', "a variable for the grant's commands", { value: 'variables' }),
     flag('--env-from <name=secret/key>', 'the same, from a Secret', { value: 'secretVariables' }),
   ),
-  preJoin: setupField(
+  preJoin: joinField(
     commandsField.optional().describe('Shell commands to run once the host is prepared, before any token.'),
     flag('--pre-join <command>', 'a shell command to run before the join', { value: 'commands' }),
   ),
-  postJoin: setupField(
+  postJoin: joinField(
     commandsField.optional().describe('Shell commands to run once the Node has registered.'),
     flag('--post-join <command>', 'a shell command to run after the join', { value: 'commands' }),
   ),
-  onFailure: setupField(
+  onFailure: joinField(
     z
       .strictObject({
         command: commandField.optional().describe('A shell command. KUBEJOIN_FAILURE holds the cause.'),

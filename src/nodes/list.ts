@@ -8,6 +8,7 @@ import { nameField, timeField } from '../lib/fields.ts'
 import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
+import { driftOf, readWanted } from '../updates/drift.ts'
 
 const Standing = z
   .enum(['joined', 'grant-revoked', 'grant-deleted', 'returned', 'evicted', 'unmanaged'])
@@ -28,6 +29,12 @@ export const NodeSummary = z
     version: z.string().optional(),
     grant: z.string().optional().describe('Absent, like `join`, for a Node that joined by other means.'),
     join: z.string().optional(),
+    drift: z
+      .array(z.string())
+      .optional()
+      .describe(
+        'What is behind its grant: fields, `secret/NAME`, `version`, or `unknown`. Empty if it is up to date, and absent if no grant can update it.',
+      ),
   })
   .meta({ id: 'Node' })
 export type NodeSummary = z.infer<typeof NodeSummary>
@@ -36,7 +43,7 @@ const ROLE = 'node-role.kubernetes.io/'
 /** Keeps the URL under the 8 KiB that proxies allow. */
 const NAMES_IN_A_CALL = 100
 
-async function joinsOf({ cluster }: Context, nodes: KubeNode[]): Promise<Join[]> {
+async function joinsOf({ cluster }: Pick<Context, 'cluster'>, nodes: KubeNode[]): Promise<Join[]> {
   const names = nodes.map(({ metadata }) => metadata.name).filter((name) => nameField.safeParse(name).success)
   const calls = []
   while (names.length > 0)
@@ -79,16 +86,23 @@ const summaryOf = (
 })
 
 /** The cluster's Nodes by name, each with the join that registered it. */
-export async function listNodes(ctx: Context, paging: { limit?: number; after?: string }): Promise<Page<NodeSummary>> {
+export async function listNodes(
+  ctx: Pick<Context, 'cluster'>,
+  paging: { limit?: number; after?: string },
+): Promise<Page<NodeSummary>> {
   const { items, next } = await ctx.cluster.nodes.page(paging)
   const [joins, grants, evicted] = await Promise.all([
     joinsOf(ctx, items),
     ctx.cluster.grants.list(),
     readEvicted(ctx.cluster),
   ])
+  const used = grants.filter((grant) => joins.some(({ spec }) => spec.grantUid === grantIdOf(grant)))
+  const wishes = await Promise.all(used.map((grant) => readWanted(ctx.cluster, grant)))
   const summaries = items.map((node) => {
     const join = joinOf(node, joins)
-    return summaryOf(node, join, Object.hasOwn(evicted, node.metadata.name) ? 'evicted' : standingOf(join, grants))
+    const standing = Object.hasOwn(evicted, node.metadata.name) ? 'evicted' : standingOf(join, grants)
+    const wanted = standing === 'joined' && wishes.find((one) => one?.grantUid === join?.spec.grantUid)
+    return { ...summaryOf(node, join, standing), drift: join && wanted ? driftOf(join, wanted, node) : undefined }
   })
   return { items: summaries, next }
 }

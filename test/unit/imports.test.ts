@@ -14,6 +14,7 @@ const LAYERS = [
   ['kubeconfig'],
   ['api'],
   ['install', 'alerts', 'doctor', 'sweep', 'incidents', 'nodes', 'tokens', 'grants'],
+  ['updates'],
   ['joins'],
   ['inventory'],
   ['auth'],

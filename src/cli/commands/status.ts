@@ -34,6 +34,7 @@ async function readStatus(api: Api) {
     healthy: diagnosis.healthy,
     findings: ['failed', 'warning'].flatMap((wanted) => diagnosis.findings.filter(({ status }) => status === wanted)),
     nodes: { total: nodes.length, ready: nodes.filter(({ ready }) => ready).length },
+    drifted: nodes.flatMap(({ name, grant, drift }) => (drift?.length ? { name, grant, drift } : [])),
     lastDay: { joined: sum(periods.map(({ joined }) => joined)), failed: sum(periods.map(({ failed }) => failed)) },
     grants: grants.map(summaryOf),
     awaitingApproval: newestFirst(waiting.filter(awaitsApproval)),
@@ -75,6 +76,9 @@ function describe(status: Awaited<ReturnType<typeof readStatus>>): string {
         READY: ({ ready, nodes }) => `${ready}/${nodes}`,
         'MAX NODES': ({ maxNodes }) => maxNodes,
       }),
+    ),
+    excerpt('Behind their grant', status.drifted, MOST_ROWS, 'node list', (shown) =>
+      align(shown.map(({ name, grant = '', drift }) => [name, grant, brief(drift.join(', '))])),
     ),
     excerpt('Waiting for approval', status.awaitingApproval, MOST_ROWS, 'join list --state waiting', joinLines),
     excerpt('Failed or held up', status.failures, MOST_ROWS, 'join list --failed', joinLines),

@@ -28,6 +28,7 @@ export function k0sVariables(facts: Facts, spec: GrantSpec) {
 export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
+  upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
   script: [childKubelet, toml, script].join('\n'),
   resetScript,
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),

@@ -12,6 +12,7 @@ export const agentSoftware = (name: string, script: string, server: (facts: Fact
   name,
   // The server signs certificates itself, for whichever name the agent gives.
   usesCsr: false,
+  upgrade: { ownTool: "Rancher's system-upgrade-controller" },
   script: [releases, agent, renewal, script].join('\n'),
   resetScript,
   credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),

@@ -13,6 +13,7 @@ import steps from './kubeadm.sh'
 const software: NodeSoftware = {
   name: 'kubeadm',
   usesCsr: true,
+  upgrade: { ofWorkers: true, ownTool: 'kubeadm upgrade' },
   script: withKubeletSteps(steps),
   resetScript: kubelet.resetScript,
   credential: bootstrapCredential,

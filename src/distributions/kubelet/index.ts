@@ -15,6 +15,7 @@ export const readClusterDns = (cluster: Cluster) => readClusterIPs(cluster, 'kub
 export const kubelet: NodeSoftware = {
   name: 'kubelet',
   usesCsr: true,
+  upgrade: { ofWorkers: true, ownTool: "the cluster's own tools" },
   script: withKubeletSteps(steps),
   resetScript: [etcd, resetControlPlane, reset].join('\n'),
   credential: bootstrapCredential,

@@ -1,6 +1,6 @@
 import * as z from 'zod'
 import { urlField } from '../../lib/fields.ts'
-import { flag, setupField, type ValuesOf } from '../../lib/grant-field.ts'
+import { flag, joinField, type ValuesOf } from '../../lib/grant-field.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 
 const Snap = z
@@ -28,7 +28,7 @@ const Snap = z
 
 /** The fields of a grant that only MicroK8s reads. */
 export const microk8sFields = {
-  snap: setupField(
+  snap: joinField(
     Snap.optional(),
     flag('--snap-channel <channel>', "MicroK8s's channel, such as 1.34/stable", { path: 'channel' }),
     flag('--snap-store-proxy <url>', 'a Snap Store Proxy', { path: 'storeProxy.url', essential: true }),

@@ -12,6 +12,7 @@ import { agentToken, microk8sTokens } from './tokens.ts'
 const software: NodeSoftware = {
   name: 'microk8s',
   usesCsr: false,
+  upgrade: { ownTool: 'snap refresh microk8s --channel' },
   // A join overwrites the kubelet's arguments with the control plane's.
   configuredByService: true,
   script,

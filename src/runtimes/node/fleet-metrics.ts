@@ -7,6 +7,7 @@ import { ignoreProblem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
 import { STEPS } from '../../machine/steps/names.ts'
 import { REFUSED_PASS } from '../../model/join.ts'
+import { readDriftCounts } from './drift-counts.ts'
 
 /** Prometheus gives up on a scrape after 10 s, and the service's own metrics matter most when a cluster is down. */
 const PATIENCE = 3 * SECOND
@@ -42,6 +43,12 @@ export function createFleetMetrics(registry: Registry) {
     labelNames,
     registers,
   })
+  const drifted = new Gauge({
+    name: 'kubejoin_grant_drifted_nodes',
+    help: 'How many Nodes are behind their grant, or of unknown drift.',
+    labelNames,
+    registers,
+  })
 
   return {
     observe({ action, cluster = '', grant = '', state = '', step, seconds }: LogEntry) {
@@ -54,7 +61,13 @@ export function createFleetMetrics(registry: Registry) {
     async readGrants(clusters: Cluster[]) {
       const timeUp = new Promise<undefined>((resolve) => setTimeout(() => resolve(undefined), PATIENCE).unref())
       const read = (cluster: Cluster) => cluster.cache.get('outlooks', () => readOutlooks(cluster)).catch(ignoreProblem)
-      const all = await Promise.all(clusters.map((cluster) => Promise.race([read(cluster), timeUp])))
+      const count = (cluster: Cluster) => readDriftCounts(cluster).catch(ignoreProblem)
+      const inTime = <T>(ask: (cluster: Cluster) => Promise<T>) =>
+        Promise.all(clusters.map((cluster) => Promise.race([ask(cluster), timeUp])))
+      const [all, counts] = await Promise.all([inTime(read), inTime(count)])
+      drifted.reset()
+      for (const [index, { name: cluster }] of clusters.entries())
+        for (const [grant, nodes] of counts[index] ?? []) drifted.set({ cluster, grant }, nodes)
       expiries.reset()
       places.reset()
       for (const [index, { name: cluster }] of clusters.entries())

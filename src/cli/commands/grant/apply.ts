@@ -75,7 +75,7 @@ async function run(options: ApplyOptions): Promise<void> {
       const saved = await write(api, step, options)
       items.push(saved)
       const outcome = !step.existing ? 'created' : saved.changes?.length ? 'changed' : 'unchanged'
-      lines.push(withChanges(`Grant "${saved.name}" ${outcome}${options.dryRun ? ' (dry run)' : ''}.`, saved.changes))
+      lines.push(withChanges(`Grant "${saved.name}" ${outcome}${options.dryRun ? ' (dry run)' : ''}.`, saved))
       warn([...step.warnings, ...(saved.warnings ?? [])])
     }
   } finally {

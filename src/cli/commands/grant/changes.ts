@@ -1,4 +1,6 @@
+import type { GrantView } from '../../../api/views.ts'
 import type { Change } from '../../../grants/changes.ts'
+import { count } from '../../io/layout.ts'
 
 export const FORCE_HELP = 'also remove or loosen checks that someone else added'
 
@@ -10,6 +12,10 @@ function describeChange({ field, action, from, to, loosens }: Change): string {
   return `  ${SIGNS[action]} ${field}${values}${loosens ? ' (loosens a check)' : ''}`
 }
 
-/** A sentence about a saved grant, and under it a line for each change. */
-export const withChanges = (sentence: string, changes: Change[] = []) =>
-  [sentence, ...changes.map(describeChange)].join('\n')
+/** A sentence about a saved grant, a line for each change, and how many nodes that leaves behind. */
+export function withChanges(sentence: string, { name, changes = [], nodesBehind }: GrantView): string {
+  const behind = nodesBehind
+    ? [`This leaves ${count(nodesBehind, 'node')} behind. Apply it with: kubejoin node update --grant ${name}`]
+    : []
+  return [sentence, ...changes.map(describeChange), ...behind].join('\n')
+}

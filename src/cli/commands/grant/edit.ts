@@ -68,7 +68,7 @@ async function run(name: string, options: EditOptions, byFlags: boolean): Promis
   const grant = saved ?? before
   const outcome = grant.changes?.length ? 'changed' : 'unchanged'
   await show(options, grant, () =>
-    withChanges(`Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`, grant.changes),
+    withChanges(`Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`, grant),
   )
   warn(grant.warnings)
 }

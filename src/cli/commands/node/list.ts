@@ -11,6 +11,7 @@ const COLUMNS: Columns<NodeSummary> = {
   VERSION: ({ version }) => version,
   GRANT: ({ grant }) => grant,
   STANDING: ({ standing }) => standing,
+  DRIFT: ({ drift }) => drift && (drift.join(',') || 'none'),
   REGISTERED: ({ createdAt }) => relative(createdAt),
 }
 
@@ -23,7 +24,7 @@ async function list({ grant, ...options }: ApiOptions & { grant?: string }): Pro
 export function defineList(node: Command): void {
   const command = node
     .command('list')
-    .description('List Nodes, each with its grant, version and standing')
+    .description('List Nodes, each with its grant, version, standing and drift')
     .option('--grant <name>', 'only those that joined under this grant', notEmpty)
   examples(withApi(command).action(list), 'kubejoin node list', 'kubejoin node list --grant workers -o json')
 }

@@ -19,12 +19,14 @@ const COLUMNS: Columns<NodeSummary> = {
   Roles: ({ roles }) => roles.join(', ') || undefined,
   Address: ({ address }) => address && <code>{address}</code>,
   Version: ({ version }) => version,
+  Drift: ({ drift }) => drift && (drift.join(', ') || <span class="dim">up to date</span>),
   Registered: ({ createdAt }) => <Time at={createdAt} />,
 }
 
 const SHOWN: Record<string, [text: string, fits: (node: NodeSummary) => boolean]> = {
   '': ['All nodes', () => true],
   'not-ready': ['Not ready', ({ ready }) => !ready],
+  drifted: ['Behind their grant', ({ drift }) => Boolean(drift?.length)],
   foreign: ['Joined by other means', ({ grant }) => !grant],
 }
 

@@ -3,7 +3,7 @@
 import { parse } from 'yaml'
 import * as z from 'zod'
 import { textField } from '../../../lib/fields.ts'
-import { flag, setupField, type ValuesOf } from '../../../lib/grant-field.ts'
+import { flag, rejoinField, type ValuesOf } from '../../../lib/grant-field.ts'
 import type { GrantSpec } from '../../../model/grant.ts'
 
 const section = <Shape extends z.ZodRawShape>(shape: Shape) => z.looseObject(shape).nullish()
@@ -69,7 +69,7 @@ const Controller = z
   .describe('How a k0s controller is configured. It is for a grant whose role is control-plane.')
 
 export const k0sFields = {
-  k0sController: setupField(
+  k0sController: rejoinField(
     Controller.optional(),
     flag('--k0s-config <file>', "an existing k0s controller's k0s.yaml", {
       path: 'config',

@@ -1,7 +1,7 @@
 // A server of k3s or RKE2. It joins with the cluster's static server token, which kubejoin can neither limit nor revoke.
 import type { TokenStore } from '../../../cluster/bootstrap-tokens.ts'
 import { readSecrets } from '../../../cluster/secrets.ts'
-import { flag, setupField, type ValuesOf } from '../../../lib/grant-field.ts'
+import { flag, joinField, type ValuesOf } from '../../../lib/grant-field.ts'
 import * as shell from '../../../lib/shell.ts'
 import type { GrantSpec } from '../../../model/grant.ts'
 import { SecretRef } from '../../../model/secrets.ts'
@@ -21,7 +21,7 @@ import comparison from './shared-settings.sh'
 import { sharedSettings, sharedTaints } from './shared-settings.ts'
 
 export const serverFields = {
-  serverTokenFrom: setupField(
+  serverTokenFrom: joinField(
     SecretRef.optional().describe('The server token of k3s or RKE2. It is for a grant whose role is control-plane.'),
     flag('--server-token-from <secret/key>', 'the Secret that holds the server token of k3s or RKE2', {
       value: 'secretRef',

@@ -1337,6 +1337,138 @@ spec:
                     updated:
                       description: An update has since brought it into line with this grant.
                       type: boolean
+                setup:
+                  description: What the machine applied, at its join or its last update.
+                  type: object
+                  required:
+                    - fields
+                    - version
+                  properties:
+                    fields:
+                      type: object
+                      description: A digest of each field of the grant that was set.
+                      additionalProperties:
+                        type: string
+                        maxLength: 64
+                    labels:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    annotations:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    taints:
+                      type: array
+                      items:
+                        type: object
+                        required:
+                          - key
+                          - effect
+                        properties:
+                          key:
+                            type: string
+                          value:
+                            type: string
+                          effect:
+                            type: string
+                    version:
+                      type: string
+                      description: The Kubernetes version.
+                    key:
+                      description: The SHA-256 of a key that the machine keeps, and shows for each update.
+                      type: string
+                secretVersions:
+                  description: Of the Secrets whose values the machine has.
+                  type: object
+                  additionalProperties:
+                    type: string
+                update:
+                  description: An update that has not reported yet, or that failed.
+                  type: object
+                  required:
+                    - id
+                    - at
+                    - setup
+                    - secretVersions
+                    - marksBefore
+                  properties:
+                    id:
+                      type: string
+                    at:
+                      type: string
+                      format: date-time
+                    setup:
+                      type: object
+                      required:
+                        - fields
+                        - version
+                      properties:
+                        fields:
+                          type: object
+                          description: A digest of each field of the grant that was set.
+                          additionalProperties:
+                            type: string
+                            maxLength: 64
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        taints:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - effect
+                            properties:
+                              key:
+                                type: string
+                              value:
+                                type: string
+                              effect:
+                                type: string
+                        version:
+                          type: string
+                          description: The Kubernetes version.
+                        key:
+                          description: The SHA-256 of a key that the machine keeps, and shows for each update.
+                          type: string
+                    secretVersions:
+                      type: object
+                      additionalProperties:
+                        type: string
+                    marksBefore:
+                      type: object
+                      properties:
+                        labels:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        annotations:
+                          type: object
+                          additionalProperties:
+                            type: string
+                        taints:
+                          type: array
+                          items:
+                            type: object
+                            required:
+                              - key
+                              - effect
+                            properties:
+                              key:
+                                type: string
+                              value:
+                                type: string
+                              effect:
+                                type: string
+                    failure:
+                      type: string
                 revoked:
                   type: object
                   required:
