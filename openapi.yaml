@@ -454,6 +454,12 @@ components:
           description: The name under which the machine has reported so far, if it has another now. That record is dropped.
         step: {type: string, pattern: "^[a-z0-9-]{1,32}$"}
         failure: {type: string, maxLength: 8192, description: "The cause on the first line, then the last lines of output."}
+        check: {type: string, enum: [pending, passed], description: "`pending` with each poll, if the machine will check its Node. Then `passed`, or a failure."}
+        warnings:
+          type: array
+          items: {type: string, maxLength: 1000}
+          maxItems: 80
+          description: All the machine's warnings so far. The join's record keeps the first 20.
         leftControlPlane: {type: boolean, description: "With a failure: the machine has removed its etcd member and the keys."}
       required: [machineKey]
       additionalProperties: false
@@ -484,7 +490,7 @@ components:
           type: array
           items: {type: string, maxLength: 1000}
           maxItems: 80
-          description: The first four become Events.
+          description: All the machine's warnings so far. The join's record keeps the first 20.
       required: [machineKey]
       additionalProperties: false
     GetVendordataAnswer: {type: string}
@@ -1458,6 +1464,12 @@ components:
         state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         step: {type: string, description: What the machine last said it was doing.}
         failure: {type: string, description: "Why the join failed or is held up, with the last lines of output."}
+        check: {type: string, enum: [pending, passed, failed, none], description: "The machine's own check of its Node: that the node software stays up, and that the Node is as the grant says. Absent or `none` if the machine makes no check."}
+        warnings:
+          type: array
+          items: {type: string}
+          description: What the machine found wrong, but could join with.
+        passRefused: {type: boolean, description: "The service made this record, for a machine whose pass it refused."}
         token:
           type: object
           properties:
@@ -1543,6 +1555,13 @@ components:
               at: {type: string, format: date-time}
               event: {type: string}
             required: [at, event]
+        node:
+          type: object
+          properties:
+            state: {type: string, enum: [ready, not-ready, silent, gone], description: "`silent`: its kubelet has stopped reporting. `gone`: it was deleted, or another Node has the name."}
+            cause: {type: string, description: Why it is not ready.}
+          required: [state]
+          description: "Only when one join is read: how its Node is doing now."
       required: [id, createdAt, trusted, grant, grantUid, nodeName, passId, keyId, state, timeline]
     JoinCounts:
       type: object
@@ -3035,6 +3054,11 @@ paths:
         required: false
         description: Only joins that failed, expired or are held up.
         name: failed
+        in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
+        description: Only joins whose machine warned of something.
+        name: warned
         in: query
       - schema:
           anyOf:

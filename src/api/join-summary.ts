@@ -10,8 +10,17 @@ export function stepOf(join: JoinView): string {
   if (join.failure) return join.failure.trim().split('\n', 1)[0] ?? ''
   if (awaitsApproval(join))
     return `waiting for approval, code ${join.code}${join.serial ? `, serial ${join.serial}` : ''}`
-  return join.timeline.at(-1)?.event ?? ''
+  const { length } = join.warnings ?? []
+  return `${join.timeline.at(-1)?.event ?? ''}${length > 0 ? `, with ${length} warning${length > 1 ? 's' : ''}` : ''}`
 }
+
+const CHECKS = { pending: 'not yet', passed: 'yes', failed: 'failed', none: 'no' }
+
+/** Whether the machine has checked its Node, once there is one. */
+export const checkOf = ({ state, check = 'none' }: JoinView) => (state === 'joined' ? CHECKS[check] : undefined)
 
 /** A join stays `joined` after its Node has gone, which would read as if the node were still there. */
 export const shownState = ({ state, released }: JoinView) => (state === 'joined' && released ? 'removed' : state)
+
+export const nodeNowOf = ({ node }: JoinView) =>
+  node && (node.state === 'not-ready' ? `not ready: ${node.cause}` : (node.cause ?? node.state))

@@ -45,12 +45,14 @@ export const JoinQuery = z.strictObject({
   node: nameField.optional(),
   state: JoinState.optional(),
   failed: z.enum(['true', 'false']).optional().describe('Only joins that failed, expired or are held up.'),
+  warned: z.enum(['true', 'false']).optional().describe('Only joins whose machine warned of something.'),
   ...Narrowing.shape,
   ...Paging.shape,
 })
 
-export const filterOf = ({ since, failed, ...rest }: z.infer<typeof JoinQuery>, now: number): JoinFilter => ({
+export const filterOf = ({ since, failed, warned, ...rest }: z.infer<typeof JoinQuery>, now: number): JoinFilter => ({
   ...rest,
   failed: failed === 'true',
+  warned: warned === 'true',
   since: since === undefined ? undefined : now - parseDuration(since) || Date.parse(since),
 })

@@ -8,6 +8,8 @@ import { timeField } from '../lib/fields.ts'
 import { GRANT_STATES, GrantStatus, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join, JoinSpec, JoinStatus } from '../model/join.ts'
 import { CONTROL_PLANE_TTL, withExpiry } from '../model/lifetime.ts'
+import { outcomeOf } from '../model/outcome.ts'
+import { NodeHealth } from '../nodes/health.ts'
 
 export const warningsField = z.array(z.string()).describe('What the admin should know.')
 
@@ -106,6 +108,9 @@ const JoinStatusView = JoinStatus.pick({
   state: true,
   step: true,
   failure: true,
+  check: true,
+  warnings: true,
+  passRefused: true,
   token: true,
   pinned: true,
   code: true,
@@ -130,6 +135,7 @@ export const JoinView = z
     trusted: z.boolean().describe('The machine may hold a certificate, and keeps its name and place.'),
     ...JoinSpecView.shape,
     ...JoinStatusView.shape,
+    node: NodeHealth.optional().describe('Only when one join is read: how its Node is doing now.'),
   })
   .meta({ id: 'Join' })
 export type JoinView = z.infer<typeof JoinView>
@@ -139,7 +145,7 @@ export const joinView = (join: Join): JoinView => ({
   createdAt: join.metadata.creationTimestamp,
   trusted: isTrusted(join),
   ...pick(JoinSpecView, join.spec),
-  ...pick(JoinStatusView, join.status),
+  ...pick(JoinStatusView, { ...join.status, ...outcomeOf(join.status) }),
 })
 
 /** The fields that come with a token, whether it is a join's or a classic one. */

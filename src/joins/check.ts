@@ -1,10 +1,9 @@
 import type { Pass } from '../auth/passes.ts'
 import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
-import { recordEvent, subjectOf } from '../cluster/events.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
-import { printable, redact } from '../lib/text.ts'
+import { noteReport } from './outcome.ts'
 import { auditFieldsOf, joinId } from './record.ts'
 
 /** Gives a machine its own Node, so that it can compare it with what it asked for, and records its warnings. */
@@ -12,7 +11,7 @@ export async function readOwnNode(
   ctx: Context,
   pass: Pass,
   name: string,
-  { machineKey, warnings = [] }: { machineKey: string; warnings?: string[] },
+  { machineKey, warnings }: { machineKey: string; warnings?: string[] },
 ): Promise<KubeNode> {
   await checkPass(ctx, pass)
   const [join, node] = await Promise.all([
@@ -26,8 +25,6 @@ export async function readOwnNode(
       `This machine has no Node "${name}": it has not registered, or it has been deleted. To join again, first run kubejoin-reset on the machine.`,
     )
   ctx.note(auditFieldsOf(join))
-  const subject = { ...subjectOf('NodeJoin', join), pool: pass.grantUid }
-  for (const warning of warnings.slice(0, 4))
-    await recordEvent(ctx, subject, 'MachineWarning', `${name}: ${redact(printable(warning))}`, 'Warning')
+  await noteReport(ctx, join, { warnings })
   return node
 }

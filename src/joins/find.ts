@@ -14,6 +14,8 @@ export interface JoinFilter {
   state?: JoinState
   /** Only those that failed, expired or are held up. */
   failed?: boolean
+  /** Only those whose machine warned of something. */
+  warned?: boolean
   /** Only those that were active at or after this time, in milliseconds since the epoch. */
   since?: number
   pass?: string
@@ -27,8 +29,14 @@ export interface JoinSelection {
   where?(join: Join): boolean
 }
 
-export function selectionOf({ grant, node, state, failed, since, pass, source }: JoinFilter): JoinSelection {
-  const labels = { [LABEL.grant]: grant, [LABEL.node]: node, [LABEL.state]: state, [LABEL.failed]: failed && 'true' }
+export function selectionOf({ grant, node, state, failed, warned, since, pass, source }: JoinFilter): JoinSelection {
+  const labels = {
+    [LABEL.grant]: grant,
+    [LABEL.node]: node,
+    [LABEL.state]: state,
+    [LABEL.failed]: failed && 'true',
+    [LABEL.warned]: warned && 'true',
+  }
   const range = source && (source.includes('/') ? source : `${source}/${source.includes(':') ? 128 : 32}`)
   return {
     labels: Object.entries(labels)

@@ -6,16 +6,18 @@ import { ignoreProblem } from '../lib/problems.ts'
 import { printable, redact } from '../lib/text.ts'
 import { hasPassed } from '../lib/time.ts'
 import { isOpen, isPending, type Join, NO_NAME } from '../model/join.ts'
+import type { ReportedOutcome } from '../model/outcome.ts'
 import { closeJoin } from './close.ts'
 import { decideCsrs } from './csr/approve-client.ts'
 import { unhandledCsrs } from './csr/decisions.ts'
 import { noteApprovalsOf } from './csr/other-approver.ts'
+import { noteReport } from './outcome.ts'
 import { dropPending, limitPending } from './pending-limit.ts'
 import { reconcile } from './reconcile.ts'
 import { advance, auditFieldsOf, changedMeanwhile, createJoin, joinId, specOf } from './record.ts'
 import { failedEvent, isFinal, TRANSITIONS } from './state.ts'
 
-export interface Report {
+export interface Report extends ReportedOutcome {
   machineKey: string
   step?: string
   failure?: string
@@ -24,9 +26,6 @@ export interface Report {
   /** The name under which the machine reported earlier, if it had another. */
   formerName?: string
 }
-
-/** The steps with which a machine polls while its node software joins. */
-const POLLED_STEPS = [undefined, 'join', 'verify']
 
 /** Reads, in one round, all that a report can concern. */
 async function look({ cluster }: Context, pass: Pass, nodeName: string, machineKey: string, isPoll: boolean) {
@@ -43,8 +42,8 @@ async function look({ cluster }: Context, pass: Pass, nodeName: string, machineK
  * The same, for a pass that works. A poll for a join that is under way is spared that check, because it gives the machine
  * nothing: whatever ends the pass also ends the join, and an approval checks the pass itself.
  */
-async function lookAsMachine(ctx: Context, pass: Pass, name: string, { machineKey, step, failure }: Report) {
-  const isPoll = !failure && POLLED_STEPS.includes(step)
+async function lookAsMachine(ctx: Context, pass: Pass, name: string, { machineKey, step, check, failure }: Report) {
+  const isPoll = !failure && (step === undefined || check === 'pending')
   const [seen, admission] = await Promise.all([
     look(ctx, pass, name, machineKey, isPoll),
     isPoll ? undefined : checkPass(ctx, pass),
@@ -73,10 +72,10 @@ export async function reportProgress(
   let join = found ?? (await startRecord(ctx, pass, id, nodeName, step))
   if (formerName && formerName !== nodeName && !found)
     await dropPending(ctx, joinId(pass, machineKey, formerName)).catch(ignoreProblem)
+  join = await noteReport(ctx, join, report)
   if (csrs) join = await noteApprovalsOf(ctx, join, csrs)
   if (leftControlPlane) join = await advance(ctx, join, TRANSITIONS.leaveControlPlane())
   if (found) join = await reconcile(ctx, join, node, { byMachine: true, failed: Boolean(failure), csrs })
-  if (step) join = await advance(ctx, join, TRANSITIONS.reportStep(step))
   if (failure) join = await recordFailure(ctx, join, redact(printable(failure)))
   else if (isOpen(join)) join = await decideCsrs(ctx, pass, join, { node, csrs: csrs ?? [] })
   if (isPending(join) && !(found && isPending(found))) await limitPending(ctx, pass.grantUid)
@@ -99,7 +98,7 @@ async function startRecord(
 }
 
 async function recordFailure(ctx: Context, join: Join, failure: string): Promise<Join> {
-  if (join.status.failure === failure && !isOpen(join)) return join
+  if (join.status.failure === failure && !isOpen(join) && join.status.check !== 'pending') return join
   const event = failedEvent(failure)
   if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event })
   const saved = await advance(ctx, join, TRANSITIONS.noteLateFailure(failure))

@@ -23,6 +23,7 @@ import {
   lacksApproval,
   REFUSED_PASS,
 } from '../model/join.ts'
+import type { ReportedOutcome } from '../model/outcome.ts'
 import { marksOf, type NodeMarks, type UpdateRecord } from '../model/setup-record.ts'
 import { deletedAt, type TokenRecord } from '../model/token.ts'
 import { hasCertificate, whyNotCertify } from './csr/one-key.ts'
@@ -114,13 +115,27 @@ function withSigned(join: JoinRecord, signed: Record<string, Signed> = {}): Chan
 const unrecorded = ({ status: { renewals = [] } }: JoinRecord, seen: Fingerprint[]) =>
   seen.filter(({ sha256 }) => !renewals.some((one) => one.sha256 === sha256))
 
+/** What a machine's report changes. Only a Node that has registered can pass its check, and that ends an earlier failure. */
+function newsOf({ status }: JoinRecord, step: string | undefined, { check, warnings }: ReportedOutcome): Change {
+  const passes = check === 'passed' && status.state === 'joined'
+  return {
+    ...(step && step !== status.step && { event: step, step }),
+    ...(check === 'pending' && status.check !== check && status.check !== 'passed' && { check }),
+    ...(passes && (status.check !== check || status.failure) && { check, failure: undefined }),
+    ...(warnings &&
+      warnings.join('\n') !== (status.warnings ?? []).join('\n') && {
+        warnings: warnings.length > 0 ? warnings : undefined,
+      }),
+  }
+}
+
 const LOOKING_FOR_PLACE = 'looking for a place'
 
 export const TRANSITIONS = {
-  reportStep: (step: string) =>
+  reportStep: (step: string | undefined, outcome: ReportedOutcome = {}) =>
     transition(
-      ({ status }) => status.step !== step,
-      () => ({ event: step, step }),
+      (join) => Object.keys(newsOf(join, step, outcome)).length > 0,
+      (join) => newsOf(join, step, outcome),
     ),
 
   askForApproval: (spec: JoinSpec, code: string) =>
@@ -293,7 +308,7 @@ export const TRANSITIONS = {
   end: (tokenId: string | undefined, ending: Ending) =>
     transition(
       (join) => !isFinal(join) && (ending.state === 'revoked' || join.status.token?.id === tokenId),
-      () => ending,
+      ({ status }) => ({ ...ending, check: status.check && 'none' }),
     ),
 
   /** Only for the records of `refusals.ts`, which pass from one machine to the next, so nothing earlier is kept. */
@@ -302,11 +317,16 @@ export const TRANSITIONS = {
     (join, now) => {
       const timeline = withEvent([], `refused: ${code}`, now)
       const status = { state: 'failed', attempt: 0, step: REFUSED_PASS, failure: `${code}: ${message}`, timeline }
-      return isPending(join) ? { ...join, spec, status } : undefined
+      return isPending(join) ? { ...join, spec, status: { ...status, passRefused: true } } : undefined
     },
 
   /** A `postJoin` command may fail after the Node has registered. The outcome stands, but the admin must see why. */
-  noteLateFailure: (failure: string) => transition(isFinal, () => ({ event: failedEvent(failure), failure })),
+  noteLateFailure: (failure: string) =>
+    transition(isFinal, ({ status: { check } }) => ({
+      event: failedEvent(failure),
+      failure,
+      check: check === 'pending' ? 'failed' : check,
+    })),
 
   /** The machine is about to get the values of these references. */
   beginUpdate: (update: UpdateRecord, references: string[]) =>

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { type Stored, UNTRACKED } from '../kube/collection.ts'
 import { Act, timeField } from '../lib/fields.ts'
 import { LABEL } from './names.ts'
+import { Outcome } from './outcome.ts'
 import { SecretVersions, SetupRecord, UpdateRecord } from './setup-record.ts'
 import { TokenRecord } from './token.ts'
 
@@ -67,6 +68,7 @@ export const JoinStatus = z.object({
   grantGeneration: z.int().optional().describe('The generation of the grant when the attempt began.'),
   step: z.string().optional().describe('What the machine last said it was doing.'),
   failure: z.string().optional().describe('Why the join failed or is held up, with the last lines of output.'),
+  ...Outcome.shape,
   token: TokenRecord.optional(),
   pinned: z.boolean().optional(),
   code: z.string().optional().describe('The short code that a machine prints while it waits for manual approval.'),
@@ -177,10 +179,11 @@ export const isPending = (join: Standing) => standingOf(join) === STANDING.pendi
 /** Labels mirror the record, so that the API server can select by them. */
 export function withJoinLabels(join: Join): Join {
   const { spec, status } = join
-  const { [LABEL.clash]: _, ...kept } = join.metadata.labels ?? {}
+  const { [LABEL.clash]: _, [LABEL.warned]: __, ...kept } = join.metadata.labels ?? {}
   const labels = {
     ...kept,
     ...(status.clash && { [LABEL.clash]: 'true' }),
+    ...(status.warnings && { [LABEL.warned]: 'true' }),
     [LABEL.grant]: spec.grant,
     [LABEL.grantUid]: spec.grantUid,
     [LABEL.node]: spec.nodeName === NO_NAME ? '' : spec.nodeName,

@@ -55,6 +55,7 @@ export const LABEL = {
   state: `${GROUP}/state`,
   standing: `${GROUP}/standing`,
   failed: `${GROUP}/failed`,
+  warned: `${GROUP}/warned`,
   installed: `${GROUP}/installed`,
   deployment: `${GROUP}/deployment`,
   claim: `${GROUP}/claim`,

@@ -4,6 +4,7 @@ import { countJoins, JoinCounts, newestJoins } from '../../joins/history.ts'
 import { approveJoin } from '../../joins/manual-approval.ts'
 import { durationField, nameField } from '../../lib/fields.ts'
 import { parseDuration } from '../../lib/time.ts'
+import { healthOf } from '../../nodes/health.ts'
 import { JOIN_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
 import { filterOf, JoinQuery, Reason } from '../schemas.ts'
@@ -81,7 +82,10 @@ export const joinRoutes = [
       params,
       answers,
     },
-    async (ctx, { params }) => joinView(await findJoin(ctx, params.join)),
+    async (ctx, { params }) => {
+      const join = await findJoin(ctx, params.join)
+      return { ...joinView(join), node: await healthOf(ctx, join) }
+    },
   ),
 
   adminRoute(

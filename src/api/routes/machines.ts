@@ -16,6 +16,7 @@ import { SECOND } from '../../lib/time.ts'
 import { type Join, JoinState, NO_NAME } from '../../model/join.ts'
 import { labelTexts, layOver, splitLabels, taintTexts } from '../../model/labels.ts'
 import { macField } from '../../model/machine.ts'
+import { MOST_WARNINGS } from '../../model/outcome.ts'
 import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { json, keyValues, text, wantsText } from '../answers.ts'
 import { CREDENTIAL_EXAMPLE, JOIN_EXAMPLE } from '../examples.ts'
@@ -36,6 +37,12 @@ export const machineKey = z
   .string()
   .regex(/^[0-9a-fA-F]{64}$/, 'must be 64 hex digits')
   .describe('Random, made once by the machine and sent with each call. It is what makes a retry free.')
+
+export const reportedWarnings = z
+  .array(z.string().max(1000))
+  .max(80)
+  .optional()
+  .describe(`All the machine's warnings so far. The join's record keeps the first ${MOST_WARNINGS}.`)
 
 const formerName = z
   .union([z.literal(NO_NAME), nameField], { error: 'must be a node name, or "-"' })
@@ -351,6 +358,11 @@ export const machineRoutes = [
             .max(8192)
             .optional()
             .describe('The cause on the first line, then the last lines of output.'),
+          check: z
+            .enum(['pending', 'passed'])
+            .optional()
+            .describe('`pending` with each poll, if the machine will check its Node. Then `passed`, or a failure.'),
+          warnings: reportedWarnings,
           leftControlPlane: z
             .boolean()
             .optional()

@@ -4,7 +4,7 @@ import type { KubeNode } from '../../kube/objects.ts'
 import { nameField } from '../../lib/fields.ts'
 import { json, keyValues, text, wantsText } from '../answers.ts'
 import { passRoute } from '../route.ts'
-import { GRANT_REFUSALS, KEY_EXAMPLE, machineKey } from './machines.ts'
+import { GRANT_REFUSALS, KEY_EXAMPLE, machineKey, reportedWarnings } from './machines.ts'
 
 const OwnNode = z
   .object({
@@ -39,7 +39,7 @@ export const ownNodeRoute = passRoute(
     body: {
       schema: z.strictObject({
         machineKey,
-        warnings: z.array(z.string().max(1000)).max(80).optional().describe('The first four become Events.'),
+        warnings: reportedWarnings,
       }),
       example: { machineKey: KEY_EXAMPLE },
     },

@@ -1,7 +1,7 @@
 import type { Command } from 'commander'
 import { awaitsApproval, lastActive, stepOf } from '../../api/join-summary.ts'
 import type { GrantView, JoinView } from '../../api/views.ts'
-import { oneLine } from '../../lib/text.ts'
+import { oneLine, someOf } from '../../lib/text.ts'
 import { type Api, allPages, openApi } from '../api.ts'
 import { Finding } from '../io/exit.ts'
 import { align, count, describeAct, fields, relative, section, table } from '../io/layout.ts'
@@ -14,8 +14,16 @@ const WIDEST_TEXT = 100
 
 const sum = (numbers: number[]) => numbers.reduce((a, b) => a + b, 0)
 
+/** Machines from one image give the same warnings, so each is listed once, with its nodes. */
+function byWarning(joins: JoinView[]) {
+  const nodesOf = new Map<string, string[]>()
+  for (const { nodeName, warnings = [] } of joins)
+    for (const warning of warnings) nodesOf.set(warning, [...(nodesOf.get(warning) ?? []), nodeName])
+  return [...nodesOf].map(([warning, nodes]) => ({ warning, nodes }))
+}
+
 async function readStatus(api: Api) {
-  const [cluster, diagnosis, grants, nodes, { periods }, waiting, failed] = await Promise.all([
+  const [cluster, diagnosis, grants, nodes, { periods }, waiting, failed, warned] = await Promise.all([
     api.getCluster(),
     api.getDiagnosis(),
     allPages(api.listGrants),
@@ -23,11 +31,13 @@ async function readStatus(api: Api) {
     api.countJoins({ within: '24h' }),
     allPages((page) => api.listJoins({ state: 'waiting', ...page })),
     allPages((page) => api.listJoins({ failed: 'true', since: '24h', ...page })),
+    allPages((page) => api.listJoins({ warned: 'true', state: 'joined', ...page })),
   ])
   const summaryOf = ({ name, state, spec: { expiresAt, maxNodes } }: GrantView) => {
     const own = nodes.filter(({ grant }) => grant === name)
     return { name, state, expiresAt, maxNodes, nodes: own.length, ready: own.filter(({ ready }) => ready).length }
   }
+  const present = new Set(nodes.map(({ join }) => join))
   const newestFirst = (joins: JoinView[]) => joins.toSorted((a, b) => lastActive(b).localeCompare(lastActive(a)))
   return {
     cluster,
@@ -39,6 +49,7 @@ async function readStatus(api: Api) {
     grants: grants.map(summaryOf),
     awaitingApproval: newestFirst(waiting.filter(awaitsApproval)),
     failures: newestFirst(failed),
+    warnings: byWarning(newestFirst(warned.filter(({ id }) => present.has(id)))),
   }
 }
 
@@ -82,6 +93,9 @@ function describe(status: Awaited<ReturnType<typeof readStatus>>): string {
     ),
     excerpt('Waiting for approval', status.awaitingApproval, MOST_ROWS, 'join list --state waiting', joinLines),
     excerpt('Failed or held up', status.failures, MOST_ROWS, 'join list --failed', joinLines),
+    excerpt('Warnings from joins', status.warnings, MOST_ROWS, 'join list --warned', (shown) =>
+      shown.map(({ nodes, warning }) => `${someOf(nodes)}: ${oneLine(warning)}`).join('\n'),
+    ),
     excerpt('Doctor', findings, MOST_ROWS, 'doctor', (shown) =>
       align(shown.map(({ status, check, detail }) => [status, check, brief(detail)])),
     ),

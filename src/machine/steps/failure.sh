@@ -76,7 +76,7 @@ give_up() {
   if has leave_control_plane; then leave_control_plane; fi
   plan_next_attempt
   for report_delay in 1 4 0; do
-    send_progress ",\"step\":\"$STEP\",\"failure\":$(json_string "$failure")${left:+,\"leftControlPlane\":true}"
+    send_progress ",\"step\":\"$STEP\",\"failure\":$(json_string "$failure")$(warnings_member)${left:+,\"leftControlPlane\":true}"
     case $HTTP_STATUS in '' | 429 | 5??) sleep "$report_delay" ;; *) break ;; esac
   done
   # A machine that was refused before anything began may be serving another cluster, and is left alone.

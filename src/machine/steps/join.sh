@@ -136,9 +136,8 @@ await_node() {
     pause_before_poll
     software_has_ended || :
     if [ "$polls" -gt 10 ] && has software_watch; then software_watch; fi
-    # "verify" tells whoever waits for this join that the Node alone is not yet success.
-    if [ -e "$SOFTWARE_CREDENTIAL" ] && [ -z "${KJ_WITHOUT_NODE:-}" ]; then polled='verify'; else polled='join'; fi
-    send_progress ",\"step\":\"$polled\""
+    # A pending check tells whoever waits for this join that the Node alone is not yet success.
+    send_progress ',"step":"join","check":"pending"'
     if answered; then JOIN_STATE=$ANSWER_STATE detail=$ANSWER_DETAIL; else detail=$REASON; fi
     case $JOIN_STATE in
       joined | expired) return ;;

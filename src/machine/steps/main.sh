@@ -47,7 +47,7 @@ run_steps() {
   step check 'check the way to the cluster' check_cluster
   step token "ask $KJ_URL for a token" ask_for_token
   step join "join${NODE_NAME:+ as $NODE_NAME at $NODE_IP}" join_cluster
-  [ -n "$KJ_WITHOUT_NODE" ] || step verify 'check that the Node is as the grant says, and stays up' verify_node
+  step verify 'check that the Node is as the grant says, and stays up' verify_node
   [ -z "$KJ_SERVING_CERTIFICATES" ] || [ -n "$KJ_WITHOUT_NODE" ] ||
     step serving-certificate "wait for the kubelet's serving certificate" await_serving_certificate
   [ -z "$KJ_POST_JOIN" ] || step post-join 'run the postJoin commands' run_commands postJoin "$KJ_POST_JOIN"

@@ -1,19 +1,26 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # A Node that has registered is not yet a node that works, or the one that the grant asked for.
 
-# Goes to the console now, and to the admin as an Event once the Node has registered.
+# Goes to the console now, and to the join's record with the outcome. The file keeps a subshell's warnings too.
 warn() {
   say "warning: $1"
-  WARNINGS=${WARNINGS:+$WARNINGS,}$(json_string "$(printf '%s\n' "$1" | redact | cut -c 1-900)")
+  printf '%s\n' "$(printf '%s\n' "$1" | redact | tr '\n' ' ' | cut -c 1-900)" >>"$KJ_RUN/warnings"
+}
+
+# Prints all of this run's warnings, as a member of a JSON object.
+warnings_member() {
+  [ -e "$KJ_RUN/warnings" ] || return 0
+  printf ',"warnings":[%s]' "$(awk '!seen[$0]++ && n++ < 20' "$KJ_RUN/warnings" | sed 's/[\\"]/\\&/g; s/ *$/"/; s/^/"/; $!s/$/,/')"
 }
 
 try_node() {
-  post "/v1/joins/$NODE_NAME/check" "${WARNINGS:+,\"warnings\":[$WARNINGS]}"
-  answered && WARNINGS=
+  post "/v1/joins/$NODE_NAME/check" ''
+  answered
 }
 
-report_verified() {
-  send_progress ',"step":"verified"'
+# try_report MEMBERS
+try_report() {
+  send_progress "$1$(warnings_member)"
   answered
 }
 
@@ -98,7 +105,9 @@ compare_addresses() {
 
 # Once is enough: by the time that a failed postJoin command is tried again, an admin may have changed the Node.
 verify_node() {
-  if [ ! -e "$STATE/verified" ]; then
+  if [ -n "$KJ_WITHOUT_NODE" ]; then
+    stays_up 2
+  elif [ ! -e "$STATE/verified" ]; then
     stays_up 2
     retry 'asking for the Node' try_node
     # A kubelet is Ready only once all of it has started. Without a network plugin, time has to tell.
@@ -108,9 +117,10 @@ verify_node() {
     fi
     compare_node
     if has software_verify; then software_verify; fi
-    [ -z "${WARNINGS:-}" ] || retry 'reporting warnings' try_node
-    : >"$STATE/verified"
+    touch "$KJ_RUN/warnings" && cp "$KJ_RUN/warnings" "$STATE/verified"
+  else
+    cat "$STATE/verified" >>"$KJ_RUN/warnings"
   fi
-  start_guard
-  retry 'reporting success' report_verified
+  [ -n "$KJ_WITHOUT_NODE" ] || start_guard
+  retry 'reporting success' try_report ',"step":"verified","check":"passed"'
 }

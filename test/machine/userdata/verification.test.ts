@@ -107,7 +107,9 @@ describe("the image's /etc/default/kubelet", () => {
       'events',
       '--field-selector=reason=MachineWarning',
     ])
-    for (const text of [stdout, events]) expect(text).toMatch(/firewall \(iptables\) is active.*10250\/tcp.*8472\/udp/)
+    const [{ status: record }] = await site.joins(grant)
+    for (const text of [stdout, events, record.warnings.join()])
+      expect(text).toMatch(/firewall \(iptables\) is active.*10250\/tcp.*8472\/udp/)
   })
 })
 
@@ -200,7 +202,8 @@ test('a host that preJoin renames leaves one record, and its Node names its gran
   expect(await running).toMatchObject({ status: 0 })
   expect(await names()).toEqual(['named-late'])
   const [{ status }] = await site.joins(grant)
-  expect(status.timeline.map(({ event }) => event).join()).toMatch(/,verify,.*verified$/)
+  expect(status.timeline.map(({ event }) => event).join()).toMatch(/,join,.*verified$/)
+  expect(status.check).toBe('passed')
   expect((await site.node('named-late')).metadata.labels['kubejoin.internal/grant']).toBe(grant.name)
 })
 

@@ -1,8 +1,19 @@
-import { awaitsApproval, lastActive, shownState, stepOf } from '../../../api/join-summary.ts'
+import { awaitsApproval, checkOf, lastActive, nodeNowOf, shownState, stepOf } from '../../../api/join-summary.ts'
 import type { JoinView } from '../../../api/views.ts'
 import { type Columns, describeAct, fields, relative, section, table, when } from '../../io/layout.ts'
 
 export const oldestFirst = (joins: JoinView[]) => joins.toSorted((a, b) => lastActive(a).localeCompare(lastActive(b)))
+
+export const isJoinId = (reference: string) => /^[0-9a-f]{32}$/.test(reference)
+
+const startOf = ({ timeline, createdAt }: JoinView) => timeline[0]?.at ?? createdAt
+
+/** The newest machine that has come for a name since `holder` got it, as after a re-imaging. */
+export const successorOf = (holder: JoinView, joins: JoinView[]) =>
+  joins
+    .filter((other) => other.id !== holder.id && !other.released && startOf(other) >= (holder.trustedAt ?? ''))
+    .sort((a, b) => startOf(a).localeCompare(startOf(b)))
+    .at(-1)
 
 export const JOIN_COLUMNS: Columns<JoinView> = {
   NODE: ({ nodeName }) => nodeName,
@@ -33,6 +44,8 @@ export function describeJoin(join: JoinView, namesakes: JoinView[]): string {
   const summary = fields({
     Node: join.nodeName,
     State: shownState(join),
+    Checked: checkOf(join),
+    'Node now': nodeNowOf(join),
     Join: join.id,
     Grant: join.grant,
     Source: join.source,
@@ -56,6 +69,7 @@ export function describeJoin(join: JoinView, namesakes: JoinView[]): string {
     section(heading, joins.length ? table(oldestFirst(joins), JOIN_COLUMNS) : '')
   return [
     summary,
+    section('Warnings', join.warnings?.join('\n') ?? ''),
     section('Timeline', join.timeline.map(({ at, event }) => `${at}   ${event}`).join('\n')),
     section(
       'Certificates',

@@ -3,7 +3,7 @@ import { NO_NAME } from '../../../model/join.ts'
 import { allPages, openApi } from '../../api.ts'
 import { show } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi, withReason } from '../../options.ts'
-import { describeJoin } from './describe.ts'
+import { describeJoin, isJoinId, successorOf } from './describe.ts'
 import { defineList } from './list.ts'
 import { defineWait } from './wait.ts'
 
@@ -11,9 +11,10 @@ const REFERENCE = "a node name, or a join's id"
 
 async function showJoin(reference: string, options: ApiOptions): Promise<void> {
   const api = await openApi(options)
-  const join = await api.getJoin({ join: reference })
+  const found = await api.getJoin({ join: reference })
   const named =
-    join.nodeName === NO_NAME ? [] : await allPages((page) => api.listJoins({ node: join.nodeName, ...page }))
+    found.nodeName === NO_NAME ? [] : await allPages((page) => api.listJoins({ node: found.nodeName, ...page }))
+  const join = (!isJoinId(reference) && found.trusted && successorOf(found, named)) || found
   const namesakes = named.filter(({ id }) => id !== join.id)
   await show(options, { ...join, namesakes }, () => describeJoin(join, namesakes))
 }

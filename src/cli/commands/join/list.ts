@@ -9,7 +9,7 @@ import { type ApiOptions, examples, notEmpty, withApi, withNarrowing } from '../
 import { JOIN_COLUMNS, oldestFirst } from './describe.ts'
 import { poll } from './poll.ts'
 
-type Filters = Omit<InputOf<'listJoins'>, 'failed'> & { failed?: true }
+type Filters = Omit<InputOf<'listJoins'>, 'failed' | 'warned'> & { failed?: true; warned?: true }
 
 interface Step {
   join: JoinView
@@ -56,8 +56,17 @@ async function watch(options: ApiOptions, read: () => Promise<JoinView[]>): Prom
 }
 
 async function run(options: ApiOptions & Filters & { watch?: boolean }): Promise<void> {
-  const { grant, node, state, failed, since, pass, source } = options
-  const filter: InputOf<'listJoins'> = { grant, node, state, failed: failed && 'true', since, pass, source }
+  const { grant, node, state, failed, warned, since, pass, source } = options
+  const filter: InputOf<'listJoins'> = {
+    grant,
+    node,
+    state,
+    failed: failed && 'true',
+    warned: warned && 'true',
+    since,
+    pass,
+    source,
+  }
   const api = await openApi(options)
   const read = async () => oldestFirst(await allPages((page) => api.listJoins({ ...filter, ...page })))
   if (options.watch) return watch(options, read)
@@ -73,6 +82,7 @@ export function defineList(join: Command): void {
     .option('--node <name>', 'only joins with this node name', notEmpty)
     .addOption(new Option('--state <state>', 'only joins in this state').choices(JoinState.options))
     .option('--failed', 'only joins that failed, expired or are held up')
+    .option('--warned', 'only joins whose machine warned of something')
   withApi(withNarrowing(command)).action(run)
   examples(
     command,

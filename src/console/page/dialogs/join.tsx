@@ -1,11 +1,11 @@
 // One join: its story, and its approval.
-import { awaitsApproval, shownState } from '../../../api/join-summary.ts'
+import { awaitsApproval, checkOf, nodeNowOf, shownState } from '../../../api/join-summary.ts'
 import type { JoinView } from '../../../api/views.ts'
 import { SECOND } from '../../../lib/time.ts'
 import { useAction, useLive } from '../live.ts'
 import { Dialog, Opener, Reason, Submit } from '../parts/dialog.tsx'
 import { Field, Form } from '../parts/form.tsx'
-import { Loaded, Notice } from '../parts/states.tsx'
+import { Loaded, Notice, Warnings } from '../parts/states.tsx'
 import { Badge, Done, Facts, Time } from '../parts/text.tsx'
 import { useConsole } from '../session.ts'
 import { EvictNode } from './evict.tsx'
@@ -60,10 +60,11 @@ export const ApproveButton = (join: JoinView) =>
   )
 
 function Story(join: JoinView) {
-  const { token, admitted, revoked, released, failure, clash } = join
+  const { token, admitted, revoked, released, failure, clash, warnings } = join
   return (
     <>
       {clash && <Notice tone="bad">{`The Node of this name is not this machine's: ${clash.detail}`}</Notice>}
+      <Warnings of={warnings} />
       {failure && (
         <section aria-label="Failure">
           <h3>Failure</h3>
@@ -73,6 +74,8 @@ function Story(join: JoinView) {
       <Facts
         of={{
           State: <Badge state={shownState(join)} />,
+          Checked: checkOf(join),
+          'Node now': nodeNowOf(join),
           ...originOf(join),
           'Approval code': awaitsApproval(join) && !join.role && join.code,
           Token: token && `${token.id}, ${join.pinned ? 'pinned' : 'not pinned'}${token.deletedAt ? ', deleted' : ''}`,

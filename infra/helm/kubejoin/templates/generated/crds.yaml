@@ -1136,6 +1136,22 @@ spec:
                 failure:
                   description: Why the join failed or is held up, with the last lines of output.
                   type: string
+                check:
+                  description: "The machine's own check of its Node: that the node software stays up, and that the Node is as the grant says. Absent or `none` if the machine makes no check."
+                  type: string
+                  enum:
+                    - pending
+                    - passed
+                    - failed
+                    - none
+                warnings:
+                  description: What the machine found wrong, but could join with.
+                  type: array
+                  items:
+                    type: string
+                passRefused:
+                  description: The service made this record, for a machine whose pass it refused.
+                  type: boolean
                 token:
                   type: object
                   required:
