@@ -11,7 +11,9 @@ import rpm from './os/rpm.sh'
 import system from './os/system.sh'
 import trust from './os/trust.sh'
 import address from './resident/address.sh'
+import certificate from './resident/certificate.sh'
 import clusterData from './resident/cluster-data.sh'
+import complaints from './resident/complaints.sh'
 import files from './resident/files.sh'
 import http from './resident/http.sh'
 import owner from './resident/owner.sh'
@@ -30,6 +32,7 @@ import helpers from './steps/helpers.sh'
 import host from './steps/host.sh'
 import join from './steps/join.sh'
 import kernel from './steps/kernel.sh'
+import log from './steps/log.sh'
 import main from './steps/main.sh'
 import node from './steps/node.sh'
 import requirements from './steps/requirements.sh'
@@ -82,7 +85,21 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target,
   const proof = stub.spec.proof && proofStep(stub.spec.proof, clusterId)
   const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
   const steps = [
-    ...[resume, owner, clusterData, resident, rival, copies, requirements, swap, address, verify],
+    ...[
+      resume,
+      owner,
+      clusterData,
+      certificate,
+      complaints,
+      log,
+      resident,
+      rival,
+      copies,
+      requirements,
+      swap,
+      address,
+      verify,
+    ],
     ...[http, helpers, units, service, state, failure, packages, host, node, join],
     ...[system, repositories, apt, rpm, trust, kernel, mirrors],
     ...[admission, hardware, registries, files, secretFiles],
@@ -99,7 +116,20 @@ export async function renderScript(cluster: Cluster, stub: Stub, target: Target,
 
 /** The script that replaces a joined machine's guard and reset. It holds no pass, and only the variables that it names. */
 export async function renderGuardScript(cluster: Cluster, stub: Stub, target: Target, software: NodeSoftware) {
-  const steps = [resume, owner, resident, http, helpers, state, files, secretFiles, software.script, start, guardAction]
+  const steps = [
+    resume,
+    owner,
+    certificate,
+    resident,
+    http,
+    helpers,
+    state,
+    files,
+    secretFiles,
+    software.script,
+    start,
+    guardAction,
+  ]
   const named = new Set(steps.join('\n').match(/(?<=\$\{?)KJ_\w+/g))
   const variables = { ...(await readVariables(cluster, stub, target)), ...residentVariables(software) }
   return assemble(

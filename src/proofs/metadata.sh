@@ -2,20 +2,15 @@
 
 # metadata METHOD PATH HEADER leaves the answer in $KJ_RUN/proof. It uses no proxy and follows no redirect.
 metadata() {
-  metadata_url=$KJ_METADATA_URL$2
-  : >"$KJ_RUN/proof-headers"
   if [ "$HTTP_CLIENT" = curl ]; then
-    printf 'header = "%s"\n' "$3" | curl -q -gsS -K - -X "$1" --noproxy '*' --connect-timeout 5 -m 20 \
-      -D "$KJ_RUN/proof-headers" -o "$KJ_RUN/proof" "$metadata_url" || return 1
+    http "$KJ_METADATA_URL$2" '' "$3" '' -X "$1" --noproxy '*' --connect-timeout 5 -m 20
   else
-    printf 'header = %s\n' "$3" >"$KJ_RUN/proof-request"
-    LC_ALL=C timeout 20 "$HTTP_CLIENT" --config "$KJ_RUN/proof-request" -S -t 1 --method "$1" --no-proxy \
-      --max-redirect 0 -O "$KJ_RUN/proof" "$metadata_url" 2>"$KJ_RUN/proof-headers" ||
-      case $? in 6 | 8) ;; *) no_proof "cannot reach $KJ_METADATA_URL" || return ;; esac
+    http "$KJ_METADATA_URL$2" '' "$3" '' --method "$1" --no-proxy --connect-timeout 5 --read-timeout 20
   fi
-  metadata_status=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$KJ_RUN/proof-headers" | tail -n 1)
-  metadata_fault="the metadata service answered HTTP $metadata_status for ${2%%\?*}"
-  case $metadata_status in
+  [ -n "$HTTP_STATUS" ] || no_proof "cannot reach $KJ_METADATA_URL: $HTTP_ERROR" || return
+  cp "$HTTP_DIR/answer" "$KJ_RUN/proof"
+  metadata_fault="the metadata service answered HTTP $HTTP_STATUS for ${2%%\?*}"
+  case $HTTP_STATUS in
     200) ;;
     # Azure gives 404 and 410 while a new identity is on its way.
     404 | 408 | 410 | 429 | 5??) no_proof "$metadata_fault. $metadata_fix" ;;

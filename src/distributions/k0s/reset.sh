@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# The part of kubejoin-reset for k0s. `k0s reset` would also delete the images that the machine was built with.
+# The part of kubejoin-node for k0s. `k0s reset` would also delete the images that the machine was built with.
 
 K0S=/var/lib/k0s KEPT=
+NODE_KUBECONFIG=$K0S/kubelet.conf
 
 control_plane_data() {
   existing "$K0S/pki/ca.key" "$K0S/etcd/member" "$K0S/db/state.db"

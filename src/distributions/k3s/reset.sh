@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# The part of kubejoin-reset for k3s and RKE2. Their own uninstallers would also delete the program and its images.
+# The part of kubejoin-node for k3s and RKE2. Their own uninstallers would also delete the program and its images.
 
 AGENT=/var/lib/rancher/$KJ_SOFTWARE/agent SERVER=/var/lib/rancher/$KJ_SOFTWARE/server CONFIG=/etc/rancher/$KJ_SOFTWARE
+NODE_KUBECONFIG=$AGENT/kubelet.kubeconfig
 SERVER_SETTINGS=$CONFIG/config.yaml.d/51-kubejoin-server.yaml
 if [ "$KJ_SOFTWARE" = k3s ]; then SERVER_UNIT=k3s.service; else SERVER_UNIT=$KJ_SOFTWARE-server.service; fi
 # Backups of the cluster.

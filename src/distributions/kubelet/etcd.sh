@@ -4,7 +4,7 @@
 
 # etcd_request URL METHOD JSON
 etcd_request() {
-  curl -q -gfsS --noproxy '*' --connect-timeout 5 -m 15 --cacert "$ETCD_CA" --cert "$ETCD_CLIENT.crt" \
+  run_curl -f --noproxy '*' --connect-timeout 5 -m 15 --cacert "$ETCD_CA" --cert "$ETCD_CLIENT.crt" \
     --key "$ETCD_CLIENT.key" -d "$3" "$1/v3/cluster/member/$2"
 }
 

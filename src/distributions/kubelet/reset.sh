@@ -1,5 +1,14 @@
-# shellcheck shell=sh disable=SC2154
-# The part of kubejoin-reset for kubeadm and the plain kubelet.
+# shellcheck shell=sh disable=SC2154,SC2034
+# The part of kubejoin-node for kubeadm and the plain kubelet.
+
+NODE_KUBECONFIG=/etc/kubernetes/kubelet.conf
+
+# A flag wins over the configuration, as it does for the kubelet.
+runtime_socket() {
+  for settings in "/proc/$(systemctl show -p MainPID --value kubelet)/cmdline" /var/lib/kubelet/kubeadm-flags.env /var/lib/kubelet/config.yaml; do
+    grep -aEios 'container-?runtime-?endpoint[=: "]+unix://[[:alnum:]/._-]+' "$settings" | sed -n '$s|.*unix://||p' | grep . && return
+  done
+}
 
 remove_containers() {
   if has crictl && timeout 120 crictl rmp --force --all; then return 0; fi

@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# The part of kubejoin-reset for MicroK8s, which becomes a cluster of its own again.
+# The part of kubejoin-node for MicroK8s, which becomes a cluster of its own again.
 
 MICROK8S_DATA=/var/snap/microk8s/current
+NODE_KUBECONFIG=$MICROK8S_DATA/credentials/kubelet.config
 LOCKS=$MICROK8S_DATA/var/lock BACKEND=$MICROK8S_DATA/var/kubernetes/backend
 VOLUMES=/var/snap/microk8s/common/default-storage KEPT=
 

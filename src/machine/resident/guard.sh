@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # Keeps two machines from acting as one node, and a node working after its join. /etc/kubejoin/node has its settings.
 
-USAGE="Usage: sh $GUARD COMMAND
+GUARD_USAGE="Usage: sh $GUARD COMMAND
   boot     once at each boot, before user-data and the node software run
   start    before each start of the node software, which does not start if this exits with $HELD
   resume   the same, for a machine whose user-data gives it this node's name
@@ -68,9 +68,13 @@ must_wait() {
 }
 
 # A stub of any release exits while it finds the mark of its join. Without the mark it goes on to the script.
-set_marks_aside() {
+hide_marks() {
   mkdir -p "$STATE/held"
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec mv -f {} "$STATE/held" \;
+}
+
+set_marks_aside() {
+  hide_marks
   # A new instance has user-data of its own, so the stub that its original saved must not run. One that it saves later stays.
   [ -n "$NEW_INSTANCE" ] && [ "$(cat "$STATE/copy" 2>/dev/null)" != "$THIS_INSTANCE" ] || return 0
   echo "$THIS_INSTANCE" >"$STATE/copy"
@@ -121,21 +125,25 @@ may_start() (
     exit "$HELD"
   fi
   let_start
+  # Only the script can get the node a new certificate.
+  ! certificate_has_expired || hide_marks
   exit 0
 )
 
-set -f
-misses=0
-load_node || exit 0
-case ${1:-} in
-  boot) may_start boot && follow_address || : ;;
-  start)
-    # The pause keeps a unit that restarts at once within systemd's limit, so that it goes on asking.
-    may_start start || { status=$? && sleep 3 && exit "$status"; }
-    turn_swap_off_if_refused
-    ;;
-  resume) may_start resume ;;
-  accept) compare_with_owner && accept ;;
-  watch) watch_address ;;
-  *) echo "$USAGE" >&2 && exit 2 ;;
-esac
+run_guard() {
+  set -f
+  misses=0
+  load_node || exit 0
+  case ${1:-} in
+    boot) may_start boot && follow_address || : ;;
+    start)
+      # The pause keeps a unit that restarts at once within systemd's limit, so that it goes on asking.
+      may_start start || { status=$? && sleep 3 && exit "$status"; }
+      turn_swap_off_if_refused
+      ;;
+    resume) may_start resume ;;
+    accept) compare_with_owner && accept ;;
+    watch) watch_address ;;
+    *) echo "$GUARD_USAGE" >&2 && exit 2 ;;
+  esac
+}

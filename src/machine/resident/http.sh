@@ -11,6 +11,26 @@ find_http_client() {
   fi
 }
 
+# Runs curl, whose output must be a pipe. AppArmor may forbid curl to open our files, so it gets each through a pipe too.
+run_curl() (
+  ca=/dev/null cert=/dev/null key='' config=/dev/null body=/dev/null option=
+  for word in "$@"; do
+    shift
+    case $option in
+      --cacert) ca=$word word=/dev/fd/4 ;;
+      --cert) cert=$word word=/dev/fd/5 && set -- "$@" "$word" --key && word=/dev/fd/6 ;;
+      --key) key=$word word=/dev/fd/6 ;;
+      -K) config=$word word=/dev/fd/7 ;;
+      --data-binary) body=$(printf %s "$word" | cut -c 2-) word=@- ;;
+    esac
+    option=$word
+    set -- "$@" "$word"
+  done
+  [ -n "$key" ] || key=$cert
+  # shellcheck disable=SC2002 # a redirection would give curl the file itself
+  cat "$ca" | { cat "$cert" | { cat "$key" | { cat "$config" | { cat "$body" | curl -q -gsS "$@"; } 7<&0; } 6<&0; } 5<&0; } 4<&0
+)
+
 # http URL CA_FILE HEADER_LINES BODY_FILE [CLIENT_FLAG...], of which all but the first may be empty.
 # Sets HTTP_STATUS (empty without an answer) and HTTP_ERROR, and leaves the answer in $HTTP_DIR/answer, which is $KJ_RUN/answer in a step.
 http() {
@@ -25,8 +45,9 @@ http() {
     # Naming a directory that holds no hashed certificates keeps the system's CAs out.
     [ -z "$http_ca" ] || set -- "$@" --cacert "$http_ca" --capath "$HTTP_DIR"
     [ -z "$http_body" ] || set -- "$@" --data-binary "@$http_body"
-    HTTP_ERROR=$(curl -q -gsS -K "$HTTP_DIR/request" --connect-timeout 10 -m 90 -D "$HTTP_DIR/headers" \
-      -o "$HTTP_DIR/answer" "$@" "$http_url" 2>&1) || : >"$HTTP_DIR/headers"
+    { { run_curl -K "$HTTP_DIR/request" --connect-timeout 10 -m 90 -D /dev/stderr "$@" "$http_url" ||
+      echo "curl: (status $?)" >&2; } | cat >"$HTTP_DIR/answer"; } 2>&1 | cat >"$HTTP_DIR/headers"
+    ! HTTP_ERROR=$(grep -m 1 '^curl: (' "$HTTP_DIR/headers") || : >"$HTTP_DIR/headers"
   else
     mkdir -p "$HTTP_DIR/none"
     [ -z "$http_ca" ] || set -- "$@" --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"

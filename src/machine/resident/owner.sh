@@ -4,6 +4,7 @@
 GUARD=/etc/kubejoin/guard
 OWNER_RECORD=/etc/kubejoin/owner
 NODE_RECORD=/etc/kubejoin/node
+RUN_LOG=/var/log/kubejoin.log
 GUARD_CA=/etc/kubejoin/cluster-ca.pem
 # The guard's exit status when the node software must not start. Any other failure of the guard stops nothing.
 HELD=75

@@ -1,30 +1,29 @@
-// The two programs that the script leaves on a machine. Neither holds a secret, or calls the service.
+// The program that the script leaves on a machine. It holds no secret, and never calls the service.
 import type { NodeSoftware } from '../../distributions/types.ts'
-import { assignments, type Variables, withoutFileWaivers } from '../../lib/shell.ts'
+import { type Variables, withoutFileWaivers } from '../../lib/shell.ts'
 import address from './address.sh'
+import certificate from './certificate.sh'
 import clusterData from './cluster-data.sh'
+import complaints from './complaints.sh'
 import datastore from './datastore.sh'
 import files from './files.sh'
 import guard from './guard.sh'
 import http from './http.sh'
+import node from './node.sh'
 import owner from './owner.sh'
 import reset from './reset.sh'
 import resume from './resume.sh'
 import rival from './rival.sh'
+import status from './status.sh'
 import upkeep from './upkeep.sh'
 
-const program = (...parts: string[]) => withoutFileWaivers(['#!/bin/sh', ...parts].join('\n')).trim()
-
 export const residentVariables = (software: NodeSoftware): Variables => ({
-  KJ_GUARD: program(resume, owner, clusterData, http, rival, address, upkeep, guard),
-  KJ_RESET: program(
-    assignments({ KJ_SOFTWARE: software.name }),
-    resume,
-    owner,
-    clusterData,
-    files,
-    datastore,
-    software.resetScript,
-    reset,
-  ),
+  KJ_RESIDENT: withoutFileWaivers(
+    [
+      ...[resume, owner, clusterData, certificate, complaints, http],
+      ...[rival, address, upkeep, guard],
+      ...[files, datastore, software.resetScript, reset],
+      ...[status, node],
+    ].join('\n'),
+  ).trim(),
 })

@@ -1,5 +1,5 @@
 # shellcheck shell=sh disable=SC2154
-# kubejoin-reset. ../script/README.md says what the node software's part defines.
+# kubejoin-reset. ../README.md says what the node software's part defines.
 
 USAGE="Usage: kubejoin-reset [--force]
 Undoes this machine's join: stops its pods and $KJ_SOFTWARE, and deletes the node's credentials, the values that came from
@@ -8,7 +8,7 @@ not delete the Node. A control-plane node first leaves its datastore. If it cann
   --force  delete the control plane's data and keys even then"
 
 fail() {
-  printf 'kubejoin-reset: %s\n' "$1" >&2
+  printf '%s: %s\n' "$PROGRAM" "$1" >&2
   exit 1
 }
 
@@ -50,6 +50,18 @@ remove_kubelet_state() {
   rm -f "$1/cpu_manager_state" "$1/memory_manager_state" "$1/device-plugins/kubelet_internal_checkpoint"
 }
 
+# The bridge plugin starts no pod while its bridge has an address of an earlier range, and the next join gets another range.
+remove_pod_network() {
+  # Network plugins keep the node's name and a token of its own.
+  rm -rf /var/lib/cni/networks /var/lib/cni/results /var/lib/calico/nodename /etc/cni/net.d/*kubeconfig
+  for link in cni0 kube-bridge flannel.1 flannel-v6.1; do
+    # Containers that are not pods may use a bridge of that name.
+    if [ "$link" = cni0 ] && [ ! -e /run/flannel/subnet.env ] && ip -o link show master cni0 2>/dev/null | grep -q .; then continue; fi
+    ip link delete "$link" 2>/dev/null || :
+  done
+  rm -f /run/flannel/subnet.env
+}
+
 reset_machine() {
   copy=
   if is_copy; then copy=yes; fi
@@ -58,8 +70,7 @@ reset_machine() {
   rm -f "$STATE/machine-key"
   software_leave
   [ -z "$CONTROL_PLANE" ] || remove_control_plane
-  # Network plugins keep the node's name and a token of its own.
-  rm -rf /var/lib/cni/networks /var/lib/cni/results /var/lib/calico/nodename /etc/cni/net.d/*kubeconfig
+  remove_pod_network
   remove_guard
   rm -rf "$STATE"/joined-* "$STATE/done" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name"
   systemctl daemon-reload
@@ -88,39 +99,42 @@ say_outcome() {
     echo "kubejoin-reset: the grant's commands had values from Secrets. Before you copy its disk, delete whatever they saved."
 }
 
-set -eu
-PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin:/snap/bin
-MODE=$*
-case $MODE in
-  '' | --force) ;;
-  # From the script, which holds the lock and has a join of its own to go on with. It sees to the secrets itself.
-  --before-join)
-    reset_machine
-    exit
-    ;;
-  # From the script too, once it has taken the member of a failed join out of the datastore.
-  --undo-member)
-    CONTROL_PLANE=yes
-    software_leave
-    remove_control_plane
-    exit
-    ;;
-  -h | --help) echo "$USAGE" && exit ;;
-  *) echo "$USAGE" >&2 && exit 2 ;;
-esac
-[ "$(id -u)" -eq 0 ] || fail "this must run as root. Use: sudo $0"
-# A grant's onFailure command runs under the lock of a join that is over.
-if [ -d "$STATE" ] && [ -z "${KUBEJOIN_FAILURE:-}" ] && has flock; then
-  exec 9>>"$STATE/lock"
-  flock -w 3 9 || fail 'a join is running on this machine. Wait for it, or end it with: systemctl stop kubejoin-resume cloud-final'
-fi
-reset_machine 9>&-
-commands_had_secrets=$(grep -s '^env\.' "$FILE_RECORDS/wanted") || :
-forget_secrets 9>&-
-disable_ignition_unit
-for unit in kubejoin-start.service kubejoin-resume.service; do
-  rm -f "/etc/systemd/system/$unit" "/etc/systemd/system/multi-user.target.wants/$unit"
-done
-rm -rf "$STATE"
-say_outcome
-[ -n "$copy" ] || echo "kubejoin-reset: if the cluster still has its Node, free the name with: kubejoin node replace ${OWNER_NODE:-NAME}"
+run_reset() {
+  set -eu
+  MODE=$*
+  case $MODE in
+    '' | --force) ;;
+    # From the script, which holds the lock and has a join of its own to go on with. It sees to the secrets itself.
+    --before-join)
+      reset_machine
+      exit
+      ;;
+    # From the script too, once it has taken the member of a failed join out of the datastore.
+    --undo-member)
+      CONTROL_PLANE=yes
+      software_leave
+      remove_control_plane
+      exit
+      ;;
+    -h | --help) echo "$USAGE" && exit ;;
+    *) echo "$USAGE" >&2 && exit 2 ;;
+  esac
+  need_root
+  # A grant's onFailure command runs under the lock of a join that is over.
+  if [ -d "$STATE" ] && [ -z "${KUBEJOIN_FAILURE:-}" ] && has flock; then
+    exec 9>>"$STATE/lock"
+    flock -w 3 9 || fail 'a join is running on this machine. Wait for it, or end it with: systemctl stop kubejoin-resume cloud-final'
+  fi
+  reset_machine 9>&-
+  commands_had_secrets=$(grep -s '^env\.' "$FILE_RECORDS/wanted") || :
+  forget_secrets 9>&-
+  disable_ignition_unit
+  for unit in kubejoin-start.service kubejoin-resume.service; do
+    rm -f "/etc/systemd/system/$unit" "/etc/systemd/system/multi-user.target.wants/$unit"
+  done
+  rm -rf "$STATE"
+  # The log of a join whose onFailure command runs this is all that explains the failure.
+  [ -n "${KUBEJOIN_FAILURE:-}" ] || rm -f "$RUN_LOG"
+  say_outcome
+  [ -n "$copy" ] || echo "kubejoin-reset: if the cluster still has its Node, free the name with: kubejoin node replace ${OWNER_NODE:-NAME}"
+}

@@ -4,15 +4,15 @@
 
 GUARD_RUN=/run/kubejoin-guard
 
-# read_as_node PATH leaves the API server's answer in $HTTP_DIR/answer.
+# read_as_node PATH [SECONDS] leaves the API server's answer in $HTTP_DIR/answer.
 read_as_node() {
   node_certificate=${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}
   node_key=${node_certificate%.crt}.key
   [ -e "$node_key" ] || node_key=$node_certificate
   if [ "$HTTP_CLIENT" = curl ]; then
-    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --cert "$node_certificate" --key "$node_key" -m 3
+    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --cert "$node_certificate" --key "$node_key" -m "${2:-3}"
   else
-    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --certificate "$node_certificate" --private-key "$node_key" --connect-timeout 3 --read-timeout 3
+    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --certificate "$node_certificate" --private-key "$node_key" --connect-timeout "${2:-3}" --read-timeout "${2:-3}"
   fi
 }
 

@@ -96,12 +96,6 @@ changed_since() {
   [ -n "$(find "$2" -newer "$1" 2>/dev/null)" ]
 }
 
-# The name is the last part of the certificate's subject, and the next byte there reads as "0".
-credential_holder() {
-  one_line_certificates "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" 2>/dev/null | head -n 1 | base64 -d |
-    LC_ALL=C tr -c 'a-z0-9:.-' '\n' | sed -n 's/^.*system:node:\(.*\)0$/\1/p' | head -n 1
-}
-
 # A disk that joined by hand, or under a release without the guard, has no record of its machine. It may be a copy if its
 # certificate names another host, and the machine id or the instance is newer than its join.
 refuse_unrecorded_copy() {

@@ -96,6 +96,7 @@ on_exit() {
   trap '' HUP INT TERM PIPE
   exec >&3 2>&3
   stop_background
+  log_step_output
   POWER_OFF=
   if [ "$exit_status" -ne 0 ]; then
     if [ -z "$INTERRUPTED" ] && ! is_shutting_down; then

@@ -8,6 +8,7 @@ has() {
 # Descriptor 3 is the console, wherever a step's own output goes.
 say() {
   printf 'kubejoin: %s\n' "$1" >&3
+  [ -z "${SAY_TO:-}" ] || printf 'kubejoin: %s\n' "$1" >>"$SAY_TO" || :
 }
 
 # The cause goes to a file, so that it survives a subshell.
@@ -58,7 +59,8 @@ within() {
 fetch_file() {
   if [ "$HTTP_CLIENT" = curl ]; then
     case $1 in https:*) fetch_schemes='=https' ;; *) fetch_schemes='=http,https' ;; esac
-    curl -q -gfsSL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 -o "$2" "$1" 2>&1
+    ! { { run_curl -fL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 "$1" || echo 'curl failed' >&2; } |
+      cat >"$2"; } 2>&1 | grep -m 1 .
   else
     fetch_said=$(LC_ALL=C timeout 1800 "$HTTP_CLIENT" -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
       { printf '%s\n' "$fetch_said" | grep . | tail -n 1 && false; }

@@ -75,7 +75,7 @@ run_commands() {
     command_number=$((command_number + 1))
     command_done=$STATE/done/$1-$command_number
     [ ! -e "$command_done" ] || continue
-    : >"$KJ_RUN/log"
+    begin_step_output
     run_command "$(printf '%s' "$encoded" | base64 -d)" || fail "$1 command $command_number exited with status $?"
     : | write_file "$command_done" 600
     ! is_shutting_down || { refund_boot && exit 1; }

@@ -7,11 +7,11 @@ step() {
     say "would $2"
     return
   fi
+  begin_step_output
   STEP=$1
   echo "$STEP" >"$KJ_RUN/step"
   say "$2"
   shift 2
-  : >"$KJ_RUN/log"
   "$@" >>"$KJ_RUN/log" 2>&1
 }
 
@@ -58,6 +58,7 @@ start() {
   # Secrets pass through these, and a file keeps its mode when it is written again.
   mkdir "$SERVICE_DIR" "$KJ_RUN/reporter"
   (umask 077 && cd "$KJ_RUN" && touch log secrets answer request service/answer service/body service/request reporter/body reporter/request)
+  open_log
   keep_secret "$KJ_PASS"
   keep_secret "$KJ_PROXY_PASSWORD"
   # Until the machine's own key is loaded, this one lets it report a refusal.

@@ -1,20 +1,29 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Installing kubejoin-reset and the guard.
+# Installing kubejoin-node, which is also kubejoin-reset and the guard.
 
-# Sets RESET.
+# Sets RESET and NODE_PROGRAM.
 place_reset() {
   for RESET in /usr/local/sbin/kubejoin-reset /opt/bin/kubejoin-reset /etc/kubejoin/kubejoin-reset; do
     mkdir -p "${RESET%/*}" 2>/dev/null && [ -w "${RESET%/*}" ] && break
   done
+  NODE_PROGRAM=${RESET%/*}/kubejoin-node
+}
+
+# A machine that joined by other means has no settings of the guard's, so the program holds those that it always needs.
+resident_program() {
+  echo '#!/bin/sh'
+  print_variables RESET KJ_SOFTWARE SOFTWARE_UNIT SOFTWARE_CREDENTIAL SOFTWARE_CERTIFICATE SOFTWARE_CA
+  printf '%s\n' "$KJ_RESIDENT"
 }
 
 install_reset() {
   adopt_old_secrets
-  update_file "$RESET" 755 "$KJ_RESET"
+  update_file "$NODE_PROGRAM" 755 "$(resident_program)"
+  [ -L "$RESET" ] || ln -sf kubejoin-node "$RESET"
 }
 
 write_guard() {
-  update_file "$GUARD" 644 "$KJ_GUARD"
+  update_file "$GUARD" 644 "$(resident_program)"
   update_file "$GUARD_CA" 644 "$KJ_CLUSTER_CA"
   update_file /etc/systemd/system/kubejoin-guard.service 644 "[Unit]
 Description=Keep the node's identity and address right

@@ -14,10 +14,6 @@ load_machine_key() {
   keep_secret "$MACHINE_KEY"
 }
 
-one_line_certificates() {
-  tr -d '\r' <"$1" | awk '/BEGIN CERTIFICATE/ { body = ""; next } /END CERTIFICATE/ { print body } { body = body $1 }'
-}
-
 # One certificate in common is enough: a bundle changes while a CA is rotated.
 is_in_this_cluster() {
   [ -s "${SOFTWARE_CA:-}" ] || return 0
@@ -71,8 +67,9 @@ stop_if_joined() {
   [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
     fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
   refuse_unrecorded_copy
+  confirmed=$(sh "$NODE_PROGRAM" confirm-joined "$KJ_GRANT" 2>&1 3>&- 9>&-) || fail "$confirmed"
   mark_joined
-  say 'this machine has already joined'
+  say "$confirmed"
   exit 0
 }
 

@@ -6,11 +6,29 @@ stop() {
   exit 1
 }
 
+# Prints which way the last request went, and what answered it.
+trace() {
+  host=$(echo "$KJ_URL" | sed 's|.*://||; s|/.*||; s|:[0-9]*$||')
+  proxy=$(printenv https_proxy HTTPS_PROXY | sed 's|^.*@||; s|^.*://||; q')
+  for exempt in $(printenv no_proxy NO_PROXY | tr ',*' ' .' | sed 's/^\.*//; s/ \.*/ /g'); do
+    case .$host in *."$exempt") proxy= ;; esac
+  done
+  if [ -n "$proxy" ]; then
+    printf 'It went through the proxy %s.' "$proxy"
+  else
+    printf 'It went directly to %s.' "$(getent hosts "$host" | sed 's/ .*//; q' | grep . || echo "$host")"
+  fi
+  { grep -Ei '^ *(server|via|location|cf-mitigated):' "$HTTP_DIR/headers"; grep -aio -m 1 '<title>[^<]*' "$HTTP_DIR/answer"; } |
+    sed 's/^ *//; s/^<[^>]*>/title: /; s/?.*//' | tr -d '\r' | tr '\n' ';' | tr -cd ' -~' | cut -c 1-300 | sed 's/^./ The answer had: &/'
+}
+
 exec </dev/null
 # A machine id that is newer than the mark may be a clone's, which the script can tell.
 if [ -e "$KJ_JOINED" ] && [ -z "$(find /etc/machine-id -newer "$KJ_JOINED")" ]; then
-  echo 'kubejoin: this machine has already joined'
-  exit 0
+  # The script mends an expired certificate (3), and installs this program where it is missing (127).
+  found=$(env PATH="$PATH:/usr/local/sbin:/opt/bin:/etc/kubejoin" kubejoin-node confirm-joined 2>&1) && checked=0 || checked=$?
+  [ "$checked" -gt 125 ] || printf 'kubejoin: %s\n' "$found"
+  [ "$checked" -gt 1 ] || exit "$checked"
 elif [ "$0" = "$STATE/resume" ]; then
   # The boot is counted first, as nothing may run after a reset or a power cut.
   echo >>"$STATE/boots"
@@ -36,11 +54,11 @@ while :; do
   case $HTTP_STATUS:$title in
     200:script | *:'refusal, final') break ;;
     *:'refusal, passing') reason=$(sh "$HTTP_DIR/answer" 2>&1 | cut -d' ' -f2-) ;;
-    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | sed 's|://[^/ ]*@|://|; q') (this machine's clock says $(date -u))" ;;
-    200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script" ;;
+    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | sed 's|://[^/ ]*@|://|; q') (this machine's clock says $(date -u)). $(trace)" ;;
+    200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script. $(trace)" ;;
     # wget drops the body of a 401.
-    401:*) stop "invalid_pass: $KJ_URL does not accept this pass. Render the user-data again." ;;
-    *) stop "$KJ_URL answered HTTP $HTTP_STATUS, but not as kubejoin does. Check the URL and any proxy." ;;
+    401:*) stop "invalid_pass: $KJ_URL does not accept this pass. Render the user-data again. $(trace)" ;;
+    *) stop "$KJ_URL answered HTTP $HTTP_STATUS, but not as kubejoin does. Check the URL and any proxy. $(trace)" ;;
   esac
   [ "$(now)" -lt "$deadline" ] || stop "gave up: $reason"
   printf 'kubejoin: will try again: %s\n' "$reason" >&2

@@ -45,6 +45,27 @@ describe('a failure', () => {
     expect(site.asked).toEqual([])
   })
 
+  test.each([
+    ['curl', ''],
+    ['wget', withoutCurl],
+  ])('before the script is fetched says which way %s went, and what answered', async (_client, prefix) => {
+    const grant = await site.grant()
+    const page = '<html><title>Just a \x1b[2Jmoment</title>'
+    site.intercept(
+      () => (response) => response.writeHead(403, { server: 'wall', 'cf-mitigated': 'challenge' }).end(page),
+    )
+    const said = async (proxy: string) =>
+      (await runStub(grant, `rm -rf /root/bin; ${prefix} ${proxy} KUBEJOIN_WAIT=0`)).stdout
+    const proxy = 'https_proxy=http://rack:hunter2@192.0.2.1:9'
+
+    expect(await said(`${proxy} no_proxy=.example.com,192.0.2.1`)).toContain(
+      'It went directly to 192.0.2.1. The answer had: server: wall;cf-mitigated: challenge;title: Just a [2Jmoment',
+    )
+    const throughProxy = await said(proxy)
+    expect(throughProxy).toMatch(/cannot reach .* It went through the proxy 192\.0\.2\.1:9\./)
+    expect(throughProxy).not.toContain('hunter2')
+  })
+
   test('that passes is retried: 503s, a cut script, a lost answer', async () => {
     const grant = await site.grant()
     const faults = {

@@ -142,7 +142,7 @@ describe('a join', () => {
 })
 
 describe('another run', () => {
-  test('at once or on a joined machine exits 0: its own stub without the network, any other without a token', async () => {
+  test("at once or on a joined machine changes nothing: its own stub exits 0 without the service, and another grant's says how to move it", async () => {
     const [grant, other] = [await site.grant(), await site.grant()]
     expect(await Promise.all([runStub(grant), runStub(grant)])).toMatchObject([{ status: 0 }, { status: 0 }])
     expect(await site.joins(grant)).toHaveLength(1)
@@ -150,8 +150,9 @@ describe('another run', () => {
 
     expect(await runStub(grant)).toMatchObject({ status: 0, stdout: expect.stringContaining('already joined') })
     expect(site.asked).toEqual([])
-    expect(await runStub(other)).toMatchObject({ status: 0, stdout: expect.stringContaining('already joined') })
-    expect(site.asked).toEqual(['/v1/join'])
+    const move = `of grant ${grant.name}, and was left as it is. To move it, an admin runs: kubejoin node adopt ${grant.name} --grant ${other.name}`
+    expect(await runStub(other)).toMatchObject({ status: 1, stdout: expect.stringContaining(move) })
+    expect(await site.tokens(other)).toEqual([])
 
     await machine.run('kubeadm reset --force')
     expect(await runStub(other)).toMatchObject({

@@ -19,10 +19,10 @@ const render = async (format: string, changes = {}) =>
   (await renderUserData(format, { ...stub, ...changes }, {}, undefined)).userData
 
 describe.each(['pass', 'curl', 'sh', 'cloud-config', 'mime'])('the %s format', (format) => {
-  test('fits in 8 KB with a CA, and holds nothing that a template would expand', async () => {
+  test('fits in 12 KB with a CA, and holds nothing that a template would expand', async () => {
     const userData = await render(format, { urlCA: `{{ a comment }}\r\n${urlCA.replaceAll('\n', '\r\n')}` })
     expect(userData).toContain(stub.pass)
-    expect(Buffer.byteLength(userData)).toBeLessThan(8000)
+    expect(Buffer.byteLength(userData)).toBeLessThan(12_000)
     expect(userData).not.toMatch(/\$\{|%\{|\{\{|\{%|\{#|\r/)
   })
 

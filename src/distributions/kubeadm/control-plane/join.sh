@@ -30,7 +30,7 @@ try_deleting_node() {
   [ -s /etc/kubernetes/admin.conf ] || return 0
   for part in certificate key; do sed -n "s/^ *client-$part-data: //p" /etc/kubernetes/admin.conf | base64 -d; done |
     write_file "$KJ_RUN/admin.pem" 600
-  REASON=$(curl -q -gsS -m 15 --cacert "$KJ_RUN/cluster-ca.pem" --cert "$KJ_RUN/admin.pem" -X DELETE -o /dev/null \
+  REASON=$(run_curl -m 15 --cacert "$KJ_RUN/cluster-ca.pem" --cert "$KJ_RUN/admin.pem" -X DELETE -o /dev/null \
     -w '%{http_code}' "$KJ_API_ENDPOINT/api/v1/nodes/$NODE_NAME" 2>&1)
   case $REASON in 20? | 404) ;; *) return 1 ;; esac
 }
