@@ -1453,6 +1453,12 @@ components:
         passId: {type: string}
         keyId: {type: string, description: The key that signed the pass.}
         source: {type: string, description: The address that the machine called from.}
+        userData:
+          type: object
+          properties:
+            url: {type: string, description: The service's address.}
+            ca: {type: string, description: "The start of the SHA-256 fingerprint of the service's CA, or `public`."}
+          description: The address and the CA in the machine's user-data. They are not verified.
         serial: {type: string, description: The serial number that the machine gave. It is not verified.}
         uuid: {type: string, description: The system UUID that the machine gave. It is not verified.}
         macs:
@@ -1887,13 +1893,24 @@ components:
             properties:
               passId: {type: string}
               grant: {type: string}
-              standing: {type: string, enum: [works, frozen, paused, spent, expired, invalid, revoked, rotated, retired, damaged, foreign]}
+              standing: {type: string, enum: [works, stranded, frozen, paused, spent, expired, invalid, revoked, rotated, retired, damaged, foreign]}
               detail: {type: string}
               dangerous: {type: boolean, description: "It works, or may work, until the grant is revoked or rotated."}
               worksUntil:
                 anyOf:
                 - {type: string, format: date-time}
                 - {type: string, enum: [never]}
+              destinations:
+                type: array
+                items:
+                  type: object
+                  properties:
+                    url: {type: string}
+                    ca: {type: string, description: As in a join's `userData`. Absent where the image's own CAs decide.}
+                    standing: {type: string, enum: [current, earlier, unknown-address, untrusted, no-answer, unchecked], description: The service has just answered user-data that is `current` or `earlier`.}
+                    detail: {type: string}
+                  required: [url, standing, detail]
+                description: The addresses and CAs that were beside it.
               limits:
                 type: array
                 items: {type: string}
@@ -1919,7 +1936,7 @@ components:
                     createdAt: {type: string, format: date-time}
                   required: [id, nodeName, state, trusted, createdAt]
                 description: The joins made with it that are still on record.
-            required: [passId, grant, standing, detail, dangerous, limits, exposed, joins]
+            required: [passId, grant, standing, detail, dangerous, destinations, limits, exposed, joins]
         unreadable: {type: integer, description: "How many texts start like a pass, but are too damaged to name their grant."}
         tokens:
           type: array
@@ -1936,6 +1953,18 @@ components:
       type: object
       properties:
         content: {type: string, description: "The leaked text, in any wrapping of base64 and gzip. Send binary as base64."}
+        destinations:
+          type: array
+          items:
+            type: object
+            properties:
+              pass: {type: string}
+              url: {type: string, maxLength: 512}
+              ca: {type: string}
+            required: [pass, url]
+            additionalProperties: false
+          maxItems: 50
+          description: "For a client that sends only the passes: the address and the CA, in PEM, that were beside each."
       required: [content]
       additionalProperties: false
     Freeze:

@@ -1,4 +1,5 @@
 // A route is plain data. The same definition checks the caller, validates the input and describes itself in OpenAPI.
+
 import type { Context as HttpContext } from 'hono'
 import type * as z from 'zod'
 import { authenticateAdmin, authorizeAdmin, type RequiredRight, screenAdminToken } from '../auth/admins.ts'
@@ -6,8 +7,11 @@ import { authenticatePass } from '../auth/keyring.ts'
 import { invalidPass, type Pass } from '../auth/passes.ts'
 import { type User, whoAmI } from '../cluster/access.ts'
 import type { Context } from '../cluster/context.ts'
+import { originOfCall } from '../cluster/origin.ts'
+import { addressesIn, readSettings } from '../cluster/settings.ts'
 import { requireConfinement } from '../install/in-force.ts'
 import type { ProblemCode } from '../lib/problems.ts'
+import { ORIGIN_HEADER, parseOrigin } from '../model/addresses.ts'
 import type { Exchange } from './exchange.ts'
 import { bearerOf, parseInput, readJson } from './input.ts'
 
@@ -107,6 +111,9 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
     const ctx = exchange.contextFor(cluster, `pass:${pass.id}`)
     ctx.note({ grant: pass.grant, passId: pass.id })
     if (!shape.onlyEchoes) await requireConfinement(cluster)
+    const origin = http.req.header(ORIGIN_HEADER)
+    if (origin) ctx.origin = parseOrigin(origin)
+    else if (shape.method === 'post') ctx.origin = originOfCall(addressesIn(await readSettings(cluster)), http.req.url)
     return handle(ctx, { ...(await inputOf(shape, http)), pass, passText })
   },
 })

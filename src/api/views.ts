@@ -97,6 +97,7 @@ const JoinSpecView = JoinSpec.pick({
   passId: true,
   keyId: true,
   source: true,
+  userData: true,
   serial: true,
   uuid: true,
   macs: true,

@@ -1,5 +1,5 @@
 import { isIP } from 'node:net'
-import { OWN_CA } from '../cluster/settings.ts'
+import { earlierAddressesIn, OWN_CA } from '../cluster/settings.ts'
 import { readCertificates } from './io/files.ts'
 
 /** These platforms present their own, publicly trusted certificates. */
@@ -15,10 +15,12 @@ export async function urlCaOf(flag: string): Promise<string> {
 }
 
 /** The `urlCA` setting when none is given: the one from before, wherever that can still be right. */
-export function defaultUrlCa(url: string | undefined, before: Record<string, string | undefined>): string {
+export function defaultUrlCa(url: string | undefined, before: Record<string, string>): string {
   const [now, earlier] = [parse(url ?? before.url), parse(before.url)]
   const kept = before.urlCA ?? ''
   if (now?.origin === earlier?.origin) return kept
+  const remembered = earlierAddressesIn(before).find((address) => parse(address.url)?.origin === now?.origin)
+  if (remembered) return remembered.urlCA ?? ''
   if (now?.protocol !== 'https:' || HOSTED.test(now.hostname)) return ''
   if (earlier?.protocol !== 'https:') return OWN_CA
   return kept || (isAddress(now) && now.hostname !== earlier.hostname ? OWN_CA : '')

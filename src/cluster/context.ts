@@ -3,6 +3,7 @@ import type { Dial } from '../lib/dial.ts'
 import type { Act } from '../lib/fields.ts'
 import { redact } from '../lib/text.ts'
 import { timestamp } from '../lib/time.ts'
+import type { Origin } from '../model/addresses.ts'
 import type { Cluster } from './cluster.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */
@@ -32,6 +33,8 @@ export interface Context {
   actor: string
   /** The caller's address, where the runtime can vouch for it. */
   source?: string
+  /** For a machine: the address and the CA that its user-data had. */
+  origin?: Origin
   /** For identity providers that a grant names. Calls to the cluster go through `cluster`. */
   fetch: Fetch
   /** For the doctor. Absent where the runtime cannot look at a certificate. */

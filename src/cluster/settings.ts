@@ -1,10 +1,13 @@
 import * as z from 'zod'
 import { hostPort, isLoopback } from '../lib/addresses.ts'
-import { parseCertificates } from '../lib/certificates.ts'
+import { certificatesOnly, parseCertificates } from '../lib/certificates.ts'
 import { describeIssues, Problem } from '../lib/problems.ts'
-import { SERVICE_CA_SECRET, SETTINGS_CONFIG_MAP } from '../model/names.ts'
+import { parseJson } from '../lib/text.ts'
+import type { ServiceAddress } from '../model/addresses.ts'
+import { SETTINGS_CONFIG_MAP } from '../model/names.ts'
 import { ssoFields } from '../model/sso.ts'
 import type { Cluster } from './cluster.ts'
+import { readOwnCa } from './own-ca.ts'
 
 const HOST = /^([a-z0-9]([-a-z0-9_.]*[a-z0-9])?|\[[0-9a-f:.]+\])$/
 
@@ -28,23 +31,27 @@ export function normalizeEndpoint(text: string): string | undefined {
 /** As `urlCA`: the service's own CA, for manifests that are rendered before it exists. */
 export const OWN_CA = 'service'
 
-const certificatesOnly = (bundle: string) =>
-  parseCertificates(bundle)
-    .map(({ pem }) => pem)
-    .join('')
+export const ServiceUrl = z
+  .string()
+  .refine(isServiceUrl, 'must be an https URL with no user, query or fragment (plain http only on loopback)')
+  .transform((text) => new URL(text).origin + new URL(text).pathname.replace(/\/+$/, ''))
+
+const UrlCa = z
+  .string()
+  .refine((pem) => pem === OWN_CA || parseCertificates(pem).length > 0, 'must hold at least one PEM certificate')
+  // Only the certificates are kept: a file with a key beside them must not end up in user-data.
+  .transform((pem) => (pem === OWN_CA ? pem : certificatesOnly(pem)))
+
+const EarlierUrls = z.array(z.object({ url: ServiceUrl, urlCA: UrlCa.optional() }))
 
 export const Settings = z
   .object({
-    url: z
+    url: ServiceUrl.optional(),
+    urlCA: UrlCa.optional(),
+    /** The addresses that user-data may still hold, each with its `url` and `urlCA`, as a JSON list. */
+    earlierUrls: z
       .string()
-      .refine(isServiceUrl, 'must be an https URL with no user, query or fragment (plain http only on loopback)')
-      .transform((text) => new URL(text).origin + new URL(text).pathname.replace(/\/+$/, ''))
-      .optional(),
-    urlCA: z
-      .string()
-      .refine((pem) => pem === OWN_CA || parseCertificates(pem).length > 0, 'must hold at least one PEM certificate')
-      // Only the certificates are kept: a file with a key beside them must not end up in user-data.
-      .transform((pem) => (pem === OWN_CA ? pem : certificatesOnly(pem)))
+      .refine((text) => EarlierUrls.safeParse(parseJson(text)).success, 'must be a JSON list of { url, urlCA }')
       .optional(),
     nodeEndpoint: z
       .string()
@@ -95,27 +102,27 @@ export async function readFreshSettings(cluster: Cluster): Promise<Settings> {
 export const readSettings = (cluster: Cluster): Promise<Settings> =>
   cluster.cache.get('settings', () => readFreshSettings(cluster))
 
-/** Where machines reach the service. */
-export interface ServiceAddress {
-  url: string
-  /** PEM. Absent when the certificate is publicly trusted. */
-  urlCA?: string
+type AddressSettings = Pick<Settings, 'url' | 'urlCA' | 'earlierUrls'>
+
+/** The earlier addresses, newest first. Here and below, `urlCA` is as it is stored, so it may be `OWN_CA`. */
+export const earlierAddressesIn = (settings: AddressSettings): ServiceAddress[] =>
+  (EarlierUrls.safeParse(parseJson(settings.earlierUrls ?? '[]')).data ?? []).filter(({ url }) => url !== settings.url)
+
+/** The present address, and then the earlier ones. */
+export const addressesIn = (settings: AddressSettings): ServiceAddress[] =>
+  settings.url ? [{ url: settings.url, urlCA: settings.urlCA }, ...earlierAddressesIn(settings)] : []
+
+/** Puts the service's own CA in the place of `OWN_CA`. */
+export const withCaText = async (cluster: Cluster, { url, urlCA }: ServiceAddress): Promise<ServiceAddress> => ({
+  url,
+  urlCA: urlCA === OWN_CA ? (await readOwnCa(cluster)).cert : urlCA,
+})
+
+export function presentAddressIn({ url, urlCA }: AddressSettings): ServiceAddress {
+  if (url) return { url, urlCA }
+  throw new Problem('service_misconfigured', "The service's address is not set. Run: kubejoin install --url URL")
 }
 
-export async function readServiceAddress(cluster: Cluster): Promise<ServiceAddress> {
-  const { url, urlCA } = await readSettings(cluster)
-  if (!url)
-    throw new Problem('service_misconfigured', "The service's address is not set. Run: kubejoin install --url URL")
-  return { url, urlCA: urlCA === OWN_CA ? await readOwnCa(cluster) : urlCA }
-}
-
-const readOwnCa = (cluster: Cluster): Promise<string> =>
-  cluster.cache.get('own-ca', async () => {
-    const stored = (await cluster.secrets.get(SERVICE_CA_SECRET))?.data?.['tls.crt'] ?? ''
-    const pem = certificatesOnly(Buffer.from(stored, 'base64').toString())
-    if (pem) return pem
-    throw new Problem(
-      'service_misconfigured',
-      'The service has not made its CA yet. Start it once with: kubejoin serve',
-    )
-  })
+/** What new user-data holds. */
+export const readServiceAddress = async (cluster: Cluster) =>
+  withCaText(cluster, presentAddressIn(await readSettings(cluster)))

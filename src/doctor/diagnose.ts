@@ -10,6 +10,7 @@ import { checkDeadNodes } from './checks/dead-nodes.ts'
 import { checkEarlierCertificates } from './checks/earlier-certificates.ts'
 import { checkEndpoint } from './checks/endpoint.ts'
 import { checkInstall } from './checks/install.ts'
+import { checkEarlierAddresses, checkEarlierUserData } from './checks/moves.ts'
 import { checkClashes, checkOtherApprover } from './checks/names.ts'
 import { checkNodeRestriction } from './checks/node-restriction.ts'
 import { checkOtherTokens } from './checks/other-tokens.ts'
@@ -41,6 +42,8 @@ const CHECKS: Record<string, Check> = {
   endpoint: checkEndpoint,
   'service-url': checkServiceUrl,
   'service-certificate': checkServiceCertificate,
+  'earlier-addresses': checkEarlierAddresses,
+  'earlier-user-data': checkEarlierUserData,
   'service-token': checkServiceToken,
   clock: checkClock,
   freeze: checkFreeze,
@@ -73,12 +76,12 @@ async function run(ctx: Context, name: string, check: Check): Promise<Finding[]>
   return [verdicts].flat().map((verdict) => ({ check: name, ...verdict }))
 }
 
-/** Dials each URL only once, because several checks look at the same answer. */
+/** Dials each URL only once with each CA, because several checks look at the same answer. */
 function cachedDial(dial: Dial): Dial {
   const calls = new Map<string, Promise<Dialled>>()
   return (url, ca) => {
-    const call = calls.get(url) ?? dial(url, ca)
-    calls.set(url, call)
+    const call = calls.get(`${url} ${ca}`) ?? dial(url, ca)
+    calls.set(`${url} ${ca}`, call)
     return call
   }
 }

@@ -1,22 +1,27 @@
 import { invalidPass, type Pass, peekPass } from '../auth/passes.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
-import { readServiceAddress, type ServiceAddress } from '../cluster/settings.ts'
+import { addressFor, originOfCall } from '../cluster/origin.ts'
+import { addressesIn, readSettings } from '../cluster/settings.ts'
 import { isProblem } from '../lib/problems.ts'
 import { shStub } from '../machine/stub/stub.ts'
+import type { Origin, ServiceAddress } from '../model/addresses.ts'
 import type { GrantSpec } from '../model/grant.ts'
 
-const lastKnown = new WeakMap<Cluster, ServiceAddress>()
+type Way = ServiceAddress & { origin: Origin }
+
+const lastKnown = new WeakMap<Cluster, Way>()
 
 /** A node that reboots while the API server is down must not wait for it. */
-async function serviceAddress(cluster: Cluster): Promise<ServiceAddress> {
+async function wayToService(cluster: Cluster, requestUrl: string): Promise<Way> {
   try {
-    const address = await readServiceAddress(cluster)
-    lastKnown.set(cluster, address)
-    return address
+    const origin = originOfCall(addressesIn(await readSettings(cluster)), requestUrl)
+    const way = { ...(await addressFor(cluster, origin)), origin }
+    lastKnown.set(cluster, way)
+    return way
   } catch (error) {
-    const address = lastKnown.get(cluster)
-    if (address && isProblem(error, 'cluster_unavailable')) return address
+    const way = lastKnown.get(cluster)
+    if (way && isProblem(error, 'cluster_unavailable')) return way
     throw error
   }
 }
@@ -25,8 +30,13 @@ async function serviceAddress(cluster: Cluster): Promise<ServiceAddress> {
  * The stub that cloud-init fetches by URL. A refusal there would abort the rest of the machine's set-up, so every signed
  * pass gets it, and is judged when the stub runs. It holds nothing of the grant: whoever fetched it needs no proxy.
  */
-export async function seedStub({ cluster }: Context, pass: Pass, text: string): Promise<string> {
-  return shStub({ pass: text, ...(await serviceAddress(cluster)), grantName: pass.grant, spec: {} as GrantSpec })
+export async function seedStub({ cluster }: Context, pass: Pass, text: string, requestUrl: string): Promise<string> {
+  return shStub({
+    pass: text,
+    ...(await wayToService(cluster, requestUrl)),
+    grantName: pass.grant,
+    spec: {} as GrantSpec,
+  })
 }
 
 /**
@@ -36,5 +46,6 @@ export async function seedStub({ cluster }: Context, pass: Pass, text: string): 
 export function uncheckedStub(text: string, requestUrl: string): string {
   if (!/^[\w.-]+$/.test(text)) throw invalidPass('This is not a kubejoin pass')
   const { grant } = peekPass(text)
-  return shStub({ pass: text, url: `https://${new URL(requestUrl).host}`, grantName: grant, spec: {} as GrantSpec })
+  const url = `https://${new URL(requestUrl).host}`
+  return shStub({ pass: text, url, origin: { url }, grantName: grant, spec: {} as GrantSpec })
 }

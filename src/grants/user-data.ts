@@ -2,6 +2,7 @@ import type { Pass } from '../auth/passes.ts'
 import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { addressFor } from '../cluster/origin.ts'
 import { readServiceAddress } from '../cluster/settings.ts'
 import { prefetchTarget, readGrantTarget } from '../distributions/target.ts'
 import { renderScript } from '../machine/render.ts'
@@ -28,13 +29,15 @@ export async function userDataOfGrant(ctx: Context, name: string, format: string
 
 /** The script, or another format, for whoever holds a pass. It mints and spends nothing. */
 export async function userDataOfPass(ctx: Context, pass: Pass, text: string, format?: string) {
+  // Any other format is new user-data, and so has the present address.
+  const origin = format ? undefined : ctx.origin
   const [{ grant }, address] = await Promise.all([
     checkPass(ctx, pass),
-    readServiceAddress(ctx.cluster),
+    addressFor(ctx.cluster, origin),
     prefetchTarget(ctx.cluster),
   ])
   if (isOutdated(grant, ctx.now())) await refreshStatus(ctx, grant)
-  const stub = { pass: text, ...address, grantName: pass.grant, spec: grant.spec }
+  const stub = { pass: text, ...address, origin, grantName: pass.grant, spec: grant.spec }
   if (format) return renderUserData(format, stub, {}, ctx.cluster)
   const target = await readGrantTarget(ctx.cluster, grant.spec)
   return { userData: await renderScript(ctx.cluster, stub, target, pass.clusterId), contentType: 'text/x-shellscript' }

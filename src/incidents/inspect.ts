@@ -12,11 +12,14 @@ import { hasPassed, parseExpiry } from '../lib/time.ts'
 import { grantIdOf, isRotatedOut, type StoredGrant } from '../model/grant.ts'
 import { isTrusted, type Join, JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
+import { InspectedDestination, inspectDestination, isStranded } from './destinations.ts'
 import { exposureOf, limitsOf } from './exposure.ts'
-import { findSecrets, idOfToken } from './secrets-in-text.ts'
+import { type Destination, findSecrets, idOfToken } from './secrets-in-text.ts'
 
 const STANDINGS = {
   works: 'It joins machines now.',
+  stranded:
+    'The pass is accepted, but the address or the CA beside it does not lead to the service. Whoever finds the service can still join with it.',
   frozen: 'Joins are frozen. It still fetches the script, and joins machines again after a thaw.',
   paused: 'Its grant is paused. It still fetches the script, and joins machines again once the grant is resumed.',
   spent: 'Its one machine has joined. It still fetches the script.',
@@ -37,6 +40,7 @@ const InspectedPass = z.object({
   detail: z.string(),
   dangerous: z.boolean().describe('It works, or may work, until the grant is revoked or rotated.'),
   worksUntil: expiryField.optional(),
+  destinations: z.array(InspectedDestination).describe('The addresses and CAs that were beside it.'),
   limits: z.array(z.string()).describe('What else a machine needs in order to join with it.'),
   exposed: z.array(z.string()).describe('What its holder could read, going by the grant as it is now.'),
   joins: z
@@ -113,7 +117,13 @@ const summaryOf = (join: Join) => ({
   createdAt: join.metadata.creationTimestamp,
 })
 
-async function inspectPass(ctx: Context, text: string, pass: Pass, state: State): Promise<InspectedPass> {
+async function inspectPass(
+  ctx: Context,
+  text: string,
+  pass: Pass,
+  state: State,
+  beside: Destination[],
+): Promise<InspectedPass> {
   const { cluster } = ctx
   const ours = pass.clusterId === state.clusterId
   const [found, joins] = ours
@@ -126,14 +136,18 @@ async function inspectPass(ctx: Context, text: string, pass: Pass, state: State)
   const spec = GrantSpec.safeParse(grant?.spec).data
   const claimed = standingOf(pass, grant, state, ctx.now())
   const dangerous = !['revoked', 'rotated', 'retired', 'foreign'].includes(claimed)
-  const standing = dangerous && (await isAltered(text, pass, state)) ? 'damaged' : claimed
+  const ofPass = dangerous && (await isAltered(text, pass, state)) ? 'damaged' : claimed
+  const destinations = ours ? await Promise.all(beside.map((one) => inspectDestination(ctx, one))) : []
+  const standing = ofPass === 'works' && destinations.length > 0 && destinations.every(isStranded) ? 'stranded' : ofPass
+  const isUnsure = standing === 'works' && destinations.some((one) => isStranded(one) || one.standing === 'unchecked')
   const ends = [spec?.expiresAt, recordOf(pass, grant, ctx.now())?.notAfter].filter((time) => time !== undefined)
   ctx.audit('pass.inspect', 'allowed', { grant: pass.grant, passId: pass.id.slice(0, 16), state: standing })
   return {
     passId: pass.id,
     grant: pass.grant,
     standing,
-    detail: STANDINGS[standing],
+    detail: isUnsure ? 'The pass is accepted now.' : STANDINGS[standing],
+    destinations,
     dangerous,
     worksUntil: dangerous ? ends.sort((a, b) => parseExpiry(a) - parseExpiry(b))[0] : undefined,
     limits: spec ? limitsOf(spec, pass) : [],
@@ -167,13 +181,14 @@ function claimsOf(text: string): Pass | undefined {
 }
 
 /** Says what the passes and tokens in leaked text are worth. It changes nothing, and its answer holds no secret. */
-export async function inspect(ctx: Context, content: string): Promise<Inspection> {
+export async function inspect(ctx: Context, content: string, given: Destination[] = []): Promise<Inspection> {
   const found = findSecrets(Buffer.from(content))
   const state = await readState(ctx.cluster)
   const inspection: Inspection = { passes: [], unreadable: 0, tokens: [] }
   for (const text of found.passes) {
     const pass = claimsOf(text)
-    if (pass) inspection.passes.push(await inspectPass(ctx, text, pass, state))
+    const beside = [...found.destinations, ...given].filter((destination) => destination.pass === text)
+    if (pass) inspection.passes.push(await inspectPass(ctx, text, pass, state, beside))
     else inspection.unreadable++
   }
   for (const id of new Set(found.tokens.map(idOfToken))) {

@@ -1,5 +1,7 @@
 // User-data leaks in the form that some platform stored it in: base64, gzip, MIME, JSON or a URL, often nested.
+
 import { constants, inflateRawSync } from 'node:zlib'
+import { certificatesOnly } from '../lib/certificates.ts'
 import { Problem } from '../lib/problems.ts'
 
 // Every pass starts with the same header. One that was cut short in its signature still names its grant.
@@ -12,10 +14,21 @@ const DEEPEST = 6
 const SHORTEST_BASE64 = 32
 const MOST_DECODED = 64 * 1024 * 1024
 const MOST_ARCHIVES = 64
-const MOST_SECRETS = 50
+export const MOST_SECRETS = 50
+/** The text around any further copies of a pass is not read. */
+const MOST_COPIES = 500
+
+/** Where user-data takes its pass. */
+export interface Destination {
+  pass: string
+  url: string
+  /** PEM. Empty for the public CAs, and absent where the image's own CAs decide. */
+  ca?: string
+}
 
 export interface Secrets {
   passes: string[]
+  destinations: Destination[]
   /** Whatever has the form of a bootstrap token. */
   tokens: string[]
 }
@@ -60,23 +73,55 @@ function* innerLayers(bytes: Buffer, joined: string): Generator<Buffer> {
     if (run.length >= SHORTEST_BASE64) for (const skip of [0, 1, 2, 3]) yield Buffer.from(run.slice(skip), 'base64')
 }
 
+// These read the text around a pass, which has lost its white space. Quotes may have been escaped several times.
+const QUOTES = String.raw`['"\\]*`
+const ADDRESS = String.raw`(https?://[-\w.:/~[\]]{1,500}?)`
+const STUB = new RegExp(`^${QUOTES}KJ_URL=${QUOTES}${ADDRESS}${QUOTES}KJ_URL_CA=${QUOTES}([-A-Za-z0-9+/=]*)`)
+const CURL_LINE = new RegExp(`^${QUOTES}${ADDRESS}/v1/join`)
+const CA_OF_CURL_LINE = /^echo([A-Za-z0-9+/=]+)\|base64-d\|[^|]*$/
+const SEED = new RegExp(`${ADDRESS}/v1/(?:join|nocloud)/$`)
+const AROUND = 64 * 1024
+
+function destinationAround(pass: string, before: string, after: string): Destination | undefined {
+  const [, ofStub, pem = ''] = STUB.exec(after) ?? []
+  if (ofStub) return { pass, url: ofStub, ca: certificatesOnly(pem.replace(/-(BEGIN|END)(?=CERT)/g, '$& ')) }
+  const [, ofLine] = CURL_LINE.exec(after) ?? []
+  // A certificate in base64 begins with LS0t.
+  const [, encoded = ''] = (ofLine && CA_OF_CURL_LINE.exec(before.slice(before.lastIndexOf('echoLS0t')))) || []
+  if (ofLine) return { pass, url: ofLine, ca: certificatesOnly(Buffer.from(encoded, 'base64').toString()) }
+  const [, ofSeed] = SEED.exec(before.slice(-600)) ?? []
+  return ofSeed ? { pass, url: ofSeed } : undefined
+}
+
 /** The passes and tokens in a file, however it is wrapped. */
 export function findSecrets(input: Buffer): Secrets {
   const passes = new Set<string>()
   const tokens = new Set<string>()
+  const destinations = new Map<string, Destination>()
+  let copies = 0
   let room = MOST_DECODED
   function search(bytes: Buffer, depth: number): void {
     room -= bytes.length
     if (room < 0) throw tooMuch('unpacks to more than 64 MiB in all')
     const text = asText(bytes)
     const joined = text.replace(LINE_BREAKS, '')
-    for (const [pass] of joined.matchAll(PASS)) passes.add(pass)
+    for (const { 0: pass, index } of joined.matchAll(PASS)) {
+      passes.add(pass)
+      if (++copies > MOST_COPIES) continue
+      const end = index + pass.length
+      const found = destinationAround(
+        pass,
+        joined.slice(Math.max(0, index - AROUND), index),
+        joined.slice(end, end + AROUND),
+      )
+      if (found && destinations.size < MOST_SECRETS) destinations.set(JSON.stringify(found), found)
+    }
     for (const [token] of text.replace(/\\n/g, '\n').matchAll(TOKEN)) tokens.add(token)
     if (passes.size + tokens.size > MOST_SECRETS) throw tooMuch(`holds more than ${MOST_SECRETS} passes and tokens`)
     if (depth < DEEPEST) for (const layer of innerLayers(bytes, joined)) search(layer, depth + 1)
   }
   search(input, 0)
-  return { passes: [...passes], tokens: [...tokens] }
+  return { passes: [...passes], destinations: [...destinations.values()], tokens: [...tokens] }
 }
 
 /** The public half of a bootstrap token. */

@@ -18,6 +18,7 @@ import { allowedIn, changeAllowed, describeCapability } from '../manifests/capab
 import { NAMESPACE, SETTINGS_CONFIG_MAP } from '../model/names.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { adoptEarlierTokens } from '../tokens/unrecorded.ts'
+import { describeMove, earlierUrlsAfter } from './addresses.ts'
 import { endControlPlaneJoins } from './control-plane-joins.ts'
 import { manifestsFor } from './manifests.ts'
 import { namespacesOf } from './namespaces.ts'
@@ -39,6 +40,8 @@ export interface InstallOptions {
   allow?: string[]
   disallow?: string[]
   allowUnconfined?: boolean
+  /** Earlier addresses that no user-data holds any more. */
+  forgetUrl?: string[]
 }
 
 export interface Installation {
@@ -52,13 +55,15 @@ export interface Installation {
 }
 
 /** The settings as they are stored, unchecked. Empty before the first install. */
-export const storedSettings = async (cluster: Cluster) =>
-  (await cluster.configMaps().get(SETTINGS_CONFIG_MAP))?.data ?? {}
+export async function storedSettings(cluster: Cluster): Promise<Record<string, string>> {
+  const stored = (await cluster.configMaps().get(SETTINGS_CONFIG_MAP))?.data ?? {}
+  return Object.fromEntries(Object.entries(stored).filter(([, value]) => value))
+}
 
 /** The settings that result from laying the options over those that the cluster has. */
 function settingsAfter(
   before: Record<string, string>,
-  { settings: given, allow, disallow, allowUnconfined }: InstallOptions,
+  { settings: given, allow, disallow, allowUnconfined, forgetUrl }: InstallOptions,
 ): Settings {
   if (given.allow !== undefined)
     throw new Problem(
@@ -96,7 +101,9 @@ function settingsAfter(
       'invalid_request',
       `No other machine can reach ${endpoint} (setting nodeEndpoint). Give the address that nodes use with --node-endpoint HOST:PORT.`,
     )
-  return settings
+  const { earlierUrls: remembered = '[]', ...others } = settings
+  const earlierUrls = earlierUrlsAfter({ ...before, earlierUrls: remembered }, settings.url, forgetUrl)
+  return { ...others, ...(earlierUrls && { earlierUrls }) }
 }
 
 /** What `install` would apply, without a cluster. A distribution's own objects are there only if the settings name it. */
@@ -181,13 +188,8 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
     if (!isProblem(error, 'service_misconfigured')) throw error
     return { endpoint: undefined, warnings: [error.message] }
   })
-  const moved = before.url && (before.url !== settings.url || before.urlCA !== settings.urlCA)
   const warnings = [
-    ...(moved
-      ? [
-          "The service's address or CA changed, and all user-data with it. Render each grant's again with: kubejoin user-data GRANT",
-        ]
-      : []),
+    ...describeMove(before, settings),
     ...(confined ? [] : [unconfined]),
     ...(confined && options.allowUnconfined
       ? ['With --allow-unconfined, the service works even while no admission policy confines it.']

@@ -18,6 +18,7 @@ export const specOf = (ctx: Context, pass: Pass, nodeName: string): JoinSpec => 
   passId: pass.id,
   keyId: pass.keyId,
   source: ctx.source,
+  userData: ctx.origin,
 })
 
 /** Stores a new join, with `first` applied to it. Undefined if the id is taken. */

@@ -30,3 +30,8 @@ export const isThisMachine = (host: string) => isLoopback(host) || rangeOf(host)
 
 export const hostPort = (host: string, port: number | string) =>
   host.includes(':') ? `[${unbracket(host)}]:${port}` : `${host}:${port}`
+
+/** A URL's DNS name or IP address, without the brackets of IPv6. */
+export const hostOf = (url: string) => new URL(url).hostname.replace(/^\[|\]$/g, '')
+
+export const portOf = (url: string) => Number(new URL(url).port || (url.startsWith('http:') ? 80 : 443))

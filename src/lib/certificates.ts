@@ -21,6 +21,12 @@ export function parseCertificates(bundle: string): Certificate[] {
   }
 }
 
+/** The certificates of a bundle, without the keys or comments that were beside them. */
+export const certificatesOnly = (bundle: string) =>
+  parseCertificates(bundle)
+    .map(({ pem }) => pem)
+    .join('')
+
 export const sha256Hex = (data: string | Uint8Array) => createHash('sha256').update(data).digest('hex')
 
 /** What kubeadm takes as `--discovery-token-ca-cert-hash`: one hash of the public key for each certificate. */

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import { type Stored, UNTRACKED } from '../kube/collection.ts'
 import { Act, timeField } from '../lib/fields.ts'
+import { Origin } from './addresses.ts'
 import { LABEL } from './names.ts'
 import { Outcome } from './outcome.ts'
 import { SecretVersions, SetupRecord, UpdateRecord } from './setup-record.ts'
@@ -24,6 +25,7 @@ export const JoinSpec = z.object({
   passId: z.string(),
   keyId: z.string().describe('The key that signed the pass.'),
   source: z.string().optional().describe('The address that the machine called from.'),
+  userData: Origin.optional().describe("The address and the CA in the machine's user-data. They are not verified."),
   serial: z.string().optional().describe('The serial number that the machine gave. It is not verified.'),
   uuid: z.string().optional().describe('The system UUID that the machine gave. It is not verified.'),
   macs: z.array(z.string()).optional().describe('The MAC addresses that the machine gave. They are not verified.'),

@@ -2,6 +2,7 @@ import * as z from 'zod'
 import { freeze, thaw } from '../../incidents/freeze.ts'
 import { Inspection, inspect } from '../../incidents/inspect.ts'
 import { KeyRotation, rotateKeys } from '../../incidents/rotate-keys.ts'
+import { MOST_SECRETS } from '../../incidents/secrets-in-text.ts'
 import { Revocation } from '../../joins/revoke.ts'
 import { Act } from '../../lib/fields.ts'
 import { UnrecordedTokens } from '../../tokens/unrecorded.ts'
@@ -33,6 +34,13 @@ export const incidentRoutes = [
       body: {
         schema: z.strictObject({
           content: z.string().describe('The leaked text, in any wrapping of base64 and gzip. Send binary as base64.'),
+          destinations: z
+            .array(z.strictObject({ pass: z.string(), url: z.string().max(512), ca: z.string().optional() }))
+            .max(MOST_SECRETS)
+            .optional()
+            .describe(
+              'For a client that sends only the passes: the address and the CA, in PEM, that were beside each.',
+            ),
         }),
         example: { content: '#cloud-config ...' },
         limit: LARGE_BODY_LIMIT,
@@ -45,7 +53,7 @@ export const incidentRoutes = [
         },
       },
     },
-    (ctx, { body }) => inspect(ctx, body.content),
+    (ctx, { body }) => inspect(ctx, body.content, body.destinations),
   ),
 
   adminRoute(

@@ -1,6 +1,7 @@
 import * as z from 'zod'
 import type { Context } from '../../cluster/context.ts'
 import { familiesOf } from '../../cluster/network.ts'
+import { originOfEarlierStub } from '../../cluster/origin.ts'
 import { userDataOfPass } from '../../grants/user-data.ts'
 import { admitMachine } from '../../joins/admission.ts'
 import { challengeMachine } from '../../joins/identify.ts'
@@ -172,7 +173,8 @@ const scriptRoute = (id: string, path: string, summary: string) =>
       answers: { 200: { description: 'The script, or the format asked for.', text: ['text/x-shellscript', '*/*'] } },
       problems: [...GRANT_REFUSALS, 'unsupported_cluster'],
     },
-    async (ctx, { pass, passText, query }) => {
+    async (ctx, { pass, passText, query, request }) => {
+      ctx.origin ??= await originOfEarlierStub(ctx.cluster, request.url)
       const { userData, contentType } = await userDataOfPass(ctx, pass, passText, query.format).catch(
         tracingRefusal(ctx, pass),
       )

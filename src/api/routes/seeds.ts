@@ -66,7 +66,7 @@ export const seedRoutes = [
         onlyEchoes: true,
         answers: { 200: { description: 'The stub.', text: ['text/x-shellscript'] } },
       },
-      async (ctx, { pass, passText }) => script(await seedStub(ctx, pass, passText)),
+      async (ctx, { pass, passText, request }) => script(await seedStub(ctx, pass, passText, request.url)),
     ),
   ),
 
@@ -89,7 +89,7 @@ export const seedRoutes = [
           },
         },
       },
-      (ctx, { pass, passText, params }) => seedFile(params, () => seedStub(ctx, pass, passText)),
+      (ctx, { pass, passText, params, request }) => seedFile(params, () => seedStub(ctx, pass, passText, request.url)),
     ),
   ),
 

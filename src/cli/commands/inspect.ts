@@ -8,6 +8,9 @@ import { fields, relative, section, table, when } from '../io/layout.ts'
 import { show } from '../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../options.ts'
 
+const describeDestination = ({ url, ca, standing, detail }: InspectedPass['destinations'][number]) =>
+  `${url}${ca ? `, CA ${ca}` : ''}: ${standing}. ${detail}`
+
 function describePass(pass: InspectedPass): string {
   const { grant, passId, joins, dangerous } = pass
   const summary = fields({
@@ -32,6 +35,7 @@ function describePass(pass: InspectedPass): string {
   ]
   return [
     summary,
+    section('User-data', pass.destinations.map(describeDestination).join('\n')),
     section('Exposed', pass.exposed.join('\n')),
     section('Joins made with it', joins.length > 0 ? used : ''),
     section('Secrets given', given.join('\n')),
@@ -51,9 +55,9 @@ function describeToken({ id, standing, foreign }: Inspection['tokens'][number]):
 }
 
 /** A token's secret half leaves this computer only if the cluster has another tool's token with that id, to test it. */
-async function inspectSecrets(api: Api, { passes, tokens }: Secrets): Promise<Inspection> {
+async function inspectSecrets(api: Api, { passes, destinations, tokens }: Secrets): Promise<Inspection> {
   const masked = (token: string) => `${idOfToken(token)}.${'0'.repeat(16)}`
-  const first = await api.inspect({ content: [...passes, ...tokens.map(masked)].join(',') })
+  const first = await api.inspect({ content: [...passes, ...tokens.map(masked)].join(','), destinations })
   const foreign = tokens.filter((token) => first.tokens.some(({ id, foreign }) => foreign && id === idOfToken(token)))
   if (foreign.length === 0) return first
   const tested = (await api.inspect({ content: foreign.join(',') })).tokens

@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { Cluster } from '../../cluster/cluster.ts'
-import { OWN_CA } from '../../cluster/settings.ts'
+import { earlierAddressesIn, OWN_CA } from '../../cluster/settings.ts'
 import { DISTRIBUTIONS } from '../../distributions/table.ts'
 import { checkInstall, type Installation, install, printableManifests, storedSettings } from '../../install/install.ts'
 import { requireClusterAdmin } from '../../install/objects.ts'
@@ -22,6 +22,7 @@ import { defaultUrlCa, describeTrust, urlCaOf } from '../service-trust.ts'
 
 export interface InstallFlags extends SsoSettings {
   url?: string
+  forgetUrl?: string[]
   /** A file, `service` or `public`. */
   urlCa?: string
   nodeEndpoint?: string
@@ -88,6 +89,10 @@ async function run(options: InstallFlags & KubeconfigOptions & OutputOptions & {
   const summary = fields({
     Cluster: `${distribution}, Kubernetes ${kubernetesVersion}`,
     'Service URL': settings.url,
+    'Earlier URLs':
+      earlierAddressesIn(settings)
+        .map(({ url }) => url)
+        .join(', ') || undefined,
     'Node endpoint': nodeEndpoint,
     Console: settings.console === 'off' ? 'off' : `${settings.url}/console`,
     "Admins' issuer": settings.adminIssuer,
@@ -125,6 +130,7 @@ function addPeopleFlags(command: Command): void {
 
 export function define(command: Command): void {
   command.option('--url <url>', 'where machines reach the service; needed the first time')
+  command.option('--forget-url <url>', 'an earlier address that no user-data holds any more (repeatable)', collect)
   addInstallFlags(command).option('--print', 'print the manifests instead, without a cluster')
   addPeopleFlags(command)
   withKubeconfig(withOutput(command)).action(run)
@@ -134,6 +140,7 @@ export function define(command: Command): void {
     'kubejoin install --url https://join.example.com --url-ca public',
     'kubejoin install --node-endpoint api.example.com:6443    # other settings are kept',
     'kubejoin install --admin-issuer https://login.example.com --admin-audience kubejoin-console',
+    'kubejoin install --forget-url https://192.0.2.5:8443',
     'kubejoin install --allow any-token-revocation',
     'kubejoin install --url https://join.example.com --url-ca public --print > kubejoin.yaml',
   )

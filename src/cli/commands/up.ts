@@ -34,7 +34,7 @@ async function chooseUrl(cluster: Cluster, flags: Flags): Promise<{ url: string;
   const { url, urlCA } = await storedSettings(cluster)
   if (url?.startsWith('https:') && urlCA !== OWN_CA && endsTlsItself(flags))
     throw new UsageError(
-      `This cluster's service is at ${url}, with a certificate that is not its own. To move it here, which strands existing user-data, give --url.`,
+      `This cluster's service is at ${url}, with a certificate that is not its own. To move it here, which changes all user-data, give --url.`,
     )
   if (url) return { url, why: 'the cluster is set up for it' }
   if (!endsTlsItself(flags)) throw new UsageError('With --tls-cert or --behind-proxy, give the address with --url.')

@@ -1,7 +1,8 @@
 import type { Context } from '../../cluster/context.ts'
-import { readServiceAddress } from '../../cluster/settings.ts'
+import { OWN_CA, readServiceAddress, readSettings } from '../../cluster/settings.ts'
 import { isLoopback } from '../../lib/addresses.ts'
 import { parseCertificates } from '../../lib/certificates.ts'
+import type { Dialled } from '../../lib/dial.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { parseJson } from '../../lib/text.ts'
 import { DAY, SECOND, timestamp } from '../../lib/time.ts'
@@ -32,40 +33,41 @@ function judgeAnswer(url: string, status: number, body: string): Verdict {
   )
 }
 
+export function judgeDialled(url: string, dialled: Dialled | undefined): Verdict {
+  switch (dialled?.outcome) {
+    case undefined:
+      return NO_DIAL
+    case 'answered':
+      return judgeAnswer(url, dialled.status, dialled.body)
+    case 'wrong-name':
+      return failed(
+        `The certificate at ${url} is not for that name, but for ${dialled.names.join(', ')}.`,
+        'Give the service a certificate for the name, or correct the address with: kubejoin install --url URL',
+      )
+    case 'untrusted':
+      return failed(
+        `Machines will not trust the certificate at ${url} (${dialled.reason}).`,
+        'Renew it, or name its CA with: kubejoin install --url-ca FILE',
+      )
+    case 'absent':
+      return failed(
+        `Nothing answers at ${url} (${dialled.reason}).`,
+        'Start the service, or correct the address with: kubejoin install --url URL',
+      )
+    case 'unreachable':
+      return unchecked(
+        `${url} cannot be reached from here (${dialled.reason}).`,
+        "Run the doctor from the nodes' network.",
+      )
+  }
+}
+
 async function checkAnswer(ctx: Context): Promise<Verdict[]> {
   const { url, dialled } = await dialService(ctx)
   const local = isLoopback(new URL(url).hostname)
     ? [warning(`No other machine can reach ${url}.`, 'Set an address that they can with: kubejoin install --url URL')]
     : []
-  const verdict = (): Verdict => {
-    switch (dialled?.outcome) {
-      case undefined:
-        return NO_DIAL
-      case 'answered':
-        return judgeAnswer(url, dialled.status, dialled.body)
-      case 'wrong-name':
-        return failed(
-          `The certificate at ${url} is not for that name, but for ${dialled.names.join(', ')}.`,
-          'Give the service a certificate for the name, or correct the address with: kubejoin install --url URL',
-        )
-      case 'untrusted':
-        return failed(
-          `Machines will not trust the certificate at ${url} (${dialled.reason}).`,
-          'Renew it, or name its CA with: kubejoin install --url-ca FILE',
-        )
-      case 'absent':
-        return failed(
-          `Nothing answers at ${url} (${dialled.reason}).`,
-          'Start the service, or correct the address with: kubejoin install --url URL',
-        )
-      case 'unreachable':
-        return unchecked(
-          `${url} cannot be reached from here (${dialled.reason}).`,
-          "Run the doctor from the nodes' network.",
-        )
-    }
-  }
-  return [verdict(), ...local]
+  return [judgeDialled(url, dialled), ...local]
 }
 
 export const checkServiceUrl: Check = (ctx) =>
@@ -98,7 +100,9 @@ export const checkServiceCertificate: Check = async (ctx) => {
   const ends = parseCertificates(urlCA).map(({ x509 }) => Date.parse(x509.validTo))
   if (ends.length === 0) return own
   const fix =
-    'Give the old and a new CA in one file with kubejoin install --url-ca FILE, and render all user-data again.'
+    (await readSettings(ctx.cluster)).urlCA === OWN_CA
+      ? 'Make a new one with: kubejoin ca rotate --overlap 30d'
+      : 'Give the old and a new CA in one file with kubejoin install --url-ca FILE, and render all user-data again.'
   return [own, judgeExpiry('The CA in user-data', Math.max(...ends), ctx.now(), 60 * DAY, fix)]
 }
 

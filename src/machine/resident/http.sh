@@ -69,6 +69,7 @@ call_service() {
     printf '%s\n' "$KJ_URL_CA" >"$service_ca"
   fi
   http "$KJ_URL$1" "$service_ca" "Authorization: Bearer $KJ_PASS
+Kubejoin-User-Data: $KJ_FROM
 $2" "$3"
 }
 

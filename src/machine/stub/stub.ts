@@ -1,7 +1,8 @@
 import { quote } from 'shlex'
 import { stringify } from 'yaml'
-import { parseCertificates, sha256Hex } from '../../lib/certificates.ts'
+import { certificatesOnly, sha256Hex } from '../../lib/certificates.ts'
 import { assignments, base64, wholeOrNothing } from '../../lib/shell.ts'
+import { caIdOf, formatOrigin, ORIGIN_HEADER, type Origin } from '../../model/addresses.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import http from '../resident/http.sh'
 import resume from '../resident/resume.sh'
@@ -15,15 +16,11 @@ export interface Stub {
   url: string
   /** The CA that signs the service's certificate, in PEM. Absent for public trust. */
   urlCA?: string
+  /** What the machine's own user-data had, if this is made for a machine that has called. */
+  origin?: Origin
   grantName: string
   spec: GrantSpec
 }
-
-const certificatesIn = (bundle = '') =>
-  parseCertificates(bundle)
-    .map(({ pem }) => pem)
-    .join('')
-    .trim()
 
 export const bypassedBy = ({ proxy }: GrantSpec) => ['localhost', '127.0.0.1', '::1', ...(proxy?.noProxy ?? [])]
 
@@ -34,10 +31,11 @@ export const firstFetchProxy = (spec: GrantSpec) =>
     : { KJ_PROXY: '', KJ_NO_PROXY: '' }
 
 /** All that a stub knows. The script starts from the same. */
-export const stubVariables = ({ pass, url, urlCA, spec }: Stub) => ({
+export const stubVariables = ({ pass, url, urlCA, origin, spec }: Stub) => ({
   KJ_PASS: pass,
   KJ_URL: url.replace(/\/+$/, ''),
-  KJ_URL_CA: certificatesIn(urlCA),
+  KJ_URL_CA: certificatesOnly(urlCA ?? '').trim(),
+  KJ_FROM: formatOrigin(origin ?? { url, ca: caIdOf(urlCA) }),
   // Named after the pass, so that another cluster's stub is not fooled by this one's success.
   KJ_JOINED: `/var/lib/kubejoin/joined-${sha256Hex(pass).slice(0, 12)}`,
   ...firstFetchProxy(spec),
@@ -71,11 +69,12 @@ export const cloudConfigStub = (stub: Stub) =>
 
 /** One line. It has no `-f`, because a refusal's body is a script that fails, and no ": ", so it is a plain YAML string. */
 export function curlLine(stub: Stub): string {
-  const { KJ_PASS, KJ_URL, KJ_URL_CA, KJ_PROXY, KJ_NO_PROXY } = stubVariables(stub)
+  const { KJ_PASS, KJ_URL, KJ_URL_CA, KJ_FROM, KJ_PROXY, KJ_NO_PROXY } = stubVariables(stub)
   const words = [
     ...['curl', '-sS', '--max-time', '120'],
     ...(KJ_URL_CA ? ['--cacert', '/dev/stdin'] : []),
     ...(KJ_PROXY ? ['--proxy', KJ_PROXY, '--noproxy', KJ_NO_PROXY] : []),
+    ...['-H', `${ORIGIN_HEADER}:${KJ_FROM}`],
     ...['-H', `Authorization:Bearer ${KJ_PASS}`, `${KJ_URL}/v1/join`],
   ]
   const ca = KJ_URL_CA && `echo ${base64(`${KJ_URL_CA}\n`)} | base64 -d | `

@@ -1,19 +1,21 @@
 import { isIP } from 'node:net'
 import { createSecureContext } from 'node:tls'
 import type { Cluster } from '../../cluster/cluster.ts'
-import { readServiceAddress } from '../../cluster/settings.ts'
+import { earlierAddressesIn, OWN_CA, presentAddressIn, readFreshSettings } from '../../cluster/settings.ts'
+import { hostOf } from '../../lib/addresses.ts'
 import type { CertificateSource, Certificates } from './certificates.ts'
-import { CERTIFICATE_LIFE, issueCertificate, type KeyPair, readServiceCa } from './service-ca.ts'
+import { CERTIFICATE_LIFE, issueCertificate, readServiceCa, type ServiceCa } from './service-ca.ts'
 
 const LOOPBACK = ['localhost', '127.0.0.1', '::1']
 
-/** How one cluster's machines call the service. */
+/** One address at which a cluster's machines call the service. */
 interface Site {
   cluster: string
   host: string
   /** What their user-data trusts. */
   urlCA?: string
-  ca: KeyPair
+  ca: ServiceCa
+  isEarlier: boolean
 }
 
 interface Options {
@@ -24,14 +26,14 @@ interface Options {
   now?(): number
 }
 
-/** Issues certificates from the clusters' service CAs: again when an address changes, or a third of their life has gone. */
+/** Issues certificates from the clusters' service CAs: again when an address or a CA changes, or a third of their life has gone. */
 export function ownCertificates({ clusters, names = [], warn, now = Date.now }: Options): CertificateSource {
   let sites: Site[] = []
   let last: { plan: string; renewAt: number; certificates: Certificates } | undefined
 
   return async () => {
     const all = await clusters()
-    const results = await Promise.allSettled(all.map(readSite))
+    const results = await Promise.allSettled(all.map(readSites))
     // For a cluster that cannot be read now, keep its last known address and CA.
     sites = results.flatMap((result, index) =>
       result.status === 'fulfilled' ? result.value : sites.filter(({ cluster }) => cluster === all[index]?.name),
@@ -41,6 +43,8 @@ export function ownCertificates({ clusters, names = [], warn, now = Date.now }: 
     const plan = JSON.stringify(sites)
     if (last?.plan === plan && now() < last.renewAt) return last.certificates
 
+    // A script that still had the cached CA could not verify the new certificate.
+    if (last && last.plan !== plan) for (const cluster of all) cluster.cache.clear()
     const hosts = [...new Set([...sites.map(({ host }) => host), ...names, ...LOOPBACK])]
     const issuers = chooseIssuers(sites, warn)
     const fallback = await issueCertificate(issuers.get('') ?? first.ca, hosts, now())
@@ -52,21 +56,29 @@ export function ownCertificates({ clusters, names = [], warn, now = Date.now }: 
   }
 }
 
-async function readSite(cluster: Cluster): Promise<Site> {
+async function readSites(cluster: Cluster): Promise<Site[]> {
   const ca = await readServiceCa(cluster)
-  const { url, urlCA } = await readServiceAddress(cluster)
-  return { cluster: cluster.name, host: new URL(url).hostname.replace(/^\[|\]$/g, ''), urlCA, ca }
+  const settings = await readFreshSettings(cluster)
+  return [presentAddressIn(settings), ...earlierAddressesIn(settings)].map(({ url, urlCA }, index) => ({
+    cluster: cluster.name,
+    host: hostOf(url),
+    urlCA: urlCA === OWN_CA ? ca.cert : urlCA,
+    ca,
+    isEarlier: index > 0,
+  }))
 }
 
 /** Chooses the CA for each TLS server name. A client that dials an IP address sends no name, so those share the entry ''. */
-function chooseIssuers(sites: Site[], warn: Options['warn']): Map<string, KeyPair> {
+function chooseIssuers(sites: Site[], warn: Options['warn']): Map<string, ServiceCa> {
   const issuers = new Map<string, Site>()
-  for (const site of sites) {
+  // An earlier address must not take a name from another cluster's present one.
+  for (const site of sites.toSorted((a, b) => Number(a.isEarlier) - Number(b.isEarlier))) {
     const name = isIP(site.host) ? '' : site.host
-    const trusts = ({ ca }: Site) => site.urlCA?.includes(ca.cert)
+    const trusts = ({ ca }: Site) => [ca, ca.earlier].some((one) => one && site.urlCA?.includes(one.cert))
     const issuer = issuers.get(name) ?? sites.find(trusts) ?? site
     issuers.set(name, issuer)
-    if (trusts(issuer)) continue
+    // Something else may end TLS at an earlier address. The doctor checks those.
+    if (trusts(issuer) || site.isEarlier) continue
     const fix =
       issuer === site
         ? 'Give serve --tls-cert or --behind-proxy, or run: kubejoin install --url-ca service'

@@ -5,7 +5,7 @@ import type { Cluster } from '../../cluster/cluster.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import type { Fetch } from '../../kube/client.ts'
 import type { Source } from '../../kubeconfig/clusters.ts'
-import { isLoopback } from '../../lib/addresses.ts'
+import { isLoopback, portOf } from '../../lib/addresses.ts'
 import { ignoreProblem, messageOf, Problem } from '../../lib/problems.ts'
 import { MINUTE, SECOND } from '../../lib/time.ts'
 import { clientAddress } from '../shared/client-address.ts'
@@ -14,6 +14,7 @@ import { type CertificateFiles, certificatesInFiles, expiryOf } from './certific
 import { connect } from './connect.ts'
 import { dial } from './dial.ts'
 import type { Readings } from './metrics.ts'
+import { otherPorts } from './other-ports.ts'
 import { type Handler, type ListenAddress, listen } from './server.ts'
 
 export interface ServeOptions {
@@ -64,18 +65,21 @@ export async function startService(options: ServeOptions): Promise<RunningServic
   readings.certificateExpiresAt = certificates && expiryOf(certificates)
 
   const metricsListener = options.metricsListen && metrics && (await listen(options.metricsListen, metrics.handler))
-  const listener = await listen(address, limitRequests(service, options, readings), certificates).catch(
-    async (error) => {
-      await metricsListener?.close(0)
-      throw error
-    },
-  )
+  const handler = limitRequests(service, options, readings)
+  const listener = await listen(address, handler, certificates).catch(async (error) => {
+    await metricsListener?.close(0)
+    throw error
+  })
+
+  const others = otherPorts(address, handler, (detail) => service.warn('tls', detail))
+  if (certificates) void others.follow(await service.clusters(), certificates)
 
   async function renewCertificates() {
     const next = await certificateSource?.()
     if (!next) return
     listener.setCertificates(next)
     readings.certificateExpiresAt = expiryOf(next)
+    await others.follow(await service.clusters(), next)
   }
   const stopRenewing = repeat(async () => {
     await renewCertificates().catch((error) =>
@@ -105,7 +109,7 @@ export async function startService(options: ServeOptions): Promise<RunningServic
       stopRenewing()
       stopSweeping?.()
       stopRefreshing?.()
-      await listener.close(DRAIN)
+      await Promise.all([listener.close(DRAIN), others.close(DRAIN)])
       await metricsListener?.close(0)
     },
   }
@@ -119,7 +123,7 @@ export function listenAddressFor(url: URL, options: Pick<ServeOptions, 'listen' 
   const loopback = url.hostname.replace(/^\[|\]$/g, '').replace(/.*localhost\.?$/, '127.0.0.1')
   return {
     host: isLoopback(url.hostname) ? loopback : undefined,
-    port: Number(url.port || (url.protocol === 'http:' ? 80 : 443)),
+    port: portOf(url.href),
   }
 }
 

@@ -1,10 +1,12 @@
 import { X509Certificate } from 'node:crypto'
 import { connect } from 'node:tls'
 import { expect, onTestFinished, test, vi } from 'vitest'
+import { parseCertificates } from '../../../src/lib/certificates.ts'
 import { DAY } from '../../../src/lib/time.ts'
+import { otherPortsOf } from '../../../src/runtimes/node/other-ports.ts'
 import { ownCertificates } from '../../../src/runtimes/node/own-certificates.ts'
 import { listen } from '../../../src/runtimes/node/server.ts'
-import { createCa } from '../../../src/runtimes/node/service-ca.ts'
+import { createCa, issueCertificate, readServiceCa } from '../../../src/runtimes/node/service-ca.ts'
 
 /** Just the two objects that certificates are made from. */
 async function cluster(name, url) {
@@ -13,12 +15,13 @@ async function cluster(name, url) {
     name,
     ca: ca.cert,
     settings: { url, urlCA: 'service' },
+    secret: { 'tls.crt': btoa(ca.cert), 'tls.key': btoa(ca.key) },
     down: false,
-    cache: { get: (_, read) => read() },
+    now: Date.now,
+    cache: { clear() {} },
     configMaps: () => ({ get: async () => ({ data: self.settings }) }),
     secrets: {
-      get: async () =>
-        self.down ? Promise.reject(new Error('down')) : { data: { 'tls.crt': btoa(ca.cert), 'tls.key': btoa(ca.key) } },
+      get: async () => (self.down ? Promise.reject(new Error('down')) : { data: self.secret }),
     },
   }
   return self
@@ -76,4 +79,42 @@ test('clusters at one address are told to share a CA', async () => {
   b.settings.urlCA = a.ca
   await check()
   expect(warn).toHaveBeenCalledExactlyOnceWith(expect.stringMatching(/"b" will not trust.*--url-ca FILE.*"a"/))
+})
+
+test('the certificate covers earlier addresses, and one at which something else ends TLS raises no warning', async () => {
+  const a = await cluster('a', 'https://new.test')
+  a.settings.earlierUrls = JSON.stringify([{ url: 'https://old.test', urlCA: 'service' }, { url: 'https://cdn.test' }])
+  const { handshake, warn } = await serve([a])
+  await Promise.all([handshake('old.test', a), handshake('new.test', a)])
+  expect(warn).not.toHaveBeenCalled()
+})
+
+test('either CA is enough until the overlap ends, and then only the new one', async () => {
+  const [a, old] = [await cluster('a', 'https://a.test'), await createCa()]
+  const until = Date.now() + DAY
+  const earlier = { 'earlier.crt': old.cert, 'earlier.key': old.key, 'earlier.until': new Date(until).toISOString() }
+  for (const [name, text] of Object.entries(earlier)) a.secret[name] = btoa(text)
+  const { handshake, check } = await serve([a])
+  for (const name of ['a.test', undefined]) for (const ca of [old.cert, a.ca]) await handshake(name, { ca })
+
+  const [, cross] = parseCertificates((await issueCertificate(await readServiceCa(a), ['a.test'])).cert)
+  expect(Date.parse(cross.x509.validTo)).toBeLessThanOrEqual(until + DAY)
+
+  a.now = () => until
+  await check()
+  await handshake('a.test', a)
+  await expect(handshake('a.test', { ca: old.cert })).rejects.toThrow(/certificate/)
+})
+
+test.each([
+  [['https://a.test:9443', 'https://a.test:8443', 'https://b.test:7443'], 8443, [9443]],
+  [['https://a.test', 'https://a.test:8443'], 443, [8443]],
+  [['https://a.test:30444', 'https://a.test:30443'], 8443, []],
+])('with the addresses %j, an instance on port %i also listens on %j', (urls, port, others) => {
+  expect(
+    otherPortsOf(
+      urls.map((url) => ({ url })),
+      port,
+    ),
+  ).toEqual(others)
 })

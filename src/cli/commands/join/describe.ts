@@ -55,6 +55,8 @@ export function describeJoin(join: JoinView, namesakes: JoinView[]): string {
     'MACs (unverified)': join.macs?.join(', '),
     'Secrets given': join.secrets?.join(', '),
     Pass: join.passId,
+    "User-data's address": join.userData?.url,
+    "User-data's CA": join.userData?.ca,
     Token: tokenOf(join),
     'Certificate serial': join.certificateSerial,
     Clash: join.clash && `the Node of this name is not its own: ${join.clash.detail}`,

@@ -1080,6 +1080,16 @@ spec:
                 source:
                   description: The address that the machine called from.
                   type: string
+                userData:
+                  description: The address and the CA in the machine's user-data. They are not verified.
+                  type: object
+                  properties:
+                    url:
+                      description: The service's address.
+                      type: string
+                    ca:
+                      description: The start of the SHA-256 fingerprint of the service's CA, or `public`.
+                      type: string
                 serial:
                   description: The serial number that the machine gave. It is not verified.
                   type: string
