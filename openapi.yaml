@@ -1102,6 +1102,7 @@ components:
     Revocation:
       type: object
       properties:
+        dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
         deleted:
           type: array
@@ -1126,6 +1127,7 @@ components:
               nodeName: {type: string}
               join: {type: string}
               registered: {type: boolean}
+              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
             required: [nodeName, join, registered]
           description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
         clashes:
@@ -1138,17 +1140,19 @@ components:
               detail: {type: string}
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
-        unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
     RevokeGrantRequest:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
       additionalProperties: false
     Pause:
       type: object
       properties:
+        dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
         deleted:
           type: array
@@ -1173,6 +1177,7 @@ components:
               nodeName: {type: string}
               join: {type: string}
               registered: {type: boolean}
+              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
             required: [nodeName, join, registered]
           description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
         clashes:
@@ -1185,7 +1190,7 @@ components:
               detail: {type: string}
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
-        unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         paused:
           type: object
@@ -1265,6 +1270,7 @@ components:
         revocation:
           type: object
           properties:
+            dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
             complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
             deleted:
               type: array
@@ -1289,6 +1295,7 @@ components:
                   nodeName: {type: string}
                   join: {type: string}
                   registered: {type: boolean}
+                  released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
                 required: [nodeName, join, registered]
               description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
             clashes:
@@ -1301,7 +1308,7 @@ components:
                   detail: {type: string}
                 required: [nodeName, join, detail]
               description: Certificates that count as another machine's Node, or are for another name than their join's.
-            unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+            unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
             remains: {type: string, description: What else those tokens may have led to.}
           required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
           description: With no overlap.
@@ -1645,6 +1652,7 @@ components:
     TokenRevocation:
       type: object
       properties:
+        dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
         deleted:
           type: array
@@ -1669,6 +1677,7 @@ components:
               nodeName: {type: string}
               join: {type: string}
               registered: {type: boolean}
+              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
             required: [nodeName, join, registered]
           description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
         clashes:
@@ -1681,7 +1690,7 @@ components:
               detail: {type: string}
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
-        unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         warning: {type: string, description: What the cluster needed the token for.}
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
@@ -1808,6 +1817,27 @@ components:
         source: {type: string, maxLength: 64, description: An address or a CIDR range.}
         includeReleased: {type: boolean, description: Also machines whose Nodes were deleted earlier.}
       additionalProperties: false
+    Containment:
+      type: object
+      properties:
+        complete: {type: boolean, description: Whether both parts are. Repeat the call until it is true.}
+        revocation: {$ref: "#/components/schemas/Revocation"}
+        eviction: {$ref: "#/components/schemas/NodeOutcome"}
+      required: [complete, revocation, eviction]
+    RevokeAndEvictRequest:
+      type: object
+      properties:
+        reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
+        since:
+          anyOf:
+          - {type: string, format: date-time}
+          - {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+          description: Only joins that were active since this time, or within this duration.
+        pass: {type: string, pattern: "^[0-9a-f]{16}$", description: A pass's id.}
+        source: {type: string, maxLength: 64, description: An address or a CIDR range.}
+        includeReleased: {type: boolean, description: Also machines whose Nodes were deleted earlier.}
+      additionalProperties: false
     EvictedNameList:
       type: object
       properties:
@@ -1877,12 +1907,35 @@ components:
               id: {type: string}
               nodeName: {type: string}
             required: [id]
-          description: kubejoin's tokens that would be deleted, each with the name that its join has.
+          description: The tokens that would be deleted, each with the name that its join has.
         stillTrusted:
           type: array
           items: {type: string}
           description: The names of machines that would keep their certificates.
-      required: [tokens, stillTrusted]
+        clashes:
+          type: array
+          items:
+            type: object
+            properties:
+              nodeName: {type: string}
+              join: {type: string}
+              detail: {type: string}
+            required: [nodeName, join, detail]
+          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
+        notStopped:
+          type: object
+          properties:
+            items:
+              type: array
+              items: {$ref: "#/components/schemas/Token"}
+            complete: {type: boolean, description: False if the cluster may have more. `warnings` then says why.}
+            warnings:
+              type: array
+              items: {type: string}
+          required: [items, complete, warnings]
+          description: "For a freeze: other tools' tokens, which would still work."
+      required: [tokens, stillTrusted, unpinned]
     Inspection:
       type: object
       properties:
@@ -1970,6 +2023,7 @@ components:
     Freeze:
       type: object
       properties:
+        dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
         deleted:
           type: array
@@ -1994,6 +2048,7 @@ components:
               nodeName: {type: string}
               join: {type: string}
               registered: {type: boolean}
+              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
             required: [nodeName, join, registered]
           description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
         clashes:
@@ -2006,7 +2061,7 @@ components:
               detail: {type: string}
             required: [nodeName, join, detail]
           description: Certificates that count as another machine's Node, or are for another name than their join's.
-        unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+        unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         frozen:
           type: object
@@ -2033,6 +2088,7 @@ components:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
       additionalProperties: false
     Thaw:
       type: object
@@ -2072,6 +2128,7 @@ components:
         revocation:
           type: object
           properties:
+            dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
             complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
             deleted:
               type: array
@@ -2096,6 +2153,7 @@ components:
                   nodeName: {type: string}
                   join: {type: string}
                   registered: {type: boolean}
+                  released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
                 required: [nodeName, join, registered]
               description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
             clashes:
@@ -2108,7 +2166,7 @@ components:
                   detail: {type: string}
                 required: [nodeName, join, detail]
               description: Certificates that count as another machine's Node, or are for another name than their join's.
-            unpinned: {type: integer, description: "How many joins had a token that could take a certificate under any name, unseen."}
+            unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
             remains: {type: string, description: What else those tokens may have led to.}
           required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
           description: With `retireNow`.
@@ -3592,7 +3650,7 @@ paths:
       tags: [Nodes]
       summary: Evict a grant's trusted machines
       description: |-
-        Registered or not. Revoke or rotate the grant first, or its pass joins more machines.
+        Registered or not. The grant stays as it is. After a leak, use `revoke-and-evict`.
 
         Needs `create` on `nodes/evict` in group `kubejoin.internal`.
       security:
@@ -3623,6 +3681,42 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/RequestTimeout"}
         "409": {$ref: "#/components/responses/ConflictOrUnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/grants/{name}/revoke-and-evict:
+    post:
+      operationId: revokeAndEvict
+      tags: [Nodes]
+      summary: Revoke a grant, and evict its machines
+      description: |-
+        The filters narrow only the eviction. The caller must also have `create` on `nodes/evict`.
+
+        Needs `create` on `joingrants/revoke` in group `kubejoin.internal`.
+      security:
+      - admin: []
+      x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/revoke}
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/name"}]
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example: {since: 2h, source: 203.0.113.0/24, dryRun: true}
+            schema: {$ref: "#/components/schemas/RevokeAndEvictRequest"}
+      responses:
+        "200":
+          description: What was done. Check `complete`.
+          content:
+            application/json:
+              example: {complete: true, revocation: {complete: true, deleted: [abcdef], failed: [], remaining: 0, tokensValidUntil: "2030-01-01T09:05:11Z", stillTrusted: [], unpinned: 0}, eviction: {dryRun: false, complete: true, nodes: [{name: w1, ready: false, joins: [{id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, grant: workers, source: 192.0.2.21}]}], failed: [], skipped: [], remaining: 0, notes: [], warnings: []}}
+              schema: {$ref: "#/components/schemas/Containment"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/UnsupportedCluster"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
@@ -3751,12 +3845,17 @@ paths:
         required: false
         name: token
         in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
+        description: As for revoking a token.
+        name: any
+        in: query
       responses:
         "200":
           description: The plan.
           content:
             application/json:
-              example: {tokens: [{id: abcdef, nodeName: w2}], stillTrusted: [w1]}
+              example: {tokens: [{id: abcdef, nodeName: w2}], stillTrusted: [w1], unpinned: 0}
               schema: {$ref: "#/components/schemas/RevocationPlan"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

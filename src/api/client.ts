@@ -1,5 +1,4 @@
 // The admin API as functions, one for each operation id. Only the routes' types are imported, so this loads none of them.
-import type { Revocation } from '../joins/revoke.ts'
 import { isProblem, PROBLEMS, Problem } from '../lib/problems.ts'
 import type { ProblemDocument } from './answers.ts'
 import type { Operation, Route } from './route.ts'
@@ -89,19 +88,53 @@ export async function allPages<T>(
   return items
 }
 
-/** One call deletes a limited number of tokens. This repeats it while it makes progress, and adds up the answers. */
-export async function revokeFully<T extends Revocation>(call: () => Promise<T>, first?: T): Promise<T> {
-  let total: T = first ?? (await call())
+/** An answer that may leave work for another call: a revocation, an eviction, or one that has those as its parts. */
+interface Progress {
+  complete?: boolean
+  remaining?: number
+  deleted?: string[]
+  unpinned?: number
+  nodes?: unknown[]
+  failed?: { name?: string; detail: string }[]
+  revocation?: Progress
+  eviction?: Progress
+}
+
+const leftIn = (answer?: Progress): number =>
+  answer ? (answer.remaining ?? 0) + leftIn(answer.revocation) + leftIn(answer.eviction) : 0
+
+/** The latest answer, with the work of the earlier ones added. */
+const added = <T extends Progress>(total: Progress | undefined, next: T): T => ({
+  ...next,
+  ...(next.deleted && {
+    deleted: [...(total?.deleted ?? []), ...next.deleted],
+    unpinned: Math.max(total?.unpinned ?? 0, next.unpinned ?? 0),
+  }),
+  ...(next.nodes && { nodes: [...(total?.nodes ?? []), ...next.nodes] }),
+  ...(next.revocation && { revocation: added(total?.revocation, next.revocation) }),
+  ...(next.eviction && { eviction: added(total?.eviction, next.eviction) }),
+})
+
+/** Adds a fault to each part that had work left. */
+const withFault = <T extends Progress>(total: T, detail: string): T => ({
+  ...total,
+  ...(total.remaining && { failed: [...(total.failed ?? []), { ...(total.nodes && { name: '*' }), detail }] }),
+  ...(total.revocation && { revocation: withFault(total.revocation, detail) }),
+  ...(total.eviction && { eviction: withFault(total.eviction, detail) }),
+})
+
+/** One call deletes only so many tokens and Nodes. This repeats it while less and less is left, and adds up the answers. */
+export async function untilComplete<T extends Progress>(call: () => Promise<T>, soFar?: T): Promise<T> {
+  let total: T = soFar ?? (await call())
   let before = Number.POSITIVE_INFINITY
-  while (total.remaining > 0 && total.remaining < before) {
-    before = total.remaining
+  while (leftIn(total) > 0 && leftIn(total) < before) {
+    before = leftIn(total)
     try {
-      const next = await call()
-      total = { ...next, deleted: [...total.deleted, ...next.deleted] }
+      total = added(total, await call())
     } catch (error) {
       // What the earlier calls did still has to be reported.
       if (!isProblem(error)) throw error
-      return { ...total, failed: [...total.failed, { detail: error.message }] }
+      return withFault(total, error.message)
     }
   }
   return total

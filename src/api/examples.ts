@@ -1,4 +1,4 @@
-import type { Revocation } from '../joins/revoke.ts'
+import type { Revocation } from '../containment/report.ts'
 import type { GrantView, JoinView } from './views.ts'
 
 const JOIN_ID = '5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7'

@@ -12,6 +12,7 @@ export const Named = z.object({ name: nameField })
 export const Reason = z.strictObject({
   reason: textField(512).optional().describe('Kept on the object and in the audit log.'),
 })
+export const Action = Reason.extend({ dryRun: z.boolean().optional().describe('Only say what would be done.') })
 
 export const Paging = z.strictObject({
   limit: z.coerce.number().int().min(1).max(PAGE_SIZE).optional(),

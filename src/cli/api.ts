@@ -6,7 +6,7 @@ import { UsageError } from './io/exit.ts'
 import { remark } from './io/output.ts'
 import type { ApiOptions, KubeconfigOptions } from './options.ts'
 
-export { type Api, allPages, type InputOf, type OutputOf, revokeFully } from '../api/client.ts'
+export { type Api, allPages, type InputOf, type OutputOf, untilComplete } from '../api/client.ts'
 
 // The routes are loaded when a command first needs the API, so that --help stays quick.
 const apiOver = async (send: Send, cluster?: string) =>

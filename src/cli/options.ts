@@ -83,3 +83,5 @@ export function duration(text: string): string {
   if (!Number.isNaN(parseDuration(text))) return text
   throw new InvalidArgumentError('Give a duration, such as 90s, 15m, 12h or 30d.')
 }
+
+export const withDryRun = (command: Command) => withYes(command.option('--dry-run', 'only say what it would do'))

@@ -1,5 +1,5 @@
-import { revokeFully } from '../api/client.ts'
-import type { Revocation } from '../joins/revoke.ts'
+import { untilComplete } from '../api/client.ts'
+import type { Revocation } from '../containment/report.ts'
 import { EXIT } from './io/exit.ts'
 import { count, section, table } from './io/layout.ts'
 import { remark, show } from './io/output.ts'
@@ -7,36 +7,44 @@ import type { ApiOptions } from './options.ts'
 
 export interface RevokeOptions extends ApiOptions {
   reason?: string
+  dryRun?: boolean
 }
 
 /**
- * `revokeFully` for a rotation that also revokes. Each repeat rotates again, which is harmless, because nobody has seen the
+ * `untilComplete` for a rotation that also revokes. Each repeat rotates again, which is harmless, because nobody has seen the
  * pass or key that the last call made. Returns the first answer as well as the total.
  */
 export async function rotateFully<T extends { revocation?: Revocation }>(rotate: () => Promise<T>) {
   const first = await rotate()
-  let last = first
-  const again = async () => {
-    last = await rotate()
-    return last.revocation as Revocation
-  }
-  const revocation = first.revocation && (await revokeFully(again, first.revocation))
-  return { first, total: { ...last, revocation } }
+  return { first, total: await untilComplete(rotate, first) }
 }
 
 /** `which` names the tokens that it was about, as the cluster may have others that still work. */
 export function describeRevocation(revocation: Revocation, which = 'such token'): string {
-  const { complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, clashes = [], unpinned } = revocation
+  const {
+    dryRun,
+    complete,
+    deleted,
+    failed,
+    remaining,
+    tokensValidUntil,
+    stillTrusted,
+    clashes = [],
+    unpinned,
+  } = revocation
   const lines = [
-    `Deleted ${count(deleted.length, 'token')}.`,
+    dryRun
+      ? `It will delete ${count(deleted.length, 'token')}${deleted.length ? `: ${deleted.join(', ')}` : ''}.`
+      : `Deleted ${count(deleted.length, 'token')}.`,
     remaining > 0 && `${count(remaining, 'token')} left.`,
-    complete ? `No ${which} works after ${tokensValidUntil}.` : `A token may work until ${tokensValidUntil}.`,
-    unpinned > 0 && `${count(unpinned, 'join')} had an unpinned token: look for Nodes that you do not know.`,
+    !dryRun &&
+      (complete ? `No ${which} works after ${tokensValidUntil}.` : `A token may work until ${tokensValidUntil}.`),
+    unpinned > 0 && `${count(unpinned, 'unpinned token')} could take any name: look for Nodes that you do not know.`,
     revocation.remains,
   ]
   const trusted = table(stillTrusted, {
     NODE: ({ nodeName }) => nodeName,
-    REGISTERED: ({ registered }) => (registered ? 'yes' : 'no'),
+    REGISTERED: ({ registered, released }) => (registered ? 'yes' : released ? 'removed, but can again' : 'no'),
     JOIN: ({ join }) => join,
   })
   return (
@@ -48,9 +56,9 @@ export function describeRevocation(revocation: Revocation, which = 'such token')
 }
 
 /** Makes the command fail if a token may be left. */
-export function requireComplete({ complete }: Revocation, fix = 'Run the same command again.'): void {
+export function requireComplete({ complete, dryRun }: Revocation, fix = 'Run the same command again.'): void {
   if (complete) return
-  remark(`kubejoin: The revocation is partial. ${fix}`)
+  remark(`kubejoin: The ${dryRun ? 'preview' : 'revocation'} is partial. ${fix}`)
   process.exitCode = EXIT.finding
 }
 
@@ -58,4 +66,9 @@ export function requireComplete({ complete }: Revocation, fix = 'Run the same co
 export async function showRevocation(options: ApiOptions, revocation: Revocation, done: string): Promise<void> {
   await show(options, revocation, () => `${revocation.complete ? done : 'PARTIAL.'} ${describeRevocation(revocation)}`)
   requireComplete(revocation)
+}
+
+export function describeGrantRevocation(name: string, revocation: Revocation): string {
+  const done = revocation.complete ? `Revoked grant "${name}".` : 'PARTIAL.'
+  return `${revocation.dryRun ? `This will revoke grant "${name}" for good.` : done} ${describeRevocation(revocation)}`
 }

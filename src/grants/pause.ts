@@ -1,11 +1,9 @@
 import { findGrant, grantNotFound, grantRevoked, isRevoked } from '../auth/grants.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
-import { revokeJoins } from '../joins/revoke.ts'
+import { revokeScope } from '../containment/apply.ts'
 import type { Act } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
-import { grantIdOf } from '../model/grant.ts'
-import { LABEL } from '../model/names.ts'
 import { refreshStatus } from './readiness.ts'
 
 /** Starts a pause, or with no `act` ends it. Gives the pause that the grant had before. */
@@ -37,8 +35,7 @@ export async function pauseGrant(ctx: Context, name: string, reason?: string) {
     )
   if (!before) await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Paused', describeAct('Paused', act))
   // Expired rather than revoked: a machine that is still asking joins once the grant is resumed.
-  const labels = `${LABEL.grantUid}=${grantIdOf(grant)}`
-  return { ...(await revokeJoins(ctx, { labels }, { state: 'expired', act })), paused }
+  return { ...(await revokeScope(ctx, { grant: name }, { state: 'expired', act })), paused }
 }
 
 export async function resumeGrant(ctx: Context, name: string, reason?: string): Promise<{ wasPaused?: Act }> {

@@ -2,11 +2,11 @@ import { findGrant, grantNotFound, grantRevoked, isRevoked } from '../auth/grant
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { readState } from '../cluster/state.ts'
-import { revokeJoins } from '../joins/revoke.ts'
+import { revokeScope } from '../containment/apply.ts'
 import { Problem } from '../lib/problems.ts'
 import { timestamp } from '../lib/time.ts'
-import { grantIdOf, isRotatedOut, type PassRecord } from '../model/grant.ts'
-import { LABEL } from '../model/names.ts'
+import { isRotatedOut, type PassRecord } from '../model/grant.ts'
+import type { Join } from '../model/join.ts'
 import { newPassRecord } from './pass.ts'
 
 const MAX_PASSES = 16
@@ -43,9 +43,6 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
   if (overlapMs > 0) return { grant }
 
   // Expired rather than revoked: a machine may carry on with the new pass.
-  const selection = {
-    labels: `${LABEL.grantUid}=${grantIdOf(grant)}`,
-    where: ({ spec }: { spec: { passId: string } }) => spec.passId !== fresh.id,
-  }
-  return { grant, revocation: await revokeJoins(ctx, selection, { state: 'expired', act: rotated }) }
+  const scope = { grant: name, where: ({ spec }: Join) => spec.passId !== fresh.id }
+  return { grant, revocation: await revokeScope(ctx, scope, { state: 'expired', act: rotated }) }
 }

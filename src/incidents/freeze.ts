@@ -1,50 +1,30 @@
-import { bootstrapTokens } from '../cluster/bootstrap-tokens.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent } from '../cluster/events.ts'
-import { STATE, updateState } from '../cluster/state.ts'
-import { noteDeleted, noteLeft, type Revocation } from '../joins/revoke.ts'
+import { readState, STATE, updateState } from '../cluster/state.ts'
+import { applySurvey } from '../containment/apply.ts'
+import { reportOn } from '../containment/report.ts'
+import { EVERYTHING, takeSurvey } from '../containment/survey.ts'
 import type { Act } from '../lib/fields.ts'
-import { messageOf } from '../lib/problems.ts'
-import { DAY, timestamp } from '../lib/time.ts'
-import { revokeAllTokens } from '../tokens/revoke.ts'
-import { listUnrecordedTokens, type UnrecordedTokens } from '../tokens/unrecorded.ts'
 
-/** Deletes kubejoin's own tokens whose records were lost, and gives the other tools' tokens, which go on working. */
-async function stopUnrecorded(ctx: Context, revocation: Revocation): Promise<UnrecordedTokens> {
-  try {
-    const { items, ...doubts } = await listUnrecordedTokens(ctx)
-    const live = items.filter(({ state }) => state === 'live')
-    const ours = live.filter(({ kind }) => kind === 'unrecorded')
-    for (const [index, { id, expiresAt = timestamp(ctx.now() + DAY) }] of ours.entries()) {
-      const token = { id, expiresAt, distribution: 'generic' }
-      if (index >= ctx.batchSize) noteLeft(ctx, revocation, token)
-      else
-        await bootstrapTokens.remove(ctx.cluster, id).then(
-          () => noteDeleted(ctx, revocation, token),
-          (error) => noteLeft(ctx, revocation, token, error),
-        )
-    }
-    return { items: live.filter(({ kind }) => kind === 'foreign'), ...doubts }
-  } catch (error) {
-    noteLeft(ctx, revocation, undefined, error)
-    return { items: [], complete: false, warnings: [`Other tokens could not be looked for. ${messageOf(error)}`] }
-  }
-}
-
-/** Stops all joins and deletes kubejoin's tokens. Repeat it until the answer is complete; the first record of it stays. */
-export async function freeze(ctx: Context, reason?: string) {
-  const act = actOf(ctx, reason)
+async function markFrozen(ctx: Context, act: Act) {
   let first = false
-  // Mark first: a mint in flight reads the state again and withdraws its own token.
-  const { frozen = act } = await updateState(ctx.cluster, (state) => {
+  const saved = await updateState(ctx.cluster, (state) => {
     first = !state.frozen
     return { ...state, frozen: state.frozen ?? act }
   })
   if (first) await recordEvent(ctx, STATE, 'Frozen', describeAct('Joins frozen', act), 'Warning')
+  return saved
+}
+
+/** Stops all joins and deletes kubejoin's tokens. Repeat it until the answer is complete; the first record of it stays. */
+export async function freeze(ctx: Context, { reason, dryRun }: { reason?: string; dryRun?: boolean }) {
+  const act = actOf(ctx, reason)
+  // Mark first: a mint in flight reads the state again and withdraws its own token.
+  const { frozen = act } = await (dryRun ? readState(ctx.cluster) : markFrozen(ctx, act))
+  const survey = await takeSurvey(ctx, EVERYTHING)
   // Expired rather than revoked: a machine that is still asking joins after the thaw.
-  const revocation = await revokeAllTokens(ctx, { state: 'expired', act })
-  const notStopped = await stopUnrecorded(ctx, revocation)
-  return { ...revocation, frozen, notStopped }
+  const outcome = await applySurvey(ctx, survey, { state: 'expired', act, dryRun })
+  return { ...(await reportOn(ctx, outcome)), frozen, notStopped: survey.notStopped }
 }
 
 /** Resumes joins. It is also the admin's word that another approver of CSRs has been dealt with. */

@@ -3,7 +3,8 @@ import { isRevoked } from '../auth/grants.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent } from '../cluster/events.ts'
 import { newSigningKey, readState, replaceLostState, STATE, updateState } from '../cluster/state.ts'
-import { Revocation, revokeJoins } from '../joins/revoke.ts'
+import { revokeScope } from '../containment/apply.ts'
+import { Revocation } from '../containment/report.ts'
 import { isRotatedOut, type StoredGrant } from '../model/grant.ts'
 
 export const KeyRotation = z
@@ -58,7 +59,7 @@ export async function rotateKeys(ctx: Context, retireNow: boolean, reason?: stri
     onOldKeys: grantsWhere((kids) => kids.some((kid) => kept.includes(kid))),
     renderAgain: grantsWhere(([current]) => current !== undefined && !kept.includes(current)),
     revocation: retireNow
-      ? await revokeJoins(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act })
+      ? await revokeScope(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act })
       : undefined,
   }
 }

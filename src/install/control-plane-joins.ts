@@ -1,8 +1,8 @@
 import { whoAmI } from '../cluster/access.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { actOf, type Context } from '../cluster/context.ts'
+import { revokeScope } from '../containment/apply.ts'
 import { listControlPlaneJoins } from '../joins/control-plane/member.ts'
-import { emptyRevocation, revokeJoin } from '../joins/revoke.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
 import { hasToken } from '../model/join.ts'
@@ -28,9 +28,9 @@ export async function endControlPlaneJoins(cluster: Cluster): Promise<string[]> 
   const open = (await ifAllowed(listControlPlaneJoins(cluster)))?.filter(hasToken) ?? []
   if (open.length === 0) return []
   const ctx = contextOf(cluster, await whoAmI(cluster))
-  const result = emptyRevocation(ctx)
   const cause = { state: 'expired' as const, act: actOf(ctx, 'control-plane-joins is off') }
-  for (const join of open) await revokeJoin(ctx, join, cause, result)
+  const ids = new Set(open.map(({ metadata }) => metadata.name))
+  const result = await revokeScope(ctx, { where: ({ metadata }) => ids.has(metadata.name) }, cause)
   if (!result.complete)
     throw new Problem(
       'conflict',

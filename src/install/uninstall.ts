@@ -1,6 +1,7 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import { actOf, type Context } from '../cluster/context.ts'
 import { readEvicted, replaceLostState, updateState } from '../cluster/state.ts'
+import { revokeScope } from '../containment/apply.ts'
 import type { Manifest } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
@@ -9,7 +10,6 @@ import { isKeptOnUninstall } from '../manifests/builders.ts'
 import { isTrusted } from '../model/join.ts'
 import { API_VERSION, LABEL, NAMESPACE } from '../model/names.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
-import { revokeAllTokens } from '../tokens/revoke.ts'
 import { clearNamespace, type NamespaceSurvey, surveyNamespace } from './namespaces.ts'
 import { deleteObject, describeObject, disownObject, requireClusterAdmin, waitUntil } from './objects.ts'
 import { installedObjects, ownershipOf } from './ownership.ts'
@@ -100,7 +100,7 @@ async function deleteAllTokens(ctx: Context): Promise<void> {
   await replaceLostState(ctx.cluster)
   await updateState(ctx.cluster, (state) => ({ ...state, frozen: state.frozen ?? act }))
   for (;;) {
-    const { complete, deleted, failed } = await revokeAllTokens(ctx, { state: 'expired', act })
+    const { complete, deleted, failed } = await revokeScope(ctx, { classic: true }, { state: 'expired', act })
     if (complete) return
     if (failed.length > 0 || deleted.length === 0)
       throw new Problem(

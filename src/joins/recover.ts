@@ -92,25 +92,10 @@ export function tally() {
       if (holdsClaims(join)) held.add(nodeName)
       else if (at && at >= (released.get(nodeName)?.status.released?.at ?? '')) released.set(nodeName, join)
     },
-    anyReleased: () => released.size > 0,
     /** Whether `recoverJoin` may have anything to do for a Node. `isClaimed` is for one that names a wanted grant. */
     isUnaccounted(name: string, uid: string, isClaimed: boolean): boolean {
       const former = released.get(name)
       return !held.has(name) && (former ? mayHaveReturned(former, uid) : isClaimed)
     },
   }
-}
-
-/** Recovers the joins of all Nodes that a listing of joins left unaccounted for. `grant` says whose joins were listed. */
-export async function recoverJoins(ctx: Context, seen: ReturnType<typeof tally>, grant?: string): Promise<Join[]> {
-  if (!grant && !seen.anyReleased()) return []
-  const labels = seen.anyReleased() ? undefined : `${LABEL.grant}=${grant}`
-  const recovered: Join[] = []
-  for await (const node of ctx.cluster.nodes.each({ labels, metadataOnly: true })) {
-    const { name, uid } = node.metadata
-    const join =
-      seen.isUnaccounted(name, uid, Boolean(grant) && claimedGrantOf(node) === grant) && (await recoverJoin(ctx, name))
-    if (join && (!grant || join.spec.grant === grant)) recovered.push(join)
-  }
-  return recovered
 }

@@ -42,7 +42,8 @@ async function readOccupancy(ctx: Context, name: string): Promise<Occupancy> {
 }
 
 /** Evicts names that the caller has found to be workers'. Every step can be repeated. */
-export async function evictNames(ctx: Context, names: string[], reason?: string) {
+export async function evictNames(ctx: Context, planned: Occupancy[], reason?: string) {
+  const names = planned.map(({ name }) => name)
   const act = actOf(ctx, reason)
   await addEvicted(ctx.cluster, names, act)
   // A Node that went first would leave its kubelet free to register again.
@@ -55,15 +56,17 @@ export async function evictNames(ctx: Context, names: string[], reason?: string)
 
   const nodes: AffectedNode[] = []
   const failed: NodeOutcome['failed'] = []
-  await pLimit(AT_ONCE).map(names, async (name) => {
+  await pLimit(AT_ONCE).map(planned, async ({ name, joins }) => {
     // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each node.
     if (failed.length >= AT_ONCE) return
     try {
       // Read only now, when nothing more can arrive under the name.
       const occupancy = await readOccupancy(ctx, name)
       await vacate(ctx, occupancy, 'Evicted', reason)
-      ctx.audit('node.evict', 'allowed', { node: name, grant: occupancy.joins[0]?.spec.grant, reason })
-      nodes.push(affected(occupancy))
+      // A machine that gave up its name earlier has no join to end, and is shown with the one that it had.
+      const shown = affected(occupancy.joins.length > 0 ? occupancy : { ...occupancy, joins })
+      ctx.audit('node.evict', 'allowed', { node: name, grant: shown.joins[0]?.grant, reason })
+      nodes.push(shown)
     } catch (error) {
       if (!isProblem(error)) throw error
       failed.push({ name, detail: error.message })
@@ -79,9 +82,12 @@ export async function evictNode(ctx: Context, name: string, { reason, dryRun }: 
   await refuseMember(ctx, name)
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
   const unknown = `No Node and no join has the name "${name}". Check the spelling; it is kept out all the same.`
-  const told = { notes: await evictionNotes(ctx), warnings: node || joins.length > 0 ? [] : [unknown] }
-  if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected({ name, node, joins: joins.filter(holdsClaims) })] })
-  return outcomeOf({ ...told, ...(await evictNames(ctx, [name], reason)) })
+  const foreign = node && joins.length === 0 ? [`Node "${name}" did not join through kubejoin.`] : []
+  const notes = [...foreign, ...(await evictionNotes(ctx))]
+  const told = { notes, warnings: node || joins.length > 0 ? [] : [unknown] }
+  const occupancy = { name, node, joins: joins.filter(holdsClaims) }
+  if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected(occupancy)] })
+  return outcomeOf({ ...told, ...(await evictNames(ctx, [occupancy], reason)) })
 }
 
 const READMISSION_NOTE =

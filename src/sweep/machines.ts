@@ -42,9 +42,11 @@ async function evictVanished({ ctx, report }: Run, vanished: Vanished[], { evict
       'Vanished machines are not evicted, because the list of evicted names is half full. Drop names whose certificates have expired with: kubejoin node readmit NAME',
     )
   const isGone = await pLimit(8).map(vanished, (one) => isStillGone(ctx, one))
-  const names = vanished.filter((_, index) => isGone[index]).map(({ join }) => join.spec.nodeName)
-  if (names.length === 0) return
-  const { nodes, failed } = await evictNames(ctx, names, 'it took a certificate and never registered')
+  const gone = vanished
+    .filter((_, index) => isGone[index])
+    .map(({ join }) => ({ name: join.spec.nodeName, joins: [join] }))
+  if (gone.length === 0) return
+  const { nodes, failed } = await evictNames(ctx, gone, 'it took a certificate and never registered')
   report.nodesRemoved += nodes.length
   if (failed[0]) throw new Problem('conflict', failed[0].detail)
 }

@@ -11,7 +11,7 @@ import { ignoreProblem, Problem } from '../lib/problems.ts'
 import { SECOND, timestamp } from '../lib/time.ts'
 import { OURS } from '../model/names.ts'
 import type { ClassicToken } from '../model/token.ts'
-import { clearClassicToken } from './revoke.ts'
+import { clearClassicToken } from './classic.ts'
 
 const SIGNING = { within: 10 * SECOND, pause: doubling(20, SECOND) }
 const STORING = { within: 45 * SECOND, pause: () => SECOND }

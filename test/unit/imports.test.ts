@@ -13,7 +13,7 @@ const LAYERS = [
   ['runtimes'],
   ['kubeconfig'],
   ['api'],
-  ['install', 'alerts', 'doctor', 'sweep', 'incidents', 'nodes', 'tokens', 'grants'],
+  ['install', 'alerts', 'doctor', 'sweep', 'incidents', 'containment', 'nodes', 'tokens', 'grants'],
   ['updates'],
   ['joins'],
   ['inventory'],

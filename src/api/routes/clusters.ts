@@ -3,7 +3,7 @@ import { rightsAmong } from '../../auth/admins.ts'
 import { readVersion } from '../../cluster/facts.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import { readState } from '../../cluster/state.ts'
-import { planRevocation, RevocationPlan } from '../../incidents/revocation-plan.ts'
+import { planRevocation, RevocationPlan } from '../../containment/plan.ts'
 import { Act, nameField } from '../../lib/fields.ts'
 import { adminRoute, type Route } from '../route.ts'
 import { pageOf } from '../views.ts'
@@ -114,16 +114,17 @@ export const clusterRoutes = (routes: () => Route[]) => [
             .string()
             .regex(/^[a-z0-9]{6}$/, "must be the token's id")
             .optional(),
+          any: z.enum(['true', 'false']).optional().describe('As for revoking a token.'),
         })
         .refine(({ grant, token }) => !(grant && token), 'give either grant or token'),
       answers: {
         200: {
           description: 'The plan.',
           schema: RevocationPlan,
-          example: { tokens: [{ id: 'abcdef', nodeName: 'w2' }], stillTrusted: ['w1'] },
+          example: { tokens: [{ id: 'abcdef', nodeName: 'w2' }], stillTrusted: ['w1'], unpinned: 0 },
         },
       },
     },
-    (ctx, { query }) => planRevocation(ctx, query),
+    (ctx, { query }) => planRevocation(ctx, { ...query, any: query.any === 'true' }),
   ),
 ]

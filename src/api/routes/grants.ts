@@ -2,12 +2,12 @@ import * as z from 'zod'
 import { findGrant, validGrant } from '../../auth/grants.ts'
 import type { Context } from '../../cluster/context.ts'
 import { readServiceAddress } from '../../cluster/settings.ts'
+import { Revocation } from '../../containment/report.ts'
 import { readTarget } from '../../distributions/target.ts'
 import { pauseGrant, resumeGrant } from '../../grants/pause.ts'
 import { refreshSome, refreshStatus } from '../../grants/readiness.ts'
 import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
 import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
-import { Revocation } from '../../joins/revoke.ts'
 import { Act, nameField, textField } from '../../lib/fields.ts'
 import { mergePatch } from '../../lib/merge-patch.ts'
 import { withExpiry } from '../../model/lifetime.ts'
@@ -15,7 +15,7 @@ import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT as limit } from '../input.ts'
 import { adminRoute } from '../route.ts'
-import { Named, Paging, Reason } from '../schemas.ts'
+import { Action, Named, Paging, Reason } from '../schemas.ts'
 import { GrantView, grantView, pageOf, Spec, SpecDraft } from '../views.ts'
 
 const tag = 'Grants'
@@ -167,10 +167,10 @@ export const grantRoutes = [
       description:
         'No token is minted and no certificate approved after this returns. Machines that have a certificate keep it.',
       access: { verb: 'create', resource: 'joingrants/revoke' },
-      body: { schema: Reason, example: { reason: 'user-data was posted in a ticket' } },
+      body: { schema: Action, example: { reason: 'user-data was posted in a ticket' } },
       answers: { 200: revocationAnswer },
     },
-    (ctx, { params, body }) => revokeGrant(ctx, params.name, body.reason),
+    (ctx, { params, body }) => revokeGrant(ctx, params.name, body),
   ),
 
   adminRoute(

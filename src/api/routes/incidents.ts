@@ -1,15 +1,15 @@
 import * as z from 'zod'
+import { Revocation } from '../../containment/report.ts'
 import { freeze, thaw } from '../../incidents/freeze.ts'
 import { Inspection, inspect } from '../../incidents/inspect.ts'
 import { KeyRotation, rotateKeys } from '../../incidents/rotate-keys.ts'
 import { MOST_SECRETS } from '../../incidents/secrets-in-text.ts'
-import { Revocation } from '../../joins/revoke.ts'
 import { Act } from '../../lib/fields.ts'
 import { UnrecordedTokens } from '../../tokens/unrecorded.ts'
 import { REVOCATION_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT } from '../input.ts'
 import { adminRoute } from '../route.ts'
-import { Reason } from '../schemas.ts'
+import { Action, Reason } from '../schemas.ts'
 
 const post = { method: 'post', tag: 'Operations' } as const
 const ACT_EXAMPLE = { at: '2030-01-01T09:05:00Z', by: 'kubernetes-admin', reason: 'looking into a leak' }
@@ -65,7 +65,7 @@ export const incidentRoutes = [
       description:
         'Deletes every token that kubejoin made, classic ones too. Nothing is minted or approved until a thaw.',
       access: { verb: 'create', resource: 'clusters/freeze' },
-      body: { schema: Reason, example: { reason: ACT_EXAMPLE.reason } },
+      body: { schema: Action, example: { reason: ACT_EXAMPLE.reason } },
       answers: {
         200: {
           description: 'What was done. Check `complete`.',
@@ -78,7 +78,7 @@ export const incidentRoutes = [
         },
       },
     },
-    (ctx, { body }) => freeze(ctx, body.reason),
+    (ctx, { body }) => freeze(ctx, body),
   ),
 
   adminRoute(

@@ -1,23 +1,29 @@
 import * as z from 'zod'
+import { authorizeAdmin } from '../../auth/admins.ts'
+import type { Context } from '../../cluster/context.ts'
+import { evictGrantNodes } from '../../containment/eviction.ts'
+import { Containment, revokeAndEvict } from '../../grants/revoke.ts'
 import { Act, DNS_NAME, nameField } from '../../lib/fields.ts'
 import { evictNode, readmitNode } from '../../nodes/evict.ts'
-import { evictGrantNodes } from '../../nodes/evict-grant.ts'
 import { listEvicted } from '../../nodes/evicted.ts'
 import { listNodes, NodeSummary } from '../../nodes/list.ts'
 import { NodeOutcome, outcomeOf } from '../../nodes/outcome.ts'
 import { removeNode, replaceNode } from '../../nodes/remove.ts'
-import { JOIN_EXAMPLE } from '../examples.ts'
+import { JOIN_EXAMPLE, REVOCATION_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
-import { filterOf, Narrowing, Paging, Reason } from '../schemas.ts'
+import { Action, filterOf, Named, Narrowing, Paging } from '../schemas.ts'
 import { pageOf } from '../views.ts'
 
 const tag = 'Nodes'
 // This allows longer names than a join can have, so that a Node that joined by other means can be evicted too.
 const params = z.object({ name: z.string().max(253).regex(DNS_NAME, 'must be the name of a Node') })
-const Action = Reason.extend({ dryRun: z.boolean().optional().describe('Only say what would be done.') })
 const Removal = Action.extend({
   uid: z.string().max(64).optional().describe("The Node's uid, so that a repeat cannot hit its replacement."),
   machineIsOff: z.boolean().optional().describe("The machine is switched off, so its StatefulSets' pods have stopped."),
+})
+const GrantEviction = Action.extend({
+  ...Narrowing.shape,
+  includeReleased: z.boolean().optional().describe('Also machines whose Nodes were deleted earlier.'),
 })
 const EvictedName = z.object({ name: z.string(), evicted: Act.optional() }).meta({ id: 'EvictedName' })
 export type EvictedName = z.infer<typeof EvictedName>
@@ -40,6 +46,13 @@ const action = <Verb extends string, Body extends z.ZodType>(verb: Verb, schema:
   params,
   body: { schema, example: { reason } },
   answers,
+})
+
+const MAY_EVICT = { verb: 'create', resource: 'nodes/evict' }
+const grantEviction = { schema: GrantEviction, example: { since: '2h', source: '203.0.113.0/24', dryRun: true } }
+const evictOptionsOf = (ctx: Context, { since, pass, source, ...options }: z.infer<typeof GrantEviction>) => ({
+  ...options,
+  filter: filterOf({ since, pass, source }, ctx.now()),
 })
 
 export const nodeRoutes = [
@@ -119,22 +132,46 @@ export const nodeRoutes = [
       path: '/grants/{grant}/evict-nodes',
       tag,
       summary: "Evict a grant's trusted machines",
-      description: 'Registered or not. Revoke or rotate the grant first, or its pass joins more machines.',
-      access: { verb: 'create', resource: 'nodes/evict' },
+      description: 'Registered or not. The grant stays as it is. After a leak, use `revoke-and-evict`.',
+      access: MAY_EVICT,
       params: z.object({ grant: nameField }),
-      body: {
-        schema: Action.extend({
-          ...Narrowing.shape,
-          includeReleased: z.boolean().optional().describe('Also machines whose Nodes were deleted earlier.'),
-        }),
-        example: { since: '2h', source: '203.0.113.0/24', dryRun: true },
-      },
+      body: grantEviction,
       answers,
       problems: ['conflict', 'unsupported_cluster'],
     },
-    (ctx, { params, body: { since, pass, source, ...options } }) => {
+    (ctx, { params, body }) => {
       ctx.note({ grant: params.grant })
-      return evictGrantNodes(ctx, params.grant, filterOf({ since, pass, source }, ctx.now()), options)
+      return evictGrantNodes(ctx, params.grant, evictOptionsOf(ctx, body))
+    },
+  ),
+
+  adminRoute(
+    {
+      id: 'revokeAndEvict',
+      method: 'post',
+      path: '/grants/{name}/revoke-and-evict',
+      tag,
+      summary: 'Revoke a grant, and evict its machines',
+      description: 'The filters narrow only the eviction. The caller must also have `create` on `nodes/evict`.',
+      access: { verb: 'create', resource: 'joingrants/revoke' },
+      params: Named,
+      body: grantEviction,
+      answers: {
+        200: {
+          ...answers[200],
+          schema: Containment,
+          example: {
+            complete: true,
+            revocation: { ...REVOCATION_EXAMPLE, stillTrusted: [] },
+            eviction: answers[200].example,
+          },
+        },
+      },
+      problems: ['unsupported_cluster'],
+    },
+    async (ctx, { params, body, user }) => {
+      if (user) await authorizeAdmin(ctx.cluster, user, MAY_EVICT)
+      return revokeAndEvict(ctx, params.name, evictOptionsOf(ctx, body))
     },
   ),
 

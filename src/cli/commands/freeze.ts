@@ -1,9 +1,9 @@
 import type { Command } from 'commander'
 import type { UnrecordedTokens } from '../../tokens/unrecorded.ts'
-import { openApi, revokeFully } from '../api.ts'
+import { openApi, untilComplete } from '../api.ts'
 import { count, describeAct, section, table } from '../io/layout.ts'
 import { show } from '../io/output.ts'
-import { examples, withApi, withReason } from '../options.ts'
+import { examples, withApi, withDryRun, withReason } from '../options.ts'
 import { describeRevocation, type RevokeOptions, requireComplete } from '../revocation.ts'
 import { expiryOf } from './token.ts'
 
@@ -17,13 +17,15 @@ function describeNotStopped({ items, warnings }: UnrecordedTokens): string {
   )
 }
 
-// It never asks: it is for emergencies, and a thaw undoes it.
+// It never asks: it is for emergencies, and a thaw undoes it. It takes --yes all the same, as the other commands do.
 async function run(options: RevokeOptions): Promise<void> {
   const api = await openApi(options)
-  const freeze = await revokeFully(() => api.freeze({ reason: options.reason }))
+  const freeze = await untilComplete(() => api.freeze({ reason: options.reason, dryRun: options.dryRun }))
   // Every node of the cluster is still trusted, and a list of them would bury the news.
   const lines = [
-    `${freeze.complete ? '' : 'PARTIAL. '}Joins are frozen, since ${describeAct(freeze.frozen)}`,
+    freeze.dryRun
+      ? 'This will freeze all joins.'
+      : `${freeze.complete ? '' : 'PARTIAL. '}Joins are frozen, since ${describeAct(freeze.frozen)}`,
     describeRevocation({ ...freeze, stillTrusted: [] }, "token of kubejoin's"),
     `Still trusted: ${count(freeze.stillTrusted.length, 'machine')}. Resume joins with: kubejoin thaw`,
   ]
@@ -32,5 +34,5 @@ async function run(options: RevokeOptions): Promise<void> {
 }
 
 export function define(command: Command): void {
-  examples(withApi(withReason(command)).action(run), 'kubejoin freeze --reason "looking into a leak"')
+  examples(withApi(withDryRun(withReason(command))).action(run), 'kubejoin freeze --reason "looking into a leak"')
 }

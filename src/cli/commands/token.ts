@@ -1,6 +1,6 @@
 import { type Command, Option } from 'commander'
 import type { TokenSummary } from '../../tokens/summary.ts'
-import { allPages, type InputOf, type OutputOf, openApi, revokeFully } from '../api.ts'
+import { allPages, type InputOf, type OutputOf, openApi, untilComplete } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
 import { type Columns, relative, showList, table, when } from '../io/layout.ts'
 import { keepOutputPrivate, remark, show, warn } from '../io/output.ts'
@@ -54,7 +54,7 @@ function idIn(given: string): string {
 async function revoke(given: string, options: RevokeOptions & { any?: boolean }): Promise<void> {
   const id = idIn(given)
   const api = await openApi(options)
-  const revocation = await revokeFully(() =>
+  const revocation = await untilComplete(() =>
     api.revokeToken({ id, reason: options.reason, any: options.any ? 'true' : undefined }),
   )
   await showRevocation(options, revocation, `Revoked token ${id}.`)

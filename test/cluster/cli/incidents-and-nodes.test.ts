@@ -123,12 +123,11 @@ describe('a destructive command', () => {
       stderr: expect.stringContaining(grant.name),
     })
     const refused = [
-      `grant revoke ${grant.name} --dry-run`,
       `grant revoke ${grant.name} --since 1h`,
       'node evict --yes',
       `node evict spared --grant ${grant.name} --yes`,
     ]
-    expect((await Promise.all(refused.map((line) => run(line)))).map(({ status }) => status)).toEqual([2, 2, 2, 2])
+    expect((await Promise.all(refused.map((line) => run(line)))).map(({ status }) => status)).toEqual([2, 2, 2])
     expect((await run(`grant revoke ${grant.name} --evict-nodes --dry-run --yes`)).status).toBe(0)
     expect(await exists('spared')).toBe(true)
     await joined(grant, unique('w'))

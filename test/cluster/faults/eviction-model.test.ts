@@ -4,6 +4,7 @@ import { expect, test } from 'vitest'
 import { commandLine } from '../../lab/command-line.ts'
 import { certificateRequest, succeeded, waitFor } from '../../lab/index.ts'
 import { CSRS, OURS, unique, useRig } from '../rig.ts'
+import { expectAsPreviewed, preview, previewThenAct } from './preview.ts'
 
 const rig = useRig()
 const NODES = '/api/v1/nodes'
@@ -67,6 +68,11 @@ async function certify(world: World, at: number) {
     )
 }
 
+async function remove({ names }: World, at: number) {
+  const path = `/nodes/${names[at]}/remove`
+  if ((await rig.service.admin('POST', path, { dryRun: true })).status === 200) await previewThenAct(rig, path)
+}
+
 const STEPS: Record<string, (world: World, at: number) => Promise<unknown>> = {
   certify,
   register,
@@ -91,7 +97,7 @@ const STEPS: Record<string, (world: World, at: number) => Promise<unknown>> = {
     }),
   deleteNode: ({ names }, at) => rig.plane.api('DELETE', `${NODES}/${names[at]}`),
   async removeAndReturn(world, at) {
-    await rig.service.admin('POST', `/nodes/${world.names[at]}/remove`)
+    await remove(world, at)
     await register(world, at)
   },
   sweep: () => rig.service.sweep(),
@@ -114,9 +120,11 @@ test('after revoke --evict-nodes exits 0, no certificate from that grant can reg
       const world: World = { grant: await rig.grant({ maxNodes: 2 }), names, machines: [], filed: [] }
       for (const [name, at] of steps) await STEPS[name](world, at)
 
+      const plan = await preview(rig, `/grants/${world.grant.name}/revoke-and-evict`, { includeReleased })
       const { status, stdout, stderr } = await cli.attempt(
         `grant revoke ${world.grant.name} --evict-nodes --yes -o json ${includeReleased ? '--include-released' : ''}`,
       )
+      expectAsPreviewed(JSON.parse(stdout), plan)
       const leftIn = JSON.parse(stdout).eviction.skipped.map(({ name }) => name)
       expect(status, stderr).toBe(leftIn.length > 0 ? 3 : 0)
       if (status === 0) seen.allClear++
@@ -137,4 +145,24 @@ test('after revoke --evict-nodes exits 0, no certificate from that grant can reg
   const { MODEL_SEED = 7, MODEL_RUNS = 15 } = process.env
   await fc.assert(property, { seed: Number(MODEL_SEED), numRuns: Number(MODEL_RUNS), endOnFailure: true })
   expect(Math.min(seen.allClear, seen.certificates)).toBeGreaterThan(Number(MODEL_RUNS) / 3)
+}, 3_600_000)
+
+test('whatever came before, a freeze, a revocation and an eviction by grant each do what their previews say', async () => {
+  const step = fc.tuple(fc.constantFrom('join', 'certify', 'remove', ...Object.keys(STEPS)), fc.nat(2))
+  const order = fc.shuffledSubarray(['/freeze', '/grants/G/revoke', '/grants/G/evict-nodes'], { minLength: 3 })
+  const property = fc.asyncProperty(
+    fc.array(step, { minLength: 4, maxLength: 10, size: 'max' }),
+    order,
+    async (steps, paths) => {
+      await rig.reset()
+      const names = [0, 1, 2].map(() => `${unique('m')}x`)
+      const world: World = { grant: await rig.grant(), names, machines: [], filed: [] }
+      for (const [name, at] of steps) await { ...STEPS, remove }[name](world, at)
+
+      for (const path of paths) await previewThenAct(rig, path.replace('G', world.grant.name))
+      await succeeded(rig.service.admin('POST', '/thaw'))
+    },
+  )
+  const { MODEL_SEED = 7, MODEL_RUNS = 8 } = process.env
+  await fc.assert(property, { seed: Number(MODEL_SEED), numRuns: Number(MODEL_RUNS), endOnFailure: true })
 }, 3_600_000)

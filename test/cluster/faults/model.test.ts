@@ -3,6 +3,7 @@ import { expect, test } from 'vitest'
 import { succeeded } from '../../lab/index.ts'
 import { codeOf, idOf, useRig } from '../rig.ts'
 import { expectNothingLost } from './invariants.ts'
+import { expectAsPreviewed, preview, previewThenAct } from './preview.ts'
 
 const rig = useRig()
 const MAX_NODES = 2
@@ -18,10 +19,12 @@ interface Model {
 }
 
 const adminActions = {
-  async revoke(model: Model, { grant }) {
-    expect(await succeeded(rig.service.admin('POST', `/grants/${grant.name}/revoke`, {}))).toMatchObject({
-      complete: true,
-    })
+  async revoke(model: Model, { grant, isRacing }) {
+    const plan = await preview(rig, `/grants/${grant.name}/revoke`)
+    const result = await succeeded(rig.service.admin('POST', `/grants/${grant.name}/revoke`, {}))
+    expect(result).toMatchObject({ complete: true })
+    // A mint in flight may write between the two.
+    if (!isRacing) expectAsPreviewed(result, plan)
     model.revoked = true
     model.tokens.clear()
   },
@@ -59,7 +62,7 @@ async function ask(model: Model, real, { machine, older, during }) {
   const first = real.service.calls.length
   real.service.between = async (_call, proceed) => {
     if (during && real.service.calls.length === first + during.at) {
-      acting = adminActions[during.action](model, real)
+      acting = adminActions[during.action](model, { ...real, isRacing: true })
       await acting
     }
     return proceed()
@@ -114,6 +117,7 @@ test('any interleaving of mint, retry, revoke, rotate, expiry and sweep leaves t
     await expectNothingLost(rig)
     expect(await rig.secrets()).toHaveLength(model.tokens.size)
     expect(await rig.claims(grant, 'place')).toHaveLength(model.tokens.size)
+    await previewThenAct(rig, `/grants/${grant.name}/revoke`)
   })
   const { MODEL_SEED = 7, MODEL_RUNS = 30 } = process.env
   await fc.assert(property, { seed: Number(MODEL_SEED), numRuns: Number(MODEL_RUNS), endOnFailure: true })

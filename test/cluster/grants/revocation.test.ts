@@ -1,6 +1,9 @@
 import pLimit from 'p-limit'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
+import { untilComplete } from '../../../src/api/client.ts'
+import { commandLine } from '../../lab/command-line.ts'
 import { succeeded, waitFor } from '../../lab/index.ts'
+import { preview, previewThenAct } from '../faults/preview.ts'
 import { CSRS, codeOf, idOf, inDays, OURS, SECRETS, unique, useRig } from '../rig.ts'
 
 const rig = useRig()
@@ -260,4 +263,113 @@ test('a classic token waits for a slow signer, and is removed if there is none',
   rig.service.between = unsignedUntil(Number.POSITIVE_INFINITY)
   expect((await rig.service.admin('POST', '/tokens', {})).body.detail).toContain('bootstrap signer')
   expect(await rig.secrets()).toEqual(before)
+})
+
+describe('a preview', () => {
+  const cli = () => commandLine({ KUBECONFIG: rig.plane.kubeconfig })
+  const plan = (query = '') => succeeded(rig.service.admin('GET', `/revocation-plan${query}`))
+  const stateOf = async ({ name }) => (await succeeded(rig.service.admin('GET', `/grants/${name}`))).state
+  async function joined({ pass }, name?: string) {
+    const machine = rig.service.machine(pass, name)
+    await machine.join()
+    return { ...machine, name: machine.held.name }
+  }
+
+  test('of a grant that was deleted and applied again names its earlier machines', async () => {
+    const first = await rig.grant()
+    const { name } = await joined(first)
+    await succeeded(rig.plane.api('DELETE', `${OURS}/joingrants/${first.name}`))
+    await rig.grant({}, first.name)
+    expect((await plan(`?grant=${first.name}`)).stillTrusted).toEqual([name])
+    await previewThenAct(rig, `/grants/${first.name}/revoke`)
+  })
+
+  test('of an eviction finds a Node that came back, and one with no record, without writing', async () => {
+    const grant = await rig.grant()
+    const back = await joined(grant, 'back')
+    await succeeded(rig.service.admin('POST', '/nodes/back/remove'))
+    await succeeded(back.asNode('POST', '/api/v1/nodes', { metadata: { name: 'back' } }))
+    const metadata = { name: 'restored', labels: { 'kubejoin.internal/grant': grant.name } }
+    await succeeded(rig.plane.api('POST', '/api/v1/nodes', { metadata }))
+    const { nodes } = await previewThenAct(rig, `/grants/${grant.name}/evict-nodes`)
+    expect(nodes).toMatchObject([{ name: 'back' }, { name: 'restored' }])
+  })
+
+  test('and its revocation name a removed node, but not one that is evicted, or whose name another grant has now', async () => {
+    const grant = await rig.grant()
+    for (const [name, verb] of Object.entries({ removed: 'remove', barred: 'evict', reused: 'remove' })) {
+      await joined(grant, name)
+      await succeeded(rig.service.admin('POST', `/nodes/${name}/${verb}`))
+    }
+    await joined(await rig.grant(), 'reused')
+
+    expect((await plan(`?grant=${grant.name}`)).stillTrusted).toEqual(['removed'])
+    expect(await cli().out(`grant revoke ${grant.name} --dry-run`)).toMatch(
+      /^This will revoke.*removed +removed, but can again/s,
+    )
+    expect(await stateOf(grant)).toBe('active')
+    expect(await previewThenAct(rig, `/grants/${grant.name}/revoke`)).toMatchObject({
+      stillTrusted: [{ nodeName: 'removed', registered: false, released: true }],
+      clashes: [{ nodeName: 'reused' }],
+    })
+  })
+
+  test("of a freeze names other tools' tokens, and an unused token is called a token", async () => {
+    const foreign = idOf((await rig.plane.kubeadm(['token', 'create'])).trim())
+    const [one, other] = [await cli().json('token create'), await cli().json('token create')]
+    await expect.poll(async () => (await plan()).notStopped.items.map(({ id }) => id)).toContain(foreign)
+    const revoked = await cli().out(`token revoke ${one.id}`)
+    expect(revoked).toContain('1 unpinned token could take any name')
+    expect(revoked).not.toMatch(/\bjoin\b/)
+    expect(await cli().out('freeze --dry-run')).toMatch(
+      new RegExp(`^This will freeze.*${other.id}.*NOT STOPPED.*${foreign}`, 's'),
+    )
+    expect((await succeeded(rig.service.admin('GET', ''))).frozen).toBeUndefined()
+    expect(await cli().out('freeze --yes')).toContain('Joins are frozen')
+    await cli().ok('thaw')
+
+    const refusal = codeOf(await rig.service.admin('DELETE', `/tokens/${foreign}?any=true`))
+    expect(codeOf(await rig.service.admin('GET', `/revocation-plan?token=${foreign}&any=true`))).toBe(refusal)
+    expect(refusal).toContain('unsupported_cluster')
+  })
+
+  test('of an edit shows its changes, and saves nothing', async () => {
+    const { name } = await rig.grant()
+    expect(await cli().out(`grant edit ${name} --max-nodes 7 --dry-run`)).toMatch(/would change.*maxNodes.*7/s)
+    expect((await cli().json(`grant show ${name}`)).spec.maxNodes).toBeUndefined()
+  })
+
+  test('of revoking with eviction is carried out in batches, tokens first, and only by a caller with both rights', async () => {
+    const grant = await rig.grant()
+    const names = [await joined(grant), await joined(grant), await joined(grant)].map(({ name }) => name).sort()
+    for (let n = 0; n < 3; n++) await rig.service.machine(grant.pass).requestToken()
+    const path = `/grants/${grant.name}/revoke-and-evict`
+    const inOurs = (line: string) => rig.plane.kubectl(['-n', 'kubejoin', 'create', ...line.split(' ')])
+    await inOurs('serviceaccount revoker')
+    const rules = [{ apiGroups: ['kubejoin.internal'], resources: ['joingrants/revoke'], verbs: ['create'] }]
+    const roles = '/apis/rbac.authorization.k8s.io/v1/namespaces/kubejoin/roles'
+    await succeeded(rig.plane.api('POST', roles, { metadata: { name: 'revoker' }, rules }))
+    await inOurs('rolebinding revoker --role revoker --serviceaccount kubejoin:revoker')
+    const token = await rig.tokenOf('revoker', ['kubejoin'])
+    await expect
+      .poll(async () => (await rig.service.api('POST', `/v1/clusters/default${path}`, {}, { token })).body.detail)
+      .toContain('may not create nodes/evict')
+    expect(await stateOf(grant)).toBe('active')
+
+    const planned = await preview(rig, path)
+    const small = rig.instance({ batchSize: 2 })
+    const result = await untilComplete(() => succeeded(small.admin('POST', path)))
+    expect(result).toMatchObject({
+      complete: true,
+      revocation: { stillTrusted: [] },
+      eviction: { nodes: planned.eviction.nodes },
+    })
+    expect(result.eviction.nodes.map(({ name }) => name)).toEqual(names)
+    expect(result.revocation.deleted.sort()).toEqual(planned.revocation.deleted)
+    const last = (pattern) => small.calls.findLastIndex((call) => pattern.test(call))
+    expect(last(/^DELETE .*bootstrap-token/)).toBeLessThan(
+      small.calls.findIndex((call) => /^DELETE \/api\/v1\/nodes/.test(call)),
+    )
+    expect(await stateOf(grant)).toBe('revoked')
+  })
 })

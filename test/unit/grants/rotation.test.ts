@@ -4,7 +4,7 @@ import { Problem } from '../../../src/lib/problems.ts'
 
 const answer = (keyId: string, deleted: string[], remaining: number) => ({
   keyId,
-  revocation: { complete: remaining === 0, deleted, failed: [], remaining },
+  revocation: { complete: remaining === 0, deleted, failed: [], remaining, unpinned: 0 },
 })
 
 const inTurn =

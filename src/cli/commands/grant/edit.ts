@@ -14,13 +14,14 @@ import { manifestOf, readGrants } from './manifests.ts'
 
 const TRIES = 5
 
-type EditOptions = ApiOptions & GrantFlags & { force?: true }
+type EditOptions = ApiOptions & GrantFlags & { force?: true; dryRun?: true }
 
 /** A new spec, with the fields that the person has named. */
 interface Edit {
   spec: unknown
   named: string[]
   force?: true
+  dryRun?: true
 }
 
 /** Saves a change to the newest version, so that it never undoes someone else's. */
@@ -41,7 +42,7 @@ async function change(
   }
 }
 
-async function inEditor(api: Api, opened: GrantView): Promise<GrantView | undefined> {
+async function inEditor(api: Api, opened: GrantView, dryRun?: true): Promise<GrantView | undefined> {
   const { name } = opened
   return editText(name, await toYaml(manifestOf(name, opened.spec)), (text) => {
     const [edited, ...others] = readGrants(text, 'The edited file')
@@ -51,7 +52,7 @@ async function inEditor(api: Api, opened: GrantView): Promise<GrantView | undefi
     return change(api, name, (current) => {
       // The person had the present spec before them, so each difference is meant.
       if (current.uid === opened.uid && isDeepStrictEqual(current.spec, opened.spec))
-        return { spec: edited.spec, named: Object.keys({ ...opened.spec, ...edited.spec }) }
+        return { spec: edited.spec, named: Object.keys({ ...opened.spec, ...edited.spec }), dryRun }
       throw new Problem('conflict', `Grant "${name}" changed meanwhile. Compare with: kubejoin grant show ${name}`)
     })
   })
@@ -62,11 +63,11 @@ async function run(name: string, options: EditOptions, byFlags: boolean): Promis
   const before = await api.getGrant({ name })
   const withFlags = async (current: GrantView) => {
     const spec = await applyFlags(current.spec, options)
-    return { spec, named: fieldsNamedBy(options, current.spec, spec), force: options.force }
+    return { spec, named: fieldsNamedBy(options, current.spec, spec), force: options.force, dryRun: options.dryRun }
   }
-  const saved = await (byFlags ? change(api, name, withFlags) : inEditor(api, before))
+  const saved = await (byFlags ? change(api, name, withFlags) : inEditor(api, before, options.dryRun))
   const grant = saved ?? before
-  const outcome = grant.changes?.length ? 'changed' : 'unchanged'
+  const outcome = grant.changes?.length ? (options.dryRun ? 'would change' : 'changed') : 'unchanged'
   await show(options, grant, () =>
     withChanges(`Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`, grant),
   )
@@ -80,6 +81,7 @@ export function defineEdit(grant: Command): void {
     .argument('<name>', "the grant's name")
   const fields = addGrantFlags(command).options.map((option) => option.attributeName())
   const byFlags = () => fields.some((field) => command.getOptionValueSource(field) === 'cli')
+  command.option('--dry-run', 'check the change and show it, but do not save it')
   withApi(command.option('--force', FORCE_HELP)).action((name, options) => run(name, options, byFlags()))
   examples(
     command,

@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { revokeFully } from '../../../api/client.ts'
+import { untilComplete } from '../../../api/client.ts'
 import { openApi } from '../../api.ts'
 import { describeAct } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
@@ -8,7 +8,7 @@ import { describeRevocation, type RevokeOptions, requireComplete } from '../../r
 
 async function pause(name: string, options: RevokeOptions): Promise<void> {
   const api = await openApi(options)
-  const answer = await revokeFully(() => api.pauseGrant({ name, reason: options.reason }))
+  const answer = await untilComplete(() => api.pauseGrant({ name, reason: options.reason }))
   const done = `${answer.complete ? '' : 'PARTIAL. '}Grant "${name}" is paused, since ${describeAct(answer.paused)}`
   // The pool's nodes are meant to stay, so they are not listed.
   await show(options, answer, () => `${done}\n${describeRevocation({ ...answer, stillTrusted: [] })}`)

@@ -1,16 +1,23 @@
 import type { Command } from 'commander'
-import { openApi, revokeFully } from '../../api.ts'
+import { openApi, untilComplete } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
+import { UsageError } from '../../io/exit.ts'
+import { show } from '../../io/output.ts'
 import { examples, withApi, withReason, withYes } from '../../options.ts'
-import { type RevokeOptions, showRevocation } from '../../revocation.ts'
-import { addEvictFlags, revokeAndEvict } from '../node/evict-by-grant.ts'
+import { describeGrantRevocation, type RevokeOptions, requireComplete, showRevocation } from '../../revocation.ts'
+import { addEvictFlags, type GrantEvictOptions, isNarrowed, revokeAndEvict } from '../node/evict-by-grant.ts'
 
-// It never asks, so that it works from a script in an emergency.
-async function revoke(name: string, options: RevokeOptions): Promise<void> {
+// Without --evict-nodes it never asks, so that it works from a script in an emergency.
+async function revoke(name: string, options: GrantEvictOptions): Promise<void> {
   const api = await openApi(options)
-  if (await revokeAndEvict(api, name, options)) return
-  const revocation = await revokeFully(() => api.revokeGrant({ name, reason: options.reason }))
-  await showRevocation(options, revocation, `Revoked grant "${name}".`)
+  if (options.evictNodes) return revokeAndEvict(api, name, options)
+  if (isNarrowed(options))
+    throw new UsageError('--since, --pass, --source and --include-released go with --evict-nodes.')
+  const revocation = await untilComplete(() =>
+    api.revokeGrant({ name, reason: options.reason, dryRun: options.dryRun }),
+  )
+  await show(options, revocation, () => describeGrantRevocation(name, revocation))
+  requireComplete(revocation)
 }
 
 async function remove(name: string, options: RevokeOptions & { yes?: boolean }): Promise<void> {
@@ -18,7 +25,7 @@ async function remove(name: string, options: RevokeOptions & { yes?: boolean }):
   // Read the grant first, so that a mistyped name fails before the user is asked to confirm.
   if (!options.yes) await api.getGrant({ name })
   await confirm(options, `This revokes grant "${name}" and deletes its spec. Its nodes and their history stay.`)
-  const revocation = await revokeFully(() => api.deleteGrant({ name, reason: options.reason }))
+  const revocation = await untilComplete(() => api.deleteGrant({ name, reason: options.reason }))
   await showRevocation(options, revocation, `Deleted grant "${name}".`)
 }
 

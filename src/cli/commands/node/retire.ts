@@ -9,8 +9,7 @@ import { confirm } from '../../io/confirm.ts'
 import { Finding } from '../../io/exit.ts'
 import { count, section } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
-import { duration, examples, withKubeconfig, withOutput, withReason } from '../../options.ts'
-import { withDryRun } from './evict-by-grant.ts'
+import { duration, examples, withDryRun, withKubeconfig, withOutput, withReason } from '../../options.ts'
 import { concludeOutcome, describeOutcome, type NodeOptions } from './outcome.ts'
 
 interface RetireOptions extends NodeOptions, DrainOptions {

@@ -1,3 +1,4 @@
+import { untilComplete } from '../../../api/client.ts'
 import type { NodeOutcome } from '../../../nodes/outcome.ts'
 import { Destructive } from '../parts/dialog.tsx'
 import { Notice, Warnings } from '../parts/states.tsx'
@@ -48,8 +49,15 @@ export function EvictNode({ name }: { name: string }) {
   return <Eviction title={`Evict node ${name}`} evict={(options) => api.evictNode({ name, ...options })} />
 }
 
+/** The service revokes the grant first, if that is not done yet, and deletes any token that it still has. */
 export function EvictGrant({ grant }: { grant: string }) {
   const { api } = useConsole()
-  const evict: Evict = (options) => api.evictGrantNodes({ grant, ...options })
+  const evict: Evict = async (options) => {
+    const { complete, revocation, eviction } = await untilComplete(() =>
+      api.revokeAndEvict({ name: grant, ...options }),
+    )
+    const tokens = revocation.failed.map(({ tokenId = '*', detail }) => ({ name: tokenId, detail }))
+    return { ...eviction, complete, failed: [...tokens, ...eviction.failed] }
+  }
   return <Eviction title={`Evict the machines of ${grant}`} evict={evict} />
 }

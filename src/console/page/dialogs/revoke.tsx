@@ -1,7 +1,7 @@
 // Revoking a grant or a token, and the freeze, which revokes every token.
 import type { ComponentChildren } from 'preact'
-import { type OutputOf, revokeFully } from '../../../api/client.ts'
-import type { Revocation } from '../../../joins/revoke.ts'
+import { type OutputOf, untilComplete } from '../../../api/client.ts'
+import type { Revocation } from '../../../containment/report.ts'
 import type { TokenSummary } from '../../../tokens/summary.ts'
 import { useAction } from '../live.ts'
 import { Destructive, Dialog, Opener, Reason, Submit } from '../parts/dialog.tsx'
@@ -11,6 +11,17 @@ import { counted, Names } from '../parts/text.tsx'
 import { useConsole } from '../session.ts'
 import { EvictGrant } from './evict.tsx'
 
+const Doubts = ({ clashes, unpinned }: Pick<Revocation, 'clashes' | 'unpinned'>) => (
+  <>
+    <Warnings of={clashes?.map(({ detail }) => detail)} />
+    {unpinned > 0 && (
+      <Notice tone="warn">
+        {counted(unpinned, 'unpinned token')} could take any name. Look for Nodes that you do not know.
+      </Notice>
+    )}
+  </>
+)
+
 const Plan = ({ plan, children }: { plan: OutputOf<'planRevocation'>; children: ComponentChildren }) => (
   <>
     <p>{children}</p>
@@ -19,11 +30,14 @@ const Plan = ({ plan, children }: { plan: OutputOf<'planRevocation'>; children: 
       {counted(plan.tokens.length, 'token')} would be deleted:
     </Names>
     <Names of={plan.stillTrusted}>{counted(plan.stillTrusted.length, 'machine')} would stay in the cluster:</Names>
+    <Doubts {...plan} />
+    <Names of={plan.notStopped?.items.map(({ id }) => id) ?? []}>Other tools' tokens would still work:</Names>
+    <Warnings of={plan.notStopped?.warnings} />
   </>
 )
 
 function Result({ of, children }: { of: Revocation; children: string }) {
-  const { complete, deleted, failed, tokensValidUntil, stillTrusted, clashes, unpinned } = of
+  const { complete, deleted, failed, tokensValidUntil, stillTrusted } = of
   const until = new Date(tokensValidUntil).toLocaleString()
   return (
     <>
@@ -33,12 +47,7 @@ function Result({ of, children }: { of: Revocation; children: string }) {
           : `This is not finished. Deleted ${counted(deleted.length, 'token')}, but others may work until ${until}.`}
       </Notice>
       <Warnings tone="bad" of={failed.map(({ tokenId, detail }) => (tokenId ? `${tokenId}: ${detail}` : detail))} />
-      <Warnings of={clashes?.map(({ detail }) => detail)} />
-      {unpinned > 0 && (
-        <Notice tone="warn">
-          {counted(unpinned, 'join')} had a token that could take any name. Look for Nodes that you do not know.
-        </Notice>
-      )}
+      <Doubts {...of} />
       <Names of={stillTrusted.map(({ nodeName }) => nodeName)}>
         These machines stay trusted until they are evicted:
       </Names>
@@ -54,12 +63,12 @@ export function RevokeGrant({ name }: { name: string }) {
       verb="Revoke grant"
       plan={() => api.planRevocation({ grant: name })}
       showPlan={(plan) => <Plan plan={plan}>Its user-data would stop working, for good.</Plan>}
-      act={(reason) => revokeFully(() => api.revokeGrant({ name, reason }))}
+      act={(reason) => untilComplete(() => api.revokeGrant({ name, reason }))}
       showResult={(result) => (
         <>
           <Result of={result}>The grant is revoked.</Result>
           {result.stillTrusted.length > 0 && (
-            <Opener needs={['evictGrantNodes']} look="danger" dialog={<EvictGrant grant={name} />}>
+            <Opener needs={['revokeAndEvict', 'evictGrantNodes']} look="danger" dialog={<EvictGrant grant={name} />}>
               Evict these machines
             </Opener>
           )}
@@ -69,17 +78,16 @@ export function RevokeGrant({ name }: { name: string }) {
   )
 }
 
-const isOurs = ({ kind }: TokenSummary) => kind === 'classic' || kind === 'join'
-
 export function RevokeToken({ token }: { token: TokenSummary }) {
   const { api } = useConsole()
   const { id, kind } = token
+  const any = kind === 'foreign' ? 'true' : undefined
   const effect = kind === 'join' ? 'Its join would end, for good.' : 'No more machines could join with it.'
   return (
     <Destructive
       title={`Revoke token ${id}`}
       verb="Revoke token"
-      plan={async () => (isOurs(token) ? api.planRevocation({ token: id }) : { tokens: [{ id }], stillTrusted: [] })}
+      plan={() => api.planRevocation({ token: id, any })}
       showPlan={(plan) => (
         <>
           <Plan plan={plan}>{effect}</Plan>
@@ -87,7 +95,7 @@ export function RevokeToken({ token }: { token: TokenSummary }) {
           {token.warning && <Notice tone="bad">{token.warning}</Notice>}
         </>
       )}
-      act={(reason) => api.revokeToken({ id, reason, any: kind === 'foreign' ? 'true' : undefined })}
+      act={(reason) => api.revokeToken({ id, reason, any })}
       showResult={(result) => <Result of={result}>The token is revoked.</Result>}
     />
   )
@@ -101,7 +109,7 @@ export function Freeze() {
       verb="Freeze"
       plan={() => api.planRevocation()}
       showPlan={(plan) => <Plan plan={plan}>No machine could join through kubejoin until you thaw.</Plan>}
-      act={(reason) => revokeFully(() => api.freeze({ reason }))}
+      act={(reason) => untilComplete(() => api.freeze({ reason }))}
       showResult={(result) => (
         <>
           <Result of={result}>Joins are frozen.</Result>

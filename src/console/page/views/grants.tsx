@@ -83,7 +83,12 @@ function Actions(grant: GrantView) {
   const { name, state } = grant
   if (state === 'revoked')
     return (
-      <Opener needs={['evictGrantNodes']} look="danger" about={`of ${name}`} dialog={<EvictGrant grant={name} />}>
+      <Opener
+        needs={['revokeAndEvict', 'evictGrantNodes']}
+        look="danger"
+        about={`of ${name}`}
+        dialog={<EvictGrant grant={name} />}
+      >
         Evict machines
       </Opener>
     )

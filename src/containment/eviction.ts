@@ -1,56 +1,25 @@
+// Evicting the machines that a survey of a grant has found.
 import { grantNotFound } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
-import { readEvicted, readState } from '../cluster/state.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { findClash } from '../joins/clash.ts'
-import { noteApprovals } from '../joins/csr/other-approver.ts'
 import { type JoinFilter, selectionOf } from '../joins/find.ts'
-import { recoverJoins, tally } from '../joins/recover.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { DNS_NAME } from '../lib/fields.ts'
-import { certificatesOf, holdsClaims, isTrusted, type Join, otherNamesOf } from '../model/join.ts'
+import { certificatesOf, holdsClaims, isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
-import { type EvictOptions, evictionNotes, evictNames, requireAdmissionPolicies } from './evict.ts'
-import { affected, type NodeOutcome, type Occupancy, outcomeOf } from './outcome.ts'
+import { type EvictOptions, evictionNotes, evictNames, requireAdmissionPolicies } from '../nodes/evict.ts'
+import { affected, type NodeOutcome, type Occupancy, outcomeOf } from '../nodes/outcome.ts'
+import { recordBacklog } from './apply.ts'
+import { byCertifiedName, type Survey, takeSurvey } from './survey.ts'
 
 export interface GrantEvictOptions extends EvictOptions {
+  filter: JoinFilter
   /** Also machines that have given up their name, as their certificates may still work. */
   includeReleased?: boolean
 }
 
-/** The joins of this grant, and of deleted grants of its name, once everything that the cluster shows has been recorded. */
-async function joinsOfGrant(ctx: Context, name: string): Promise<Join[]> {
-  const { joins, grants } = ctx.cluster
-  const labels = `${LABEL.grant}=${name}`
-  await noteApprovals(ctx)
-  const listed = await joins.list({ labels })
-  const seen = tally()
-  for (const join of listed) seen.add(join)
-  const all = (await recoverJoins(ctx, seen, name)).length > 0 ? await joins.list({ labels }) : listed
-  if (all.length === 0 && !(await grants.get(name))) throw grantNotFound(name)
-  return all
-}
-
-/** The joins that got a certificate for each name, their own or another. */
-function byCertifiedName(joins: Join[]): Map<string, Join[]> {
-  const byName = new Map<string, Join[]>()
-  for (const join of joins.filter(({ status }) => status.trustedAt))
-    for (const name of [join.spec.nodeName, ...otherNamesOf(join)])
-      byName.set(name, [...(byName.get(name) ?? []), join])
-  return byName
-}
-
-async function readSurroundings({ cluster }: Context, wanted: Map<string, unknown>) {
-  const nodes = new Map<string, KubeNode>()
-  for await (const node of cluster.nodes.each()) if (wanted.has(node.metadata.name)) nodes.set(node.metadata.name, node)
-  const holders = new Map<string, Join>()
-  for await (const join of cluster.joins.each({ labels: `${LABEL.standing} in (token,trusted)` }))
-    if (wanted.has(join.spec.nodeName)) holders.set(join.spec.nodeName, join)
-  const [evicted, { otherApprover }] = await Promise.all([readEvicted(cluster), readState(cluster)])
-  return { nodes, holders, evicted, strays: otherApprover?.names ?? [] }
-}
-
-/** Why the Node is known to be another machine's, if it is. A doubt does not keep a machine in. */
+/** Why the Node is known to be another machine's, if it is. If we cannot tell whose Node it is, it is evicted. */
 async function whyOthers(ctx: Context, node: KubeNode, trusted: Join | undefined): Promise<string | undefined> {
   if (!trusted || trusted.status.nodeUid === node.metadata.uid) return undefined
   return (await findClash(ctx, trusted, node, { byMachine: true }))?.detail
@@ -94,37 +63,46 @@ async function whySkipped(
   return `It gave up its name, but ${since}. Add --include-released, or run: ${byHand}`
 }
 
-/** Evicts a grant's trusted machines, registered or not. It does not revoke the grant. */
-export async function evictGrantNodes(
-  ctx: Context,
-  grant: string,
-  filter: JoinFilter,
-  { reason, dryRun, includeReleased }: GrantEvictOptions,
-): Promise<NodeOutcome> {
-  await requireAdmissionPolicies(ctx)
+/** The ids of the joins that a filter selects. Ask before they are ended, because that counts as activity. */
+export function selectJoins({ joins }: Survey, filter: JoinFilter): Set<string> {
   const { where = () => true } = selectionOf(filter)
-  const selected = (await joinsOfGrant(ctx, grant)).filter(where)
+  return new Set([...joins.values()].filter(where).map(({ metadata }) => metadata.name))
+}
+
+async function chooseNames(ctx: Context, grant: string, survey: Survey, selected: Join[], includeReleased?: boolean) {
+  const { nodes, evicted, strays } = survey
+  const holders = new Map(survey.otherHolders)
+  for (const join of survey.joins.values()) if (holdsClaims(join)) holders.set(join.spec.nodeName, join)
   const byName = byCertifiedName(selected)
-  const { nodes, holders, evicted, strays } = await readSurroundings(ctx, byName)
   const chosen: Occupancy[] = []
   const skipped: NodeOutcome['skipped'] = []
   for (const [name, certified] of [...byName].sort(([a], [b]) => a.localeCompare(b))) {
     const joins = certified.filter(({ spec }) => spec.nodeName === name)
-    const occupancy = { name, node: nodes.get(name), joins }
-    const listed = Object.hasOwn(evicted, name)
-    if (listed && !occupancy.node && !joins.some(holdsClaims)) continue
-    const detail = await whySkipped(ctx, occupancy, certified, holders.get(name), includeReleased || listed)
+    const occupancy = { name, node: nodes?.get(name), joins }
+    if (evicted.has(name) && !occupancy.node && !joins.some(holdsClaims)) continue
+    const detail = await whySkipped(ctx, occupancy, certified, holders.get(name), includeReleased || evicted.has(name))
     if (detail) skipped.push({ name, detail })
     else chosen.push({ ...occupancy, joins: joins.some(holdsClaims) ? joins.filter(holdsClaims) : joins })
   }
-  // A token that its join has since replaced cannot be traced to a grant.
-  for (const { name, grant: known = grant } of strays)
-    if (known === grant && !byName.has(name) && !Object.hasOwn(evicted, name))
+  for (const name of new Set(strays.flatMap((stray) => ((stray.grant ?? grant) === grant ? stray.name : []))))
+    if (!byName.has(name) && !evicted.has(name))
       skipped.push({
         name,
         detail: `Another approver gave a join token a certificate for this name. Run: kubejoin node evict ${name}`,
       })
+  return { chosen, skipped }
+}
 
+/** Evicts the selected joins' machines, up to `room` of them. It throws if the survey is partial, as a name may then be another machine's. */
+export async function evictSurveyed(
+  ctx: Context,
+  grant: string,
+  survey: Survey,
+  { ids, room, reason, dryRun, includeReleased }: GrantEvictOptions & { ids: Set<string>; room: number },
+): Promise<NodeOutcome> {
+  if (survey.faults[0]) throw survey.faults[0]
+  const selected = [...survey.joins.values()].filter(({ metadata }) => ids.has(metadata.name))
+  const { chosen, skipped } = await chooseNames(ctx, grant, survey, selected, includeReleased)
   const unpinned = selected.filter(({ status }) => status.pinned === false).length
   const unseen = `${unpinned} of these joins had an unpinned token, which could take a certificate under any name. Look for Nodes that you do not know, and evict them by name.`
   const told = {
@@ -132,8 +110,24 @@ export async function evictGrantNodes(
     notes: chosen.length > 0 ? await evictionNotes(ctx) : [],
     warnings: unpinned > 0 ? [unseen] : [],
   }
-  if (dryRun || chosen.length === 0) return outcomeOf({ ...told, dryRun: Boolean(dryRun), nodes: chosen.map(affected) })
-  const batch = chosen.slice(0, ctx.batchSize).map(({ name }) => name)
-  const done = await evictNames(ctx, batch, reason)
+  if (dryRun) return outcomeOf({ ...told, dryRun, nodes: chosen.map(affected) })
+  const batch = chosen.slice(0, Math.max(0, room))
+  const done = batch.length > 0 ? await evictNames(ctx, batch, reason) : { nodes: [], failed: [] }
   return outcomeOf({ ...told, ...done, remaining: chosen.length - done.nodes.length - done.failed.length })
+}
+
+/** Evicts a grant's trusted machines, registered or not, and leaves the grant as it is. It may have been deleted. */
+export async function evictGrantNodes(ctx: Context, grant: string, options: GrantEvictOptions): Promise<NodeOutcome> {
+  const { grants, joins } = ctx.cluster
+  await requireAdmissionPolicies(ctx)
+  const survey = await takeSurvey(ctx, { grant, wholeNodes: true })
+  const hasHistory = async () =>
+    (await joins.list({ labels: `${LABEL.grant}=${grant}`, metadataOnly: true })).length > 0
+  if (survey.joins.size === 0 && !(await grants.get(grant)) && !(await hasHistory())) throw grantNotFound(grant)
+  if (!options.dryRun) await recordBacklog(ctx, survey)
+  return evictSurveyed(ctx, grant, survey, {
+    ...options,
+    ids: selectJoins(survey, options.filter),
+    room: ctx.batchSize,
+  })
 }
