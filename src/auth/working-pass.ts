@@ -6,7 +6,7 @@ import { type Grant, grantIdOf, isRotatedOut, type PassRecord, type StoredGrant 
 import { grantRevoked, liveGrant } from './grants.ts'
 import { invalidPass, type Pass } from './passes.ts'
 
-/** A pass that works at this moment, with what was read to tell. */
+/** A pass that works at this moment, with its grant and the state as they were just read. */
 export interface WorkingPass {
   pass: Pass
   record: PassRecord
@@ -39,14 +39,14 @@ export async function checkPass(ctx: Context, pass: Pass, usable = liveGrant): P
     cluster.shared(`grant/${pass.grant}`, () => cluster.grants.get(pass.grant)),
     readState(cluster),
   ])
-  const admission = judgePass(pass, stored, state, ctx.now(), usable)
-  const { allowedSources } = admission.grant.spec
+  const working = judgePass(pass, stored, state, ctx.now(), usable)
+  const { allowedSources } = working.grant.spec
   if (allowedSources && !inRanges(ctx.source, allowedSources))
     throw new Problem(
       'source_not_allowed',
       `Grant "${pass.grant}" takes no machines from ${ctx.source ?? 'an unknown address'}. Add the range to its allowedSources, or tell the service which proxies to trust.`,
     )
-  return admission
+  return working
 }
 
 export function refuseIfFrozen({ frozen }: State): void {
@@ -64,10 +64,15 @@ export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<Work
     )
 }
 
-/** As `checkPass`, and also refuses during a freeze or a pause. Call `refuseEvicted` with the node's name before minting or approving. */
-export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGrant) {
-  const [admission, evicted] = await Promise.all([checkPass(ctx, pass, usable), readEvicted(ctx.cluster)])
-  refuseIfHalted(admission)
+export interface PassToJoin extends WorkingPass {
+  /** Call this with the node's name before anything is given to the machine. */
+  refuseEvicted(nodeName: string): void
+}
+
+/** As `checkPass`, and also refuses during a freeze or a pause. */
+export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGrant): Promise<PassToJoin> {
+  const [working, evicted] = await Promise.all([checkPass(ctx, pass, usable), readEvicted(ctx.cluster)])
+  refuseIfHalted(working)
   const refuseEvicted = (nodeName: string) => {
     if (Object.hasOwn(evicted, nodeName))
       throw new Problem(
@@ -75,5 +80,13 @@ export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGra
         `Node "${nodeName}" was evicted. Let the name in again with: kubejoin node readmit ${nodeName}`,
       )
   }
-  return { ...admission, refuseEvicted }
+  return { ...working, refuseEvicted }
+}
+
+/** The last check before a token or a Secret's value leaves. It sees every revocation, freeze or eviction that has returned. */
+export async function checkPassAgain(ctx: Context, before: WorkingPass, nodeName: string): Promise<void> {
+  const { grant, refuseEvicted } = await checkPassToJoin(ctx, before.pass)
+  refuseEvicted(nodeName)
+  if (grant.spec.maxNodes !== before.grant.spec.maxNodes)
+    throw new Problem('grant_full', "The grant's maxNodes has just changed. Try again.")
 }

@@ -6,7 +6,7 @@ import type { ConfigMap, Csr, KubeNode, Lease, Secret } from '../kube/objects.ts
 import { type Cache, cache, coalescer, type Shared, unshared } from '../kube/reads.ts'
 import { SECOND } from '../lib/time.ts'
 import type { StoredGrant } from '../model/grant.ts'
-import { type Join, withJoinLabels } from '../model/join.ts'
+import { inCurrentForm, type Join, withJoinLabels } from '../model/join.ts'
 import type { StoredMachine } from '../model/machine.ts'
 import { API_VERSION, NAMESPACE, SERVICE_USER } from '../model/names.ts'
 import type { ClassicToken } from '../model/token.ts'
@@ -84,7 +84,7 @@ export function createCluster({ name, connection, identity = 'service', shareRea
     shared,
     cache: cache(30 * SECOND, shared),
     grants: of(namespaced(API_VERSION, 'JoinGrant')),
-    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), beforeWrite: withJoinLabels }),
+    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), beforeWrite: withJoinLabels, afterRead: inCurrentForm }),
     tokens: of(namespaced(API_VERSION, 'JoinToken')),
     machines: of(namespaced(API_VERSION, 'JoinMachine')),
     claims: of(namespaced('coordination.k8s.io/v1', 'Lease')),

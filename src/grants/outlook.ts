@@ -4,8 +4,7 @@ import type { Cluster } from '../cluster/cluster.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import { DAY } from '../lib/time.ts'
 import { grantIdOf, type StoredGrant } from '../model/grant.ts'
-import { STANDING } from '../model/join.ts'
-import { LABEL } from '../model/names.ts'
+import { HOLDS_PLACE } from '../model/join.ts'
 
 /** How long before a grant expires the doctor and the webhook speak up. */
 export const EXPIRY_NOTICE = 7 * DAY
@@ -28,9 +27,8 @@ export async function readOutlooks(cluster: Cluster): Promise<Outlook[]> {
   const grants = await cluster.grants.list()
   const free = new Map(grants.map((grant) => [grantIdOf(grant), specInUse(grant)?.maxNodes]))
   // Joins are counted, and not their Leases, which lag behind a change of maxNodes.
-  const labels = `${LABEL.standing} in (${STANDING.token},${STANDING.trusted})`
   if ([...free.values()].some(Boolean))
-    for await (const { spec } of cluster.joins.each({ labels })) {
+    for await (const { spec } of cluster.joins.each({ labels: HOLDS_PLACE })) {
       const places = free.get(spec.grantUid)
       if (places) free.set(spec.grantUid, places - 1)
     }

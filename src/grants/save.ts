@@ -13,6 +13,7 @@ import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
+import { forAdmission, nameOfReference, referencesIn } from '../model/secrets.ts'
 import { countBehind } from '../updates/behind.ts'
 import { stubChanges } from '../userdata/formats/table.ts'
 import { firstAuthors, nextAuthors } from './authors.ts'
@@ -57,6 +58,11 @@ async function warningsAbout({ cluster, now }: Context, spec: GrantSpec): Promis
   if (!needsMoreThanPass(spec) && !hasPassed(spec.expiresAt, now() + TWO_YEARS))
     warnings.push(
       'Whoever has the user-data can join a machine for more than two years. Shorten the grant, or add a proof or manual approval.',
+    )
+  const references = referencesIn(forAdmission(spec))
+  if (!needsMoreThanPass(spec) && references.length > 0)
+    warnings.push(
+      `Whoever has the user-data can get the value of ${[...new Set(references.map(nameOfReference))].join(', ')}, without joining. To prevent that, add a proof or manual approval.`,
     )
   return warnings
 }

@@ -1,5 +1,5 @@
 import type { Pass } from '../auth/passes.ts'
-import type { GrantSpec } from '../model/grant.ts'
+import type { GrantSpec, GrantStatus } from '../model/grant.ts'
 import { nameOfReference, referencesIn } from '../model/secrets.ts'
 import { exposedBy } from '../proofs/table.ts'
 
@@ -16,7 +16,7 @@ export const limitsOf = (spec: GrantSpec, { instance }: Pass) =>
   ])
 
 /** Where in a grant a secret may have been. It never gives the values. */
-export const exposureOf = (spec: GrantSpec) =>
+export const exposureOf = (spec: GrantSpec, { forgotten }: GrantStatus = {}) =>
   present([
     spec.role === 'control-plane' &&
       "the cluster's keys, and so cluster-admin for good, if the holder passed the grant's checks: this grant joins control-plane nodes",
@@ -31,6 +31,8 @@ export const exposureOf = (spec: GrantSpec) =>
         (one) => `the Secret value ${nameOfReference(one)}, if the holder passed the grant's checks`,
       ),
     ),
+    forgotten &&
+      `the grant's Secret values to ${forgotten.machines} more machines than are listed, whose records were dropped by ${forgotten.at}. The service's log names each under join.forget`,
     spec.preJoin?.length && 'the preJoin commands',
     spec.postJoin?.length && 'the postJoin commands',
     spec.onFailure?.command && 'the onFailure command',

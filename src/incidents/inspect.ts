@@ -151,7 +151,7 @@ async function inspectPass(
     dangerous,
     worksUntil: dangerous ? ends.sort((a, b) => parseExpiry(a) - parseExpiry(b))[0] : undefined,
     limits: spec ? limitsOf(spec, pass) : [],
-    exposed: spec ? exposureOf(spec) : [],
+    exposed: spec ? exposureOf(spec, grant?.status) : [],
     joins: (joins ?? [])
       .filter((join) => join.spec.passId === pass.id)
       .map(summaryOf)

@@ -7,8 +7,8 @@ import type { TokenRecord } from '../model/token.ts'
 import { listAsFormer } from './certificates/entries.ts'
 import { freeClaims } from './claims/leases.ts'
 import { withCleanUp } from './control-plane/member.ts'
+import { countStalled } from './limits.ts'
 import { advance, auditFieldsOf, tokenIdOf } from './record.ts'
-import { countStalled } from './stalled-limit.ts'
 import type { Ending } from './state.ts'
 import { TRANSITIONS } from './state.ts'
 
@@ -37,8 +37,11 @@ export async function closeJoin(ctx: Context, join: Join, { quiet, ...ending }: 
   const ended = isSameAttempt ? await clearToken(ctx, saved) : saved
   if (quiet) return ended
   await freeClaims(ctx, ended)
-  if (isStalled(ended) && !isStalled(join)) await countStalled(ctx, ended.spec.grant, ended.spec.grantUid)
-  if (ending.state !== 'waiting' && ended.status.state === ending.state && join.status.state !== ending.state) {
+  if (isStalled(ended) && !isStalled(join)) await countStalled(ctx, ended)
+  // Each failure counts, also one that follows another.
+  const isNews =
+    ended.status.state === ending.state && (join.status.state !== ending.state || ending.state === 'failed')
+  if (isNews && ending.state !== 'waiting') {
     const fields = { ...auditFieldsOf(ended), detail: ending.event }
     if (ending.state === 'revoked') ctx.audit('join.end', 'allowed', fields)
     else ctx.audit('join.end', 'refused', { ...fields, step: ended.status.step })

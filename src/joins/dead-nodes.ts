@@ -11,10 +11,10 @@ import { parseDuration, SECOND, timestamp } from '../lib/time.ts'
 import type { Grant } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { isStalled } from '../model/join.ts'
-import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
+import { nameClaim } from './claims/leases.ts'
 import { releaseJoin } from './close.ts'
 import { lastCertified } from './csr/one-key.ts'
-import { reconcile } from './reconcile.ts'
+import { liveHolder } from './reconcile.ts'
 import { advance, auditFieldsOf } from './record.ts'
 import { TRANSITIONS } from './state.ts'
 
@@ -39,7 +39,7 @@ export async function isStoodDown({ cluster }: Context, { metadata }: Grant): Pr
 }
 
 /** A kubelet that reports NotReady and renews its Lease is not dead: its pods may be running, and it may recover. */
-export const isRemovable = async (ctx: Context, grant: Grant, node: KubeNode) =>
+const isRemovable = async (ctx: Context, grant: Grant, node: KubeNode) =>
   isDead(grant, notReadySince(node), ctx.now()) &&
   !(await isControlPlane(ctx.cluster, node)) &&
   !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now(), parseDuration(grant.spec.deadNodes?.after ?? '')))
@@ -55,7 +55,7 @@ export const goesAway = async (cluster: Cluster, { metadata: { name, uid } }: Ku
 async function deleteWhileDead(ctx: Context, grant: Grant, first: KubeNode): Promise<boolean> {
   const { nodes } = ctx.cluster
   const { name, uid, deletionTimestamp } = first.metadata
-  // It has had its wait, in the call that deleted it.
+  // An earlier call deleted this Node, and has already waited for its finalizers.
   if (deletionTimestamp) return false
   let node = first
   // Controllers taint a Node as it dies, so a new version need not mean that it is alive.
@@ -77,16 +77,23 @@ export const hasVanished = (grant: Grant, join: Join, now: number) =>
   join.status.state !== 'waiting' &&
   isDead(grant, lastCertified(join), now)
 
-/** Deletes a Node and frees its name and place, if it joined under this grant and the grant calls it dead. */
+/** Whether the Node is this join's own, joined under this grant, and is dead by the grant's rule. */
+export const isDeadMember = async (ctx: Context, grant: Grant, { spec, status }: Join, node: KubeNode) =>
+  spec.grant === grant.metadata.name &&
+  status.nodeUid === node.metadata.uid &&
+  !status.clash &&
+  (await isRemovable(ctx, grant, node))
+
+/** Does `removeDead` for a Node whose join is not known yet, if it is a dead member of this grant. */
 export async function removeIfDead(ctx: Context, grant: Grant, node: KubeNode): Promise<boolean> {
-  const { cluster } = ctx
+  const claim = await ctx.cluster.claims.get(nameClaim(node.metadata.name))
+  const owner = claim && (await liveHolder(ctx, claim))
+  return owner !== undefined && (await isDeadMember(ctx, grant, owner, node)) && removeDead(ctx, grant, owner, node)
+}
+
+/** Deletes a dead Node, and frees its name and place. False if the Node stays. */
+export async function removeDead(ctx: Context, grant: Grant, owner: Join, node: KubeNode): Promise<boolean> {
   const { name } = node.metadata
-  if (!(await isRemovable(ctx, grant, node))) return false
-  const claim = await cluster.claims.get(nameClaim(name))
-  const found = claim && (await cluster.joins.get(joinIdOf(claim)))
-  if (!found || !isHeldBy(claim, found) || found.spec.grant !== grant.metadata.name) return false
-  const owner = await reconcile(ctx, found, node)
-  if (owner.status.nodeUid !== node.metadata.uid || owner.status.clash) return false
   // Recorded before the deletion, so that the Node still counts towards an outage once it has gone.
   const join = await advance(ctx, owner, TRANSITIONS.noteDead(timestamp(notReadySince(node) ?? ctx.now())))
   if (!(await deleteWhileDead(ctx, grant, node))) return false

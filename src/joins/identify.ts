@@ -29,7 +29,7 @@ export interface JoinRequest extends Omit<Hardware, 'tpmKey'> {
 export interface Machine {
   /** The id of its join. */
   id: string
-  /** The ids under which it reported its steps, before its proof or a new host name gave it this name. */
+  /** The ids under which it reported its steps, before its grant, its proof or a new host name gave it this name. */
   formerIds: string[]
   spec: JoinSpec
   /** Each of these joins one machine. */
@@ -50,8 +50,8 @@ function proverOf({ pass, key, state }: WorkingPass, anyCase: string): Prover {
 
 /** The question that a machine must answer in its proof. It stores nothing. */
 export async function challengeMachine(ctx: Context, pass: Pass, machineKey: string, opening: string) {
-  const admission = await checkPass(ctx, pass)
-  return askChallenge(ctx, admission.grant.spec.proof, opening, proverOf(admission, machineKey))
+  const working = await checkPass(ctx, pass)
+  return askChallenge(ctx, working.grant.spec.proof, opening, proverOf(working, machineKey))
 }
 
 async function lookUp(ctx: Context, grant: Grant, hardware: Hardware, tpm: ProvedMachine['tpm']) {
@@ -72,10 +72,10 @@ export function notListed({ id, spec, contradiction }: Machine): Problem {
   )
 }
 
-export async function identify(ctx: Context, admission: WorkingPass, request: JoinRequest): Promise<Machine> {
-  const { pass, grant } = admission
+export async function identify(ctx: Context, working: WorkingPass, request: JoinRequest): Promise<Machine> {
+  const { pass, grant } = working
   const { proof, nodeName: fixed, nodeNamePattern } = grant.spec
-  const proved = proof && (await verifyProof(ctx, proof, request.proof, proverOf(admission, request.machineKey)))
+  const proved = proof && (await verifyProof(ctx, proof, request.proof, proverOf(working, request.machineKey)))
   const hardware = {
     serial: request.serial && oneLine(request.serial),
     uuid: request.uuid?.toLowerCase(),
@@ -108,7 +108,7 @@ export async function identify(ctx: Context, admission: WorkingPass, request: Jo
   ctx.note({ join: id })
   return {
     id,
-    formerIds: [...new Set([given && request.nodeName, request.formerName])].flatMap((name) =>
+    formerIds: [...new Set([request.nodeName, request.formerName])].flatMap((name) =>
       name && name !== nodeName ? joinId(pass, request.machineKey, name) : [],
     ),
     spec: {

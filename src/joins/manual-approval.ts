@@ -10,8 +10,8 @@ import { isForControlPlane } from '../model/lifetime.ts'
 import { LABEL } from '../model/names.ts'
 import { findJoin } from './find.ts'
 import type { Machine } from './identify.ts'
-import { limitPending, MAX_PENDING } from './pending-limit.ts'
-import { advance, auditFieldsOf } from './record.ts'
+import { keepWithinLimits, tooManyAtWork } from './limits.ts'
+import { advance, auditFieldsOf, tryAdvance } from './record.ts'
 import { TRANSITIONS } from './state.ts'
 
 // The code is random, so that no machine can arrange to show the same code as another.
@@ -21,27 +21,16 @@ const newCode = () => [0, 1].map(() => randomText(4, 'BCDFGHJKLMNPQRSTVWXZ234567
 export const isForAdmin = ({ spec: { approval } }: Grant, { entry, isUnlisted }: Machine) =>
   (approval === 'manual' && !(entry?.accepted && entry.tpmKey)) || (approval === 'unlisted' && isUnlisted)
 
-export const needsApproval = (grant: Grant, machine: Machine, join: Join) =>
-  isForAdmin(grant, machine) && lacksApproval(join)
+export const needsApproval = (grant: Grant, machine: Machine, join: Join | undefined) =>
+  isForAdmin(grant, machine) && (!join || lacksApproval(join))
 
-/** Puts a machine in the queue for manual approval, and says what it waits for. */
-export async function awaitApproval(ctx: Context, found: Join, machine: Machine) {
-  const join = awaitsApproval(found) ? found : await enqueue(ctx, found, machine)
-  return {
-    join,
-    pending: `Waiting for an admin to run: kubejoin join approve ${join.spec.nodeName} --code ${join.status.code}`,
-  }
-}
-
-async function enqueue(ctx: Context, join: Join, machine: Machine): Promise<Join> {
-  const waiting = await advance(ctx, join, TRANSITIONS.askForApproval(machine.spec, newCode()))
-  if ((await limitPending(ctx, join.spec.grantUid)).includes(join.metadata.name))
-    throw new Problem(
-      'grant_full',
-      `${MAX_PENDING} machines already wait for approval. Approve some with: kubejoin join approve NAME`,
-    )
-  ctx.audit('join.wait', 'allowed', auditFieldsOf(waiting))
-  return waiting
+/** Puts a machine in the queue for manual approval, unless it is there, and says what it waits for. */
+export async function joinQueue(ctx: Context, found: Join, machine: Machine) {
+  const { join, applied } = await tryAdvance(ctx, found, TRANSITIONS.askForApproval(machine.spec, newCode()))
+  if (!(await keepWithinLimits(ctx, join, found))) throw tooManyAtWork(join)
+  if (applied) ctx.audit('join.wait', 'allowed', auditFieldsOf(join))
+  const { spec, status } = join
+  return { join, pending: `Waiting for an admin to run: kubejoin join approve ${spec.nodeName} --code ${status.code}` }
 }
 
 async function findWaiting(ctx: Context, reference: string, code: string | undefined): Promise<Join> {
@@ -79,13 +68,13 @@ export async function approveJoin(
       `"${waiting.spec.nodeName}" would be given the cluster's keys, and anyone with the user-data can ask under that name. Give the code on your machine's console, with --code.`,
     )
   if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, admitted)
-  const join = await advance(ctx, waiting, TRANSITIONS.admit(admitted))
+  const join = await advance(ctx, waiting, TRANSITIONS.approve(admitted))
   ctx.note(auditFieldsOf(join))
   await recordEvent(
     ctx,
     subjectOf('NodeJoin', join),
     'Admitted',
-    describeAct(`${join.spec.nodeName} admitted`, admitted),
+    describeAct(`${join.spec.nodeName} approved`, admitted),
   )
   return join
 }

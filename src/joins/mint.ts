@@ -1,8 +1,8 @@
 import { deriveTokenSecret, newTokenId } from '../auth/token-secrets.ts'
-import { checkPassToJoin, type WorkingPass } from '../auth/working-pass.ts'
+import { checkPassAgain } from '../auth/working-pass.ts'
 import type { NewToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
-import type { Credential, Target } from '../distributions/types.ts'
+import type { Credential } from '../distributions/types.ts'
 import { ignoreProblem, isProblem, isRefusal, Problem } from '../lib/problems.ts'
 import { parseDuration, parseExpiry, timestamp } from '../lib/time.ts'
 import { requireCapability } from '../manifests/capabilities.ts'
@@ -10,8 +10,8 @@ import { hasToken, isOpen, type Join } from '../model/join.ts'
 import { layOver, splitLabels } from '../model/labels.ts'
 import { LABEL, PINNED_GROUP } from '../model/names.ts'
 import type { TokenRecord } from '../model/token.ts'
+import type { Request } from './claims/claim.ts'
 import { closeJoin, removeToken } from './close.ts'
-import type { Machine } from './identify.ts'
 import { advance, changedMeanwhile } from './record.ts'
 import type { Attempt } from './state.ts'
 import { isOpenWith, TRANSITIONS } from './state.ts'
@@ -20,12 +20,8 @@ import { listWorker } from './worker-list.ts'
 export type Minted = { join: Join; token: TokenRecord; credential: Credential } | { join: Join; pending: string }
 
 /** What the join is to record. The record comes before the token, so that a revocation can find every token. */
-export function planAttempt(
-  ctx: Context,
-  { spec, entry }: Machine,
-  { grant, record }: WorkingPass,
-  { distribution, software, pinned, controlPlane }: Target,
-): Attempt {
+export function planAttempt(ctx: Context, { machine: { spec, entry }, grant, record, target }: Request): Attempt {
+  const { distribution, software, pinned, controlPlane } = target
   const { tokenTtl, expiresAt } = grant.spec
   const { labels = {}, taints } = layOver(grant.spec, entry)
   // A token outlives neither its grant nor its pass.
@@ -61,17 +57,14 @@ async function isOthersId(ctx: Context, join: Join, id: string): Promise<boolean
 }
 
 /** Reads everything that could have ended the join while its token was written, and withdraws the token if any did. */
-async function confirm(ctx: Context, admission: WorkingPass, join: Join, token: TokenRecord): Promise<Join> {
+async function confirm(ctx: Context, request: Request, join: Join, token: TokenRecord): Promise<Join> {
   const [again, read] = await Promise.allSettled([
-    checkPassToJoin(ctx, admission.pass),
+    checkPassAgain(ctx, request, join.spec.nodeName),
     ctx.cluster.joins.refresh(join),
   ])
   try {
     if (again.status === 'rejected') throw again.reason
-    again.value.refuseEvicted(join.spec.nodeName)
     if (token.controlPlane) await requireCapability(ctx.cluster, 'control-plane-joins')
-    if (again.value.grant.spec.maxNodes !== admission.grant.spec.maxNodes)
-      throw new Problem('grant_full', "The grant's maxNodes has just changed. Try again.")
   } catch (error) {
     // When the cluster could not be asked, the token is not handed out, and its record stays for a retry or the sweep.
     if (!isRefusal(error)) throw error
@@ -97,7 +90,7 @@ export const joinRevoked = () =>
   )
 
 /** Writes the token that an open join's record names. Repeating it gives the same token. */
-export async function writeToken(ctx: Context, { key, grant }: WorkingPass, target: Target, join: Join) {
+export async function writeToken(ctx: Context, { key, grant, target }: Request, join: Join) {
   const store = (target.controlPlane ?? target.distribution).tokens
   const { token } = join.status
   if (!token || !isOpen(join)) throw changedMeanwhile()
@@ -121,14 +114,14 @@ export async function writeToken(ctx: Context, { key, grant }: WorkingPass, targ
 /** Gives a join that holds its claims a working token. `writing` is the token's write, if that has begun already. */
 export async function mint(
   ctx: Context,
-  admission: WorkingPass,
-  target: Target,
+  request: Request,
   opened: Join,
   writing?: ReturnType<typeof writeToken>,
 ): Promise<Minted> {
+  const { grant, target } = request
   let join = opened
   for (let tries = 0; tries < 3; tries++) {
-    const { token, value, put } = await ((tries === 0 && writing) || writeToken(ctx, admission, target, join))
+    const { token, value, put } = await ((tries === 0 && writing) || writeToken(ctx, request, join))
     if (put.outcome === 'foreign' || (put.outcome === 'exists' && (await isOthersId(ctx, join, token.id)))) {
       join = await advance(ctx, join, TRANSITIONS.replaceTokenId(token, newTokenId()))
       continue
@@ -138,13 +131,13 @@ export async function mint(
       join = await advance(ctx, join, TRANSITIONS.handKeys(token.id))
     // An unpinned token gets its certificate without kubejoin's approval, which is where other names are listed.
     if (!join.status.pinned) await listWorker(ctx.cluster, join)
-    join = await confirm(ctx, admission, join, token)
+    join = await confirm(ctx, request, join, token)
     join = await advance(ctx, join, TRANSITIONS.noteTokenWrite(put.outcome === 'pending' ? put.reason : undefined))
     if (put.outcome === 'pending') return { join, pending: put.reason }
     return {
       join,
       token,
-      credential: target.software.credential(value, target.facts, put.details ?? {}, admission.grant.spec),
+      credential: target.software.credential(value, target.facts, put.details ?? {}, grant.spec),
     }
   }
   throw changedMeanwhile()

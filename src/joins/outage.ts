@@ -122,17 +122,21 @@ export async function surveyDeadNodes(ctx: Context, grant: Grant): Promise<DeadN
   return { removable: names.slice(0, allowed), held: names.slice(allowed), spare: mayTry ? names[allowed] : undefined }
 }
 
-/** For a new machine that finds its grant full: removes one dead Node, if the grant allows that. True if it did. */
-export async function makeRoom(ctx: Context, grant: Grant): Promise<boolean> {
-  if (!removesDeadNodes(grant)) return false
-  const { cache, nodes } = ctx.cluster
+/** The name of a dead Node that may go for a new machine that finds its grant full, if there is one. It only reads. */
+export async function findSpare(ctx: Context, grant: Grant): Promise<string | undefined> {
+  if (!removesDeadNodes(grant)) return undefined
   // Refused machines ask every few seconds. Once a look has found no dead Node, they skip it until the cache expires.
-  const look = await cache.get(`dead-nodes/${grantIdOf(grant)}`, async () => ({ foundNone: false }))
-  if (look.foundNone) return false
+  const look = await ctx.cluster.cache.get(`dead-nodes/${grantIdOf(grant)}`, async () => ({ foundNone: false }))
+  if (look.foundNone) return undefined
   const { removable, held, spare } = await surveyDeadNodes(ctx, grant)
   look.foundNone = removable.length + held.length === 0
-  const name = removable[0] ?? spare
-  const node = name && (await nodes.get(name))
+  return removable[0] ?? spare
+}
+
+/** Removes that Node. True if it did. */
+export async function makeRoom(ctx: Context, grant: Grant): Promise<boolean> {
+  const name = await findSpare(ctx, grant)
+  const node = name && (await ctx.cluster.nodes.get(name))
   return node ? removeIfDead(ctx, grant, node) : false
 }
 

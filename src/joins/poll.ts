@@ -1,20 +1,20 @@
+import type { ReportedOutcome } from '../model/outcome.ts'
+import { noteReport } from './outcome.ts'
 import type { Pass } from '../auth/passes.ts'
 import { checkPass } from '../auth/working-pass.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
-import { ignoreProblem } from '../lib/problems.ts'
 import { printable, redact } from '../lib/text.ts'
-import { hasPassed } from '../lib/time.ts'
-import { isOpen, isPending, type Join, NO_NAME } from '../model/join.ts'
-import type { ReportedOutcome } from '../model/outcome.ts'
+import { hasPassed, MINUTE } from '../lib/time.ts'
+import { isOpen, type Join, NO_NAME } from '../model/join.ts'
 import { closeJoin } from './close.ts'
 import { decideCsrs } from './csr/approve-client.ts'
 import { unhandledCsrs } from './csr/decisions.ts'
 import { noteApprovalsOf } from './csr/other-approver.ts'
-import { noteReport } from './outcome.ts'
-import { dropPending, limitPending } from './pending-limit.ts'
+import { keepWithinLimits } from './limits.ts'
 import { reconcile } from './reconcile.ts'
-import { advance, auditFieldsOf, changedMeanwhile, createJoin, joinId, specOf } from './record.ts'
+import { advance, auditFieldsOf, joinId, lastActive } from './record.ts'
+import { startRecord } from './start.ts'
 import { failedEvent, isFinal, TRANSITIONS } from './state.ts'
 
 export interface Report extends ReportedOutcome {
@@ -44,12 +44,12 @@ async function look({ cluster }: Context, pass: Pass, nodeName: string, machineK
  */
 async function lookAsMachine(ctx: Context, pass: Pass, name: string, { machineKey, step, check, failure }: Report) {
   const isPoll = !failure && (step === undefined || check === 'pending')
-  const [seen, admission] = await Promise.all([
+  const [seen, working] = await Promise.all([
     look(ctx, pass, name, machineKey, isPoll),
     isPoll ? undefined : checkPass(ctx, pass),
   ])
   if (isPoll && seen.found && isUnderWay(seen.found, pass, ctx.now())) return seen
-  const { nodeName = name } = (admission ?? (await checkPass(ctx, pass))).grant.spec
+  const { nodeName = name } = (working ?? (await checkPass(ctx, pass))).grant.spec
   return nodeName === name ? seen : look(ctx, pass, nodeName, machineKey, isPoll)
 }
 
@@ -69,40 +69,36 @@ export async function reportProgress(
   if (!found && !step && !failure) return undefined
 
   const csrs = found && isOpen(found) && !failure ? (seen.csrs ?? (await unhandledCsrs(ctx.cluster))) : undefined
-  let join = found ?? (await startRecord(ctx, pass, id, nodeName, step))
-  if (formerName && formerName !== nodeName && !found)
-    await dropPending(ctx, joinId(pass, machineKey, formerName)).catch(ignoreProblem)
+  const first = step ? TRANSITIONS.reportStep(step) : undefined
+  let join = found ?? (await startRecord(ctx, pass, { nodeName, machineKey, formerName }, first))
   join = await noteReport(ctx, join, report)
   if (csrs) join = await noteApprovalsOf(ctx, join, csrs)
   if (leftControlPlane) join = await advance(ctx, join, TRANSITIONS.leaveControlPlane())
   if (found) join = await reconcile(ctx, join, node, { byMachine: true, failed: Boolean(failure), csrs })
-  if (failure) join = await recordFailure(ctx, join, redact(printable(failure)))
+  if (failure) join = await recordFailure(ctx, join, redact(printable(failure)), found)
   else if (isOpen(join)) join = await decideCsrs(ctx, pass, join, { node, csrs: csrs ?? [] })
-  if (isPending(join) && !(found && isPending(found))) await limitPending(ctx, pass.grantUid)
+  await keepWithinLimits(ctx, join, found)
   ctx.note(auditFieldsOf(join))
   return join
 }
 
-/** The record of a machine that has not asked for a token yet. It holds nothing. */
-async function startRecord(
-  ctx: Context,
-  pass: Pass,
-  id: string,
-  nodeName: string,
-  step: string | undefined,
-): Promise<Join> {
-  const first = step ? TRANSITIONS.reportStep(step) : undefined
-  const join = (await createJoin(ctx, id, specOf(ctx, pass, nodeName), first)) ?? (await ctx.cluster.joins.get(id))
-  if (!join) throw changedMeanwhile()
-  return join
+/** Whether a report only repeats the failure that has just been recorded: it was sent twice, or it quotes the refusal. */
+function isRepeat(before: Join | undefined, failure: string, now: number): boolean {
+  if (!before?.status.failure || isOpen(before) || before.status.state === 'waiting') return false
+  const { failure: known, step, timeline } = before.status
+  const hasGoneOn = timeline.at(-1)?.event === step || now - lastActive(before) > MINUTE
+  return !hasGoneOn && (failure === known || failure.includes(`: ${known}`))
 }
 
-async function recordFailure(ctx: Context, join: Join, failure: string): Promise<Join> {
-  if (join.status.failure === failure && !isOpen(join) && join.status.check !== 'pending') return join
+/** `before` is the join as the report found it. */
+async function recordFailure(ctx: Context, join: Join, failure: string, before: Join | undefined): Promise<Join> {
+  const quiet = isRepeat(before, failure, ctx.now())
+  if (quiet && join.status.failure === failure && join.status.check !== 'pending') return join
   const event = failedEvent(failure)
-  if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event })
+  if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event, quiet })
   const saved = await advance(ctx, join, TRANSITIONS.noteLateFailure(failure))
-  if (!join.status.failure)
-    await recordEvent(ctx, subjectOf('NodeJoin', saved), 'StepFailed', `${saved.spec.nodeName}: ${event}`, 'Warning')
+  const subject = { ...subjectOf('NodeJoin', saved), pool: saved.spec.grantUid }
+  ctx.audit('join.step-failed', 'refused', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
+  await recordEvent(ctx, subject, 'StepFailed', `${saved.spec.nodeName}: ${event}`, 'Warning')
   return saved
 }

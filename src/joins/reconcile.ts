@@ -1,17 +1,18 @@
-import type { Context } from '../cluster/context.ts'
+import { actOf, type Context } from '../cluster/context.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import type { KubeNode, Lease } from '../kube/objects.ts'
 import { ignoreProblem } from '../lib/problems.ts'
 import { hasPassed } from '../lib/time.ts'
-import { hasToken, holdsClaims, isOpen, isTrusted, type Join } from '../model/join.ts'
-import { deleteClaim, holdsName, isHeldBy, joinIdOf } from './claims/leases.ts'
+import { hasToken, isOpen, isTrusted, type Join } from '../model/join.ts'
+import { deletedAt } from '../model/token.ts'
+import { holdsName, isHeldBy, isInUseBy, joinIdOf } from './claims/leases.ts'
 import type { Evidence } from './clash.ts'
 import { findClash, recordClash } from './clash.ts'
 import { clearToken, closeJoin, releaseJoin } from './close.ts'
 import { awaitedOf, isHalfMember } from './control-plane/member.ts'
 import { finishJoin } from './finish.ts'
 import { advance } from './record.ts'
-import { TRANSITIONS } from './state.ts'
+import { isSilentWithPlace, TRANSITIONS } from './state.ts'
 
 // kubejoin records a pinned token's certificate before it approves it. An unpinned token may have got one unseen.
 // A control-plane join needs more than a Node, and adopts one only as a member.
@@ -36,6 +37,7 @@ const isUnjudged = (join: Join, { uid, controlPlane }: SeenNode) =>
 /** Whether `reconcile` may have anything to do. */
 export const needsReconciling = (join: Join, node: SeenNode | undefined, now: number) =>
   (node ? isUnjudged(join, node) : hadNode(join) || join.status.clash !== undefined) ||
+  isSilentWithPlace(join, now) ||
   isHalfMember(join) ||
   isOverdue(join, now) ||
   hasLeftoverToken(join)
@@ -79,20 +81,36 @@ export async function reconcile(
       state: 'expired',
       event: awaited ? `the token expired, and ${awaited}` : 'the token expired before the Node registered',
     })
-  if (!hasLeftoverToken(join)) return join
+  if (!hasLeftoverToken(join)) return evidence.byMachine ? join : advance(ctx, join, TRANSITIONS.giveUpPlace())
   // A machine whose Node has registered is told so, even while its token cannot be deleted.
   return join.status.state === 'joined'
     ? ((await clearToken(ctx, join).catch(ignoreProblem)) ?? join)
     : clearToken(ctx, join)
 }
 
-/** Deletes a name or a place whose join is done with it. Otherwise gives the join that holds it. */
-export async function reclaim(ctx: Context, claim: Lease): Promise<Join | undefined> {
-  const found = joinIdOf(claim) ? await ctx.cluster.joins.get(joinIdOf(claim)) : undefined
-  if (found && isHeldBy(claim, found)) {
-    const join = await reconcile(ctx, found, await ctx.cluster.nodes.get(found.spec.nodeName))
-    if (isHeldBy(claim, join) && holdsClaims(join)) return join
+/** Reconciles another machine's join with its Node. A dry run writes nothing, and foresees only what frees a claim. */
+export async function upToDate(ctx: Context, join: Join, { dryRun }: { dryRun?: boolean } = {}): Promise<Join> {
+  const node = await ctx.cluster.nodes.get(join.spec.nodeName)
+  if (!dryRun) return reconcile(ctx, join, node)
+  const now = ctx.now()
+  const seen = (node && (await foresee(ctx, join, node, {}))) ?? join
+  const { token } = seen.status
+  const status = {
+    ...seen.status,
+    ...(token && (isOverdue(seen, now) || !isOpen(seen)) && { token: deletedAt(token, now) }),
+    ...(!node && hadNode(seen) && { released: actOf(ctx) }),
+    ...(isSilentWithPlace(seen, now) && { reserved: undefined }),
   }
-  await deleteClaim(ctx, claim)
-  return undefined
+  return { ...seen, status }
+}
+
+/** The join that a name's or a place's Lease is for, unless that join has no more use for it. */
+export async function liveHolder(
+  ctx: Context,
+  claim: Lease,
+  options?: { dryRun?: boolean },
+): Promise<Join | undefined> {
+  const found = joinIdOf(claim) ? await ctx.cluster.joins.get(joinIdOf(claim)) : undefined
+  const join = found && isHeldBy(claim, found) ? await upToDate(ctx, found, options) : undefined
+  return join && isInUseBy(claim, join) ? join : undefined
 }

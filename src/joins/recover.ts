@@ -8,6 +8,7 @@ import type { Stored } from '../kube/collection.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { sha256Hex } from '../lib/certificates.ts'
 import { nameField } from '../lib/fields.ts'
+import { isRefusal } from '../lib/problems.ts'
 import { grantIdOf } from '../model/grant.ts'
 import { holdsClaims, isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
@@ -73,7 +74,8 @@ export async function recoverJoin(ctx: Context, name: string): Promise<Join | un
     ? advance(ctx, before, change)
     : createJoin(ctx, before.metadata.name, before.spec, change))
   if (!join || !isTrusted(join)) return undefined
-  await claimName(ctx, join)
+  // A machine may be joining under the name at this moment. This one is trusted all the same.
+  await claimName(ctx, join).catch((error) => isRefusal(error) || Promise.reject(error))
   await requestRecount(ctx, join.spec.grant)
   ctx.audit('join.recover', 'allowed', auditFieldsOf(join))
   const message = `Node ${name} has registered again, and counts as a machine of grant ${join.spec.grant}`

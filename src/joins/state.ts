@@ -7,7 +7,7 @@
 import { describeAct } from '../cluster/context.ts'
 import type { Act } from '../lib/fields.ts'
 import { oneLine } from '../lib/text.ts'
-import { hasPassed, timestamp } from '../lib/time.ts'
+import { hasPassed, MINUTE, timestamp } from '../lib/time.ts'
 import type { Certificate, Fingerprint, Signed } from '../model/join.ts'
 import {
   awaitsApproval,
@@ -15,12 +15,13 @@ import {
   certificatesOf,
   hasToken,
   holdsClaims,
+  holdsPlace,
   isOpen,
-  isPending,
   isTrusted,
   type JoinSpec,
   type JoinStatus,
   lacksApproval,
+  phaseOf,
   REFUSED_PASS,
 } from '../model/join.ts'
 import type { ReportedOutcome } from '../model/outcome.ts'
@@ -48,9 +49,9 @@ function withEvent(timeline: JoinStatus['timeline'], event: string | undefined, 
 }
 
 const transition =
-  (guard: (join: JoinRecord) => boolean, effect: (join: JoinRecord, now: number) => Change): Transition =>
+  (guard: (join: JoinRecord, now: number) => boolean, effect: (join: JoinRecord, now: number) => Change): Transition =>
   (join, now) => {
-    if (!guard(join)) return undefined
+    if (!guard(join, now)) return undefined
     const { event, spec = join.spec, ...change } = effect(join, now)
     return {
       ...join,
@@ -129,6 +130,12 @@ function newsOf({ status }: JoinRecord, step: string | undefined, { check, warni
   }
 }
 
+/** How long a machine that has the secrets keeps its place after its last report. */
+const RESERVATION = 30 * MINUTE
+
+export const isSilentWithPlace = (join: JoinRecord, now: number) =>
+  phaseOf(join) === 'reserved' && now - Date.parse(join.status.timeline.at(-1)?.at ?? '') > RESERVATION
+
 const LOOKING_FOR_PLACE = 'looking for a place'
 
 export const TRANSITIONS = {
@@ -140,7 +147,7 @@ export const TRANSITIONS = {
 
   askForApproval: (spec: JoinSpec, code: string) =>
     transition(
-      (join) => !isFinal(join) && lacksApproval(join) && !awaitsApproval(join),
+      (join) => !isFinal(join) && lacksApproval(join) && (!awaitsApproval(join) || join.status.failure !== undefined),
       ({ status }) => ({
         event: 'waiting for approval',
         spec,
@@ -151,22 +158,43 @@ export const TRANSITIONS = {
       }),
     ),
 
-  admit: (admitted: Act) =>
+  approve: (admitted: Act) =>
     transition(
       ({ status }) => !status.admitted,
-      () => ({ event: describeAct('admitted', admitted), admitted }),
+      () => ({ event: describeAct('approved', admitted), admitted }),
     ),
 
-  /** The machine has passed every check ahead of its token, and is about to get the values of these references. */
-  passChecks: (spec: JoinSpec, references: string[]) =>
+  /** Begins an attempt that holds only a place, for a machine that asks for the secrets. */
+  reserve: (spec: JoinSpec, grantGeneration: number | undefined) =>
     transition(
-      ({ status }) => status.state !== 'revoked' && !status.released,
+      (join) => !isFinal(join) && !holdsPlace(join) && !join.status.released,
+      ({ status }) => ({
+        event: 'asked for the secrets',
+        spec,
+        state: 'waiting',
+        reserved: true,
+        attempt: status.attempt + 1,
+        grantGeneration,
+      }),
+    ),
+
+  /** The machine has passed every check in this attempt, and is about to get the values of these references, if any. */
+  giveSecrets: (spec: JoinSpec, attempt: number, references: string[]) =>
+    transition(
+      (join) =>
+        join.status.state !== 'revoked' &&
+        !join.status.released &&
+        (references.length === 0 || (holdsPlace(join) && join.status.attempt === attempt)),
       (join) => ({
         event: references.length > 0 ? "given the grant's secrets" : 'passed its checks',
         ...(references.length > 0 && { secrets: [...new Set([...(join.status.secrets ?? []), ...references])] }),
         ...(!isFinal(join) && !holdsClaims(join) && { spec, state: 'waiting', code: undefined, failure: undefined }),
       }),
     ),
+
+  /** A machine that is only slow takes a place again with its token. */
+  giveUpPlace: () =>
+    transition(isSilentWithPlace, () => ({ event: 'gave up its place, having gone silent', reserved: undefined })),
 
   issue: ({ grantGeneration, ...attempt }: Attempt) =>
     transition(
@@ -178,9 +206,10 @@ export const TRANSITIONS = {
         failure: undefined,
         deniedCsrs: undefined,
         otherKey: undefined,
+        reserved: undefined,
         ...(attempt.token.controlPlane && { controlPlane: join.status.controlPlane ?? 'queued' }),
-        // A machine that already has a certificate keeps its name and place, and so its attempt.
-        ...(!isTrusted(join) && { attempt: join.status.attempt + 1, grantGeneration }),
+        // A machine that already has a place keeps it, and so its attempt.
+        ...(!holdsPlace(join) && { attempt: join.status.attempt + 1, grantGeneration }),
       }),
     ),
 
@@ -308,7 +337,12 @@ export const TRANSITIONS = {
   end: (tokenId: string | undefined, ending: Ending) =>
     transition(
       (join) => !isFinal(join) && (ending.state === 'revoked' || join.status.token?.id === tokenId),
-      ({ status }) => ({ ...ending, check: status.check && 'none' }),
+      ({ status }) => ({
+        ...ending,
+ check: status.check && 'none',
+        // A machine that has the secrets keeps its place while it waits.
+        reserved: ending.state === 'waiting' && status.secrets ? status.reserved : undefined,
+      }),
     ),
 
   /** Only for the records of `refusals.ts`, which pass from one machine to the next, so nothing earlier is kept. */
@@ -317,7 +351,7 @@ export const TRANSITIONS = {
     (join, now) => {
       const timeline = withEvent([], `refused: ${code}`, now)
       const status = { state: 'failed', attempt: 0, step: REFUSED_PASS, failure: `${code}: ${message}`, timeline }
-      return isPending(join) ? { ...join, spec, status: { ...status, passRefused: true } } : undefined
+      return join.status.attempt === 0 && !isFinal(join) ? { ...join, spec, status } : undefined
     },
 
   /** A `postJoin` command may fail after the Node has registered. The outcome stands, but the admin must see why. */
@@ -404,6 +438,6 @@ export const TRANSITIONS = {
   supersede: (released: Act) =>
     transition(
       (join) => !holdsClaims(join) && !join.status.released,
-      () => ({ event: 'the machine came back as a new join', released }),
+      () => ({ event: 'the machine came back as a new join', released, reserved: undefined }),
     ),
 } satisfies Record<string, (...given: never[]) => Transition>

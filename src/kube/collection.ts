@@ -82,10 +82,12 @@ export interface Kind<T> {
   path: string
   /** Applied to each object before it is written. */
   beforeWrite?(object: T): T
+  /** Applied to each object that is read, also where only its `metadata` is filled in. */
+  afterRead?(object: T): T
 }
 
 export function collection<T extends Stored>(client: Client, identity: CredentialOwner, kind: Kind<T>): Collection<T> {
-  const { path } = kind
+  const { path, afterRead = (object: T) => object } = kind
   const at = (name: string, subresource?: string) =>
     `${path}/${encodeURIComponent(name)}${subresource ? `/${subresource}` : ''}`
   const typed = (object: T) => ({
@@ -96,7 +98,7 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
 
   async function one(call: Call): Promise<T | undefined> {
     const reply = await client<T>(call)
-    if (reply.ok) return reply.body
+    if (reply.ok) return afterRead(reply.body)
     // A 404 that names no object means that the whole kind is missing.
     const named = (reply.body as { details?: { name?: string } } | undefined)?.details?.name
     if (reply.status === 404 && !named) throw failureOf(call, reply, identity)
@@ -156,7 +158,7 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
       const { ok, body } = reply
       if (!ok)
         throw new Problem('invalid_request', 'The page marker is not valid or has expired. List again from the start.')
-      return { items: body.items ?? [], next: body.metadata.continue || undefined }
+      return { items: (body.items ?? []).map(afterRead), next: body.metadata.continue || undefined }
     },
 
     async *each(selection) {

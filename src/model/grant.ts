@@ -240,6 +240,10 @@ export const GrantStatus = z.object({
     .object({ since: timeField, nodes: z.int() })
     .optional()
     .describe('How many dead Nodes the last sweep kept because many stopped reporting together, and since when.'),
+  forgotten: z
+    .object({ machines: z.int(), at: timeField })
+    .optional()
+    .describe("How many records of machines that were given Secrets' values have been dropped, and when the last was."),
   stalled: z.boolean().optional().describe('Too many machines took a certificate and never registered.'),
 })
 export type GrantStatus = z.infer<typeof GrantStatus>

@@ -79,6 +79,7 @@ export const JoinStatus = z.object({
     .array(z.string())
     .optional()
     .describe('The references, as SECRET/KEY, whose values the machine was given.'),
+  reserved: z.boolean().optional().describe('It has no token yet, and holds a place because it is given the secrets.'),
   trustedAt: timeField.optional().describe('From this time the machine may hold a certificate, which renews itself.'),
   csr: z.string().optional().describe("The latest of `certificates` that is for the join's own name."),
   certificateSerial: z.string().optional(),
@@ -129,54 +130,81 @@ export interface Join extends Stored {
   status: JoinStatus
 }
 
-type Standing = Pick<Join, 'status'>
+type Recorded = Pick<Join, 'status'>
+
+/** Converts a record of an earlier release, which knew only the CSR and serial number of the latest certificate. */
+export function inCurrentForm(join: Join): Join {
+  const { certificates = [], csr, certificateSerial: serial, trustedAt: at, state, token } = join.status ?? {}
+  if (!csr || !at || certificates.some((one) => one.csr === csr)) return join
+  const known = { csr, key: '', at, serial, tokenId: state === 'approved' ? token?.id : undefined }
+  return { ...join, status: { ...join.status, certificates: [...certificates, known] } }
+}
 
 /** It has a token that has not been deleted, although it may have expired. */
-export const hasToken = ({ status }: Standing) => status.token !== undefined && !status.token.deletedAt
+export const hasToken = ({ status }: Recorded) => status.token !== undefined && !status.token.deletedAt
 
 /** It may hold a certificate, which outlives its token and its grant. */
-export const isTrusted = ({ status }: Standing) => status.trustedAt !== undefined && !status.released
+export const isTrusted = ({ status }: Recorded) => status.trustedAt !== undefined && !status.released
 
 /** It is between a mint and an outcome. */
-export const isOpen = ({ status }: Standing) => status.state === 'issued' || status.state === 'approved'
+export const isOpen = ({ status }: Recorded) => status.state === 'issued' || status.state === 'approved'
 
-/** Its machine has printed a code, and waits for an admin. */
-export const awaitsApproval = ({ status }: Standing) => status.state === 'waiting' && status.code !== undefined
+/**
+ * Each phase, with its value of the label by which joins are selected. `state` is what an admin reads. The phase is what a
+ * join holds, and so decides which Leases are its own and how long its record is kept.
+ */
+export const STANDING = {
+  /** Nothing. Its machine prepares or waits. Earlier releases also gave this label to the two phases that have ended. */
+  waiting: 'unplaced',
+  /** A place, because its machine has the grant's secrets. */
+  reserved: 'reserved',
+  /** A token, its name and a place. */
+  token: 'token',
+  /** A certificate, its name and a place. */
+  trusted: 'trusted',
+  /** Nothing. It failed or expired with no certificate, and its machine may try again. */
+  ended: 'ended',
+  /** The same, but the record shows who was given Secrets' values. */
+  endedWithSecrets: 'ended-with-secrets',
+  /** Nothing, for good: it was revoked, or has given up its name. */
+  past: 'past',
+} as const
+export type Phase = keyof typeof STANDING
 
-/** It has no approval by an admin that it could still use. An approval is used up once it has given a certificate. */
-export const lacksApproval = (join: Standing) =>
-  !hasToken(join) && (!join.status.admitted || (isTrusted(join) && join.status.state !== 'waiting'))
-
-/** It is a worker's, and ended with a certificate and no Node. */
-export const isStalled = (join: Standing) =>
-  !join.status.controlPlane && isTrusted(join) && !isOpen(join) && !join.status.nodeUid
-
-/** Also the one that an earlier release recorded, of which only the CSR is known. */
-export function certificatesOf({ status }: Standing): Certificate[] {
-  const { certificates = [], csr, certificateSerial: serial, trustedAt: at, state, token } = status
-  if (!csr || !at || certificates.some((one) => one.csr === csr)) return certificates
-  return [...certificates, { csr, key: '', at, serial, tokenId: state === 'approved' ? token?.id : undefined }]
+export function phaseOf(join: Recorded): Phase {
+  const { state, trustedAt, reserved, secrets } = join.status
+  if (hasToken(join)) return 'token'
+  if (isTrusted(join)) return 'trusted'
+  if (trustedAt || state === 'revoked' || state === 'joined') return 'past'
+  if (state === 'waiting') return reserved ? 'reserved' : 'waiting'
+  return secrets ? 'endedWithSecrets' : 'ended'
 }
-
-/** The names, other than its own, that its tokens got certificates for. */
-export const otherNamesOf = (join: Standing) => [
-  ...new Set(certificatesOf(join).flatMap(({ nodeName }) => nodeName ?? [])),
-]
 
 /** Its name and place are its own. */
-export const holdsClaims = (join: Standing) => hasToken(join) || isTrusted(join)
+export const holdsClaims = (join: Recorded) => ['token', 'trusted'].includes(phaseOf(join))
 
-/** The values of the label by which joins are selected. The last is stored under an older word. */
-export const STANDING = { token: 'token', trusted: 'trusted', past: 'past', pending: 'unplaced' } as const
+/** The phases that count against a grant's maxNodes. */
+const PLACED: Phase[] = ['reserved', 'token', 'trusted']
+export const holdsPlace = (join: Recorded) => PLACED.includes(phaseOf(join))
+export const HOLDS_PLACE = `${LABEL.standing} in (${PLACED.map((phase) => STANDING[phase])})`
 
-/** A join has a token, or is trusted without one, or is history, or is pending: its machine has never got in. */
-export function standingOf(join: Standing) {
-  if (hasToken(join)) return STANDING.token
-  if (isTrusted(join)) return STANDING.trusted
-  return join.status.trustedAt || join.status.state === 'revoked' ? STANDING.past : STANDING.pending
-}
+/** It is a worker's, and ended with a certificate and no Node. */
+export const isStalled = (join: Recorded) =>
+  !join.status.controlPlane && isTrusted(join) && !isOpen(join) && !join.status.nodeUid
 
-export const isPending = (join: Standing) => standingOf(join) === STANDING.pending
+/** Its machine has printed a code, and waits for an admin. */
+export const awaitsApproval = ({ status }: Recorded) => status.state === 'waiting' && status.code !== undefined
+
+/** It has no approval by an admin that it could still use. An approval gives one certificate, so another try needs another. */
+export const lacksApproval = (join: Recorded) =>
+  !hasToken(join) && (!join.status.admitted || (isTrusted(join) && !['waiting', 'joined'].includes(join.status.state)))
+
+export const certificatesOf = ({ status }: Recorded) => status.certificates ?? []
+
+/** The names, other than its own, that its tokens got certificates for. */
+export const otherNamesOf = (join: Recorded) => [
+  ...new Set(certificatesOf(join).flatMap(({ nodeName }) => nodeName ?? [])),
+]
 
 /** Labels mirror the record, so that the API server can select by them. */
 export function withJoinLabels(join: Join): Join {
@@ -192,7 +220,7 @@ export function withJoinLabels(join: Join): Join {
     [LABEL.token]: status.token?.id ?? '',
     ...(status.controlPlane && { [LABEL.role]: 'control-plane' }),
     [LABEL.state]: status.state,
-    [LABEL.standing]: standingOf(join),
+    [LABEL.standing]: STANDING[phaseOf(join)],
     [LABEL.failed]: String(status.failure !== undefined || status.state === 'failed' || status.state === 'expired'),
   }
   return { ...join, metadata: { ...join.metadata, labels, ...UNTRACKED } }

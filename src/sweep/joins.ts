@@ -6,7 +6,7 @@ import type { GrantSpec } from '../distributions/grant-spec.ts'
 import { freeClaims, holderOf } from '../joins/claims/leases.ts'
 import { closeJoin, removeToken } from '../joins/close.ts'
 import { isDead } from '../joins/dead-nodes.ts'
-import { MAX_PENDING, prunePending } from '../joins/pending-limit.ts'
+import { dropRecords, type Pool, poolOf, prune } from '../joins/limits.ts'
 import { needsReconciling, reconcile } from '../joins/reconcile.ts'
 import { lastActive } from '../joins/record.ts'
 import { mayHaveReturned, recoverJoin } from '../joins/recover.ts'
@@ -15,7 +15,7 @@ import { isProblem, type Problem } from '../lib/problems.ts'
 import { DAY, HOUR, MINUTE, parseDuration } from '../lib/time.ts'
 import { hasCapability } from '../manifests/capabilities.ts'
 import type { StoredGrant } from '../model/grant.ts'
-import { hasToken, holdsClaims, isOpen, isPending, isStalled, isTrusted, type Join } from '../model/join.ts'
+import { hasToken, holdsClaims, holdsPlace, isOpen, isStalled, isTrusted, type Join } from '../model/join.ts'
 import { trackCertificates } from './certificates.ts'
 import { sweepDeadNodes } from './dead-nodes.ts'
 import { machineCount } from './machines.ts'
@@ -99,7 +99,7 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
   await act('recordsDropped', async () => {
     // Its machine may be back, and then the record is needed again.
     if (node && mayHaveReturned(join, node.uid) && (await recoverJoin(ctx, nodeName))) return false
-    return cluster.joins.delete(join.metadata.name, { resourceVersion: join.metadata.resourceVersion })
+    return (await dropRecords(ctx, [join])).length > 0
   })
 }
 
@@ -114,14 +114,16 @@ export async function sweepJoins(
   const certificates = await trackCertificates(run)
   const holders = new Set<string>()
   const ids = new Set<string>()
-  const pending = new Map<string, number>()
+  const counts = new Map<string, Map<Pool, number>>()
   const withDeadNodes = new Set<string>()
   const withdrawn: NonNullable<Join['status']['token']>[] = []
   for await (const join of ctx.cluster.joins.each()) {
     const { token, state } = join.status
     ids.add(join.metadata.name)
-    if (holdsClaims(join)) holders.add(holderOf(join))
-    if (isPending(join)) pending.set(join.spec.grantUid, (pending.get(join.spec.grantUid) ?? 0) + 1)
+    if (holdsPlace(join)) holders.add(holderOf(join))
+    const pool = poolOf(join)
+    const ofGrant = counts.get(join.spec.grantUid) ?? new Map<Pool, number>()
+    if (pool) counts.set(join.spec.grantUid, ofGrant.set(pool, (ofGrant.get(pool) ?? 0) + 1))
     if (
       token &&
       !hasToken(join) &&
@@ -140,11 +142,12 @@ export async function sweepJoins(
   await certificates.finish()
   await sweepDeadNodes(run, around, withDeadNodes)
   await machines.finish()
-  for (const [grantUid, count] of pending)
-    if (count > MAX_PENDING)
-      await act(undefined, async () => {
-        run.report.recordsDropped += (await prunePending(ctx, grantUid)).length
-      })
+  for (const [grantUid, pools] of counts)
+    for (const [pool, count] of pools)
+      if (count > pool.keep + pool.slack)
+        await act(undefined, async () => {
+          run.report.recordsDropped += (await prune(ctx, grantUid, pool)).length
+        })
 
   // A mint that crashed just after a revocation may have written its token again. Deleting once more is cheap.
   const recheck = async () =>

@@ -5,9 +5,9 @@ import { predates, requestRecount } from '../joins/claims/capacity.ts'
 import { holderOf } from '../joins/claims/leases.ts'
 import { rememberControlPlane } from '../joins/claims/reserved-names.ts'
 import { hasVanished, isStoodDown } from '../joins/dead-nodes.ts'
+import { dropRecords, LIMITS } from '../joins/limits.ts'
 import { lastActive } from '../joins/record.ts'
 import { recoverJoin, tally } from '../joins/recover.ts'
-import { MAX_STALLED } from '../joins/stalled-limit.ts'
 import type { Lease } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
 import { type Grant, grantIdOf } from '../model/grant.ts'
@@ -84,12 +84,11 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
   async function pruneHistory(): Promise<void> {
     for (const joins of history.values())
       for (const [index, join] of joins.sort((a, b) => lastActive(b) - lastActive(a)).entries()) {
-        const { name, resourceVersion } = join.metadata
         const { nodeName, identity } = join.spec
         const isSpare = Object.hasOwn(around.evicted, nodeName) ? !identity : holders.has(nodeName)
         holders.add(nodeName)
-        if (index >= MAX_STALLED && isSpare)
-          await act('recordsDropped', () => ctx.cluster.joins.delete(name, { resourceVersion }))
+        if (index >= LIMITS.failures && isSpare)
+          await act('recordsDropped', async () => (await dropRecords(ctx, [join])).length > 0)
       }
   }
 
@@ -98,7 +97,7 @@ export function machineCount(run: Run, around: Surroundings, claims: Lease[]) {
       if (seen.isUnaccounted(name, uid, claimedGrant !== undefined && !controlPlane))
         await act('joinsSettled', async () => (await recoverJoin(ctx, name)) !== undefined)
     for (const name of miscounted) await act(undefined, () => requestRecount(ctx, name))
-    const batch = [...vanished.values()].slice(0, Math.min(ctx.batchSize, MAX_STALLED))
+    const batch = [...vanished.values()].slice(0, Math.min(ctx.batchSize, LIMITS.stalledLately))
     if (batch.length > 0) await act(undefined, () => evictVanished(run, batch, around))
     await pruneHistory()
     const controlPlane = [...around.nodes].filter(([, node]) => node.controlPlane).map(([name]) => name)

@@ -1,7 +1,7 @@
 import type { Context } from '../cluster/context.ts'
 import { confirmConfinement } from '../install/in-force.ts'
 import { deleteClaim, joinIdOf } from '../joins/claims/leases.ts'
-import { VALID_UNTIL } from '../joins/claims/single-use.ts'
+import { VALID_UNTIL } from '../joins/claims/proof.ts'
 import type { Lease } from '../kube/objects.ts'
 import { hasPassed } from '../lib/time.ts'
 import { LABEL } from '../model/names.ts'

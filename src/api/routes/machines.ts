@@ -3,12 +3,11 @@ import type { Context } from '../../cluster/context.ts'
 import { familiesOf } from '../../cluster/network.ts'
 import { originOfEarlierStub } from '../../cluster/origin.ts'
 import { userDataOfPass } from '../../grants/user-data.ts'
-import { admitMachine } from '../../joins/admission.ts'
 import { challengeMachine } from '../../joins/identify.ts'
-import { type Issued, issueToken } from '../../joins/issue.ts'
 import { reportProgress } from '../../joins/poll.ts'
 import { auditFieldsOf } from '../../joins/record.ts'
 import { tracingRefusal } from '../../joins/refusals.ts'
+import { admitMachine, type Issued, issueToken } from '../../joins/request.ts'
 import { advanceServing } from '../../joins/serving/decide.ts'
 import { isAddress } from '../../lib/addresses.ts'
 import { nameField, uuidField } from '../../lib/fields.ts'
@@ -18,6 +17,7 @@ import { type Join, JoinState, NO_NAME } from '../../model/join.ts'
 import { labelTexts, layOver, splitLabels, taintTexts } from '../../model/labels.ts'
 import { macField } from '../../model/machine.ts'
 import { MOST_WARNINGS } from '../../model/outcome.ts'
+import { listReferences } from '../../model/secrets.ts'
 import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { json, keyValues, text, wantsText } from '../answers.ts'
 import { CREDENTIAL_EXAMPLE, JOIN_EXAMPLE } from '../examples.ts'
@@ -48,7 +48,9 @@ export const reportedWarnings = z
 const formerName = z
   .union([z.literal(NO_NAME), nameField], { error: 'must be a node name, or "-"' })
   .optional()
-  .describe('The name under which the machine has reported so far, if it has another now. That record is dropped.')
+  .describe(
+    'The name under which the machine has reported so far, if it has another now. That record is dropped, unless it was given a secret.',
+  )
 
 const JoinRequest = z
   .strictObject({
@@ -122,7 +124,8 @@ const AdmissionAnswer = z
   .meta({ id: 'Admission' })
 
 function answerOf(ctx: Context, issued: Issued): z.infer<typeof JoinAnswer> | z.infer<typeof WaitAnswer> {
-  const { join, target, machine } = issued
+  const { join } = issued
+  const { target, machine } = issued.request
   const known = { id: join.metadata.name, state: join.status.state, nodeName: join.spec.nodeName }
   if ('pending' in issued) return waitAnswer(issued)
   if (!('credential' in issued)) return known
@@ -255,7 +258,7 @@ export const machineRoutes = [
       path: '/v1/admissions',
       tag,
       summary: "Pass a grant's checks ahead of the token, and get its secrets and the machine's entry",
-      description: `It makes every check that a token needs, and spends a proof or a single-use grant on this machine. It mints nothing, and can be repeated. ${IN_TEXT}, with each value as \`secret.FIELD\`.`,
+      description: `It makes every check that a token needs, and spends a proof or a single-use grant on this machine. A machine that is given a secret takes its place. It mints nothing, and can be repeated. ${IN_TEXT}, with each value as \`secret.FIELD\`.`,
       body: { schema: JoinRequest, example: { nodeName, machineKey: KEY_EXAMPLE } },
       answers: {
         200: {
@@ -282,8 +285,11 @@ export const machineRoutes = [
       const { join } = admitted
       ctx.note(auditFieldsOf(join))
       if ('pending' in admitted) return answer(request, waitAnswer(admitted), 202)
-      const { entry } = admitted.machine
-      const { labels, taints } = layOver(admitted.grant.spec, entry)
+      const {
+        grant,
+        machine: { entry },
+      } = admitted.request
+      const { labels, taints } = layOver(grant.spec, entry)
       const fields: z.infer<typeof AdmissionAnswer> = {
         id: join.metadata.name,
         state: join.status.state === 'joined' ? 'joined' : 'admitted',
@@ -291,7 +297,7 @@ export const machineRoutes = [
         kubeletLabels: labelTexts(splitLabels(labels).byKubelet),
         taints: taintTexts(taints),
         address: entry?.address,
-        references: admitted.references,
+        references: listReferences(grant.spec),
         secrets: Object.fromEntries([...admitted.values].map(([field, value]) => [field, value.toString('base64')])),
       }
       return answer(request, fields)

@@ -8,13 +8,14 @@ import { sha256Hex } from '../../lib/certificates.ts'
 import { Problem } from '../../lib/problems.ts'
 import { type Grant, grantIdOf, type StoredGrant } from '../../model/grant.ts'
 import type { Join } from '../../model/join.ts'
-import { holdsClaims, isTrusted } from '../../model/join.ts'
+import { HOLDS_PLACE, holdsPlace, isTrusted } from '../../model/join.ts'
 import { LABEL } from '../../model/names.ts'
-import { makeRoom } from '../outage.ts'
-import { reclaim, reconcile } from '../reconcile.ts'
+import { findSpare, makeRoom } from '../outage.ts'
+import { liveHolder, upToDate } from '../reconcile.ts'
 import { advance } from '../record.ts'
 import { TRANSITIONS } from '../state.ts'
-import { claimFor, deleteClaim, holderOf, isHeldBy } from './leases.ts'
+import type { Claim } from './claim.ts'
+import { claimFor, deleteClaim, holderOf, isHeldBy, nameClaim } from './leases.ts'
 
 const GUESSES = 3
 const LISTINGS = 8
@@ -45,18 +46,33 @@ function freeAmong(places: Lease[], grant: CappedGrant): number[] {
   return Array.from({ length: grant.spec.maxNodes }, (_, number) => number).filter((one) => !taken.has(one))
 }
 
-/** The numbers of the free places. When there are none, it frees one whose holder has left, or whose Node is dead. */
+/** Some of a full grant's places whose holders have left. */
+async function leftAmong(ctx: Context, places: Lease[], options?: { dryRun?: boolean }): Promise<Lease[]> {
+  const start = randomInt(places.length)
+  const sample = [...places.slice(start), ...places.slice(0, start)].slice(0, RECLAIMS)
+  const holders = await Promise.all(sample.map((place) => liveHolder(ctx, place, options)))
+  return sample.filter((_, index) => !holders[index])
+}
+
+/** The numbers of the free places. When there are none, it frees some whose holders have left, or one whose Node is dead. */
 const freePlaces = (ctx: Context, grant: CappedGrant): Promise<number[]> =>
   ctx.cluster.shared(`free/${grantIdOf(grant)}/${grant.spec.maxNodes}`, async () => {
     const places = await takenPlaces(ctx, grant)
     const free = freeAmong(places, grant)
     if (free.length > 0) return free
-    const start = randomInt(places.length)
-    const sample = [...places.slice(start), ...places.slice(0, start)].slice(0, RECLAIMS)
-    const holders = await Promise.all(sample.map((place) => reclaim(ctx, place)))
-    const left = sample.filter((_, index) => !holders[index]).map(numberOf)
-    return left.length === 0 && (await makeRoom(ctx, grant)) ? freeAmong(await takenPlaces(ctx, grant), grant) : left
+    const left = await leftAmong(ctx, places)
+    await Promise.all(left.map((place) => deleteClaim(ctx, place)))
+    if (left.length > 0) return left.map(numberOf)
+    return (await makeRoom(ctx, grant)) ? freeAmong(await takenPlaces(ctx, grant), grant) : []
   })
+
+/** Whether `freePlaces` would find a place, or a namesake that is displaced would leave one. It only reads. */
+async function wouldFit(ctx: Context, grant: CappedGrant, nodeName: string): Promise<boolean> {
+  const [places, namesake] = await Promise.all([takenPlaces(ctx, grant), ctx.cluster.claims.get(nameClaim(nodeName))])
+  if (places.length < grant.spec.maxNodes) return true
+  if (places.some(({ spec }) => spec.holderIdentity === namesake?.spec.holderIdentity)) return true
+  return (await leftAmong(ctx, places, { dryRun: true })).length > 0 || (await findSpare(ctx, grant)) !== undefined
+}
 
 /** Whether the join has a place. Simultaneous retries or a lowered cap may leave it several, and only the lowest is kept. */
 async function keepLowestPlace(ctx: Context, grant: CappedGrant, join: Join): Promise<boolean> {
@@ -163,7 +179,7 @@ async function placeEarlierJoins(ctx: Context, grant: CappedGrant): Promise<bool
   const placed = new Set((await takenPlaces(ctx, grant)).map((place) => place.spec.holderIdentity))
   let moves = 0
   for await (const found of cluster.joins.each({
-    labels: `${LABEL.grant}=${grant.metadata.name},${LABEL.standing} in (token,trusted)`,
+    labels: `${LABEL.grant}=${grant.metadata.name},${HOLDS_PLACE}`,
   })) {
     // A deleted grant's tokens get no certificate any more.
     const counts = found.spec.grantUid === grantIdOf(grant) || isTrusted(found)
@@ -173,8 +189,8 @@ async function placeEarlierJoins(ctx: Context, grant: CappedGrant): Promise<bool
         'overloaded',
         `Grant "${grant.metadata.name}" is being counted against its new maxNodes. Try again.`,
       )
-    const join = await reconcile(ctx, found, await cluster.nodes.get(found.spec.nodeName))
-    if (holdsClaims(join) && !(await holdOnePlace(ctx, grant, join, false))) return false
+    const join = await upToDate(ctx, found)
+    if (holdsPlace(join) && !(await holdOnePlace(ctx, grant, join, false))) return false
   }
   const placesGeneration = grant.metadata.generation
   await cluster.grants.update(
@@ -202,7 +218,15 @@ export async function acquirePlace(ctx: Context, grant: Grant, join: Join, isNew
   if (!(fits || predates(join, grant)) || !(await holdOnePlace(ctx, grant, join, isNew))) throw grantFull(grant)
 }
 
-/** Refuses if the grant has no free place and none can be freed. It takes no place. */
-export async function refuseIfFull(ctx: Context, grant: Grant): Promise<void> {
-  if (isCapped(grant) && (await freePlaces(ctx, grant)).length === 0) throw grantFull(grant)
+const check: NonNullable<Claim['check']> = async (ctx, { grant, machine, dryRun }, join) => {
+  if (!isCapped(grant) || (join && holdsPlace(join))) return
+  const fits = dryRun ? await wouldFit(ctx, grant, machine.spec.nodeName) : (await freePlaces(ctx, grant)).length > 0
+  if (!fits) throw grantFull(grant)
+}
+
+/** A machine that asks only for its inventory entry is given nothing secret, so it takes its place later, with its token. */
+export const capacity: Claim = {
+  check,
+  acquire: (ctx, request, join, isNew) =>
+    holdsPlace(join) ? acquirePlace(ctx, request.grant, join, isNew) : check(ctx, request, join),
 }

@@ -2,16 +2,21 @@
 // its attempt number only rises. So a claim that no longer matches its join never will again, and no clock is needed.
 
 import type { Context } from '../../cluster/context.ts'
-import { UNTRACKED } from '../../kube/collection.ts'
+import { type Draft, UNTRACKED } from '../../kube/collection.ts'
 import type { Lease } from '../../kube/objects.ts'
-import { holdsClaims, type Join } from '../../model/join.ts'
+import { holdsClaims, holdsPlace, type Join } from '../../model/join.ts'
 import { LABEL, OURS } from '../../model/names.ts'
+import { changedMeanwhile } from '../record.ts'
 
 export type ClaimKind = 'name' | 'turn' | 'place' | 'proof'
 
 export const holderOf = (join: Join) => `${join.metadata.uid}/${join.status.attempt}`
 
 export const isHeldBy = (claim: Lease | undefined, join: Join) => claim?.spec.holderIdentity === holderOf(join)
+
+/** Whether a name or a place is this join's now, and not only left over from it. */
+export const isInUseBy = (claim: Lease, join: Join) =>
+  isHeldBy(claim, join) && (claim.metadata.labels?.[LABEL.claim] === 'place' ? holdsPlace : holdsClaims)(join)
 
 export const joinIdOf = (claim: Lease) => claim.metadata.labels?.[LABEL.join] ?? ''
 
@@ -29,13 +34,30 @@ export const claimFor = (kind: ClaimKind, name: string, join: Join, grantUid = j
 export const deleteClaim = (ctx: Context, { metadata: { name, uid } }: Lease) =>
   ctx.cluster.claims.delete(name, { uid })
 
+/** Creates a Lease, or finds that the join has it. If another has it, `makeWay` refuses, or returns to have it replaced. */
+export async function acquireLease(
+  ctx: Context,
+  draft: Draft<Lease>,
+  { isOwn, makeWay }: { isOwn(lease: Lease): boolean; makeWay(lease: Lease): Promise<void> },
+): Promise<void> {
+  for (let tries = 0; tries < 3; tries++) {
+    if (await ctx.cluster.claims.create(draft)) return
+    const lease = await ctx.cluster.claims.get(draft.metadata.name)
+    if (!lease) continue
+    if (isOwn(lease)) return
+    await makeWay(lease)
+    await deleteClaim(ctx, lease)
+  }
+  throw changedMeanwhile()
+}
+
 export async function holdsName(ctx: Context, join: Join): Promise<boolean> {
   return isHeldBy(await ctx.cluster.claims.get(nameClaim(join.spec.nodeName)), join)
 }
 
 /** Frees the name and place of a join that no longer holds them. Whatever this misses is reclaimed when it is wanted. */
 export async function freeClaims(ctx: Context, join: Join): Promise<void> {
-  if (holdsClaims(join)) return
+  if (holdsPlace(join) || join.status.attempt === 0) return
   const claims = await ctx.cluster.claims.list({ labels: `${LABEL.join}=${join.metadata.name},${LABEL.claim}!=proof` })
   await Promise.all(claims.filter((claim) => isHeldBy(claim, join)).map((claim) => deleteClaim(ctx, claim)))
 }

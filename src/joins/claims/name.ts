@@ -1,14 +1,13 @@
-import type { WorkingPass } from '../../auth/working-pass.ts'
 import type { Context } from '../../cluster/context.ts'
 import { isControlPlane } from '../../distributions/control-plane.ts'
-import type { KubeNode } from '../../kube/objects.ts'
+import type { Lease } from '../../kube/objects.ts'
 import { Problem } from '../../lib/problems.ts'
-import { isTrusted, type Join } from '../../model/join.ts'
-import { releaseJoin } from '../close.ts'
-import { hasVanished, removeIfDead } from '../dead-nodes.ts'
-import { reclaim } from '../reconcile.ts'
+import { holdsClaims, isTrusted, type Join } from '../../model/join.ts'
+import { liveHolder } from '../reconcile.ts'
 import { changedMeanwhile } from '../record.ts'
-import { claimFor, isHeldBy, nameClaim } from './leases.ts'
+import type { Claim, Request } from './claim.ts'
+import { displace } from './displace.ts'
+import { acquireLease, claimFor, isHeldBy, nameClaim } from './leases.ts'
 import { controlPlaneName, refuseReservedName, rememberControlPlane } from './reserved-names.ts'
 
 export const nodeExists = (name: string) =>
@@ -26,44 +25,51 @@ function heldBy(holder: Join): Problem {
   )
 }
 
-/** Claims the join's name. If another join holds it, gives that one. */
-export async function claimName(ctx: Context, join: Join): Promise<Join | undefined> {
-  const name = nameClaim(join.spec.nodeName)
-  for (let tries = 0; tries < 3; tries++) {
-    if (await ctx.cluster.claims.create(claimFor('name', name, join))) return undefined
-    const claim = await ctx.cluster.claims.get(name)
-    if (isHeldBy(claim, join)) return undefined
-    const holder = claim && (await reclaim(ctx, claim))
-    if (holder?.metadata.uid === join.metadata.uid) break
-    if (holder) return holder
-  }
-  throw changedMeanwhile()
+/** Refuses, unless the join that the name's Lease was for has left, or this request may displace it. */
+async function makeWay(ctx: Context, lease: Lease, request?: Request): Promise<void> {
+  const holder = await liveHolder(ctx, lease, request)
+  // Another request of the same machine has begun a later attempt.
+  if (holder && holder.metadata.name === request?.machine.id) throw changedMeanwhile()
+  if (!holder || (request && (await displace(ctx, request, holder)))) return
+  throw request?.node ? nodeExists(holder.spec.nodeName) : heldBy(holder)
 }
 
-/** Gives the join its node name, unless it is reserved, or a Node or another join has it. */
-export async function takeName(
-  ctx: Context,
-  { grant, state }: WorkingPass,
-  join: Join,
-  node: KubeNode | undefined,
-): Promise<void> {
-  const { nodeName } = join.spec
-  // A machine that has had the cluster's keys holds its name still, and any Node of that name is its own.
-  if (join.status.controlPlane && isTrusted(join)) return
+/** Creates the Lease of the join's name. Without a `request`, it displaces nobody. */
+export const claimName = (ctx: Context, join: Join, request?: Request) =>
+  acquireLease(ctx, claimFor('name', nameClaim(join.spec.nodeName), join), {
+    isOwn: (lease) => isHeldBy(lease, join),
+    makeWay: (lease) => makeWay(ctx, lease, request),
+  })
+
+async function refuseReserved(ctx: Context, { grant, state, machine, node, dryRun }: Request): Promise<void> {
+  const { nodeName } = machine.spec
   if (grant.spec.role !== 'control-plane') await refuseReservedName(ctx.cluster, state, nodeName, ctx.now())
-  if (node && (await isControlPlane(ctx.cluster, node))) {
-    await rememberControlPlane(ctx.cluster, [nodeName], ctx.now())
-    throw controlPlaneName(nodeName)
-  }
-  if (node && !(await removeIfDead(ctx, grant, node))) throw nodeExists(nodeName)
-  let holder = await claimName(ctx, join)
-  if (holder && hasVanished(grant, holder, ctx.now()) && !holder.status.clash) {
-    await releaseJoin(
-      ctx,
-      holder,
-      `it did not register within ${grant.spec.deadNodes?.after}, and a new machine took its name`,
-    )
-    holder = await claimName(ctx, join)
-  }
-  if (holder) throw heldBy(holder)
+  if (!node || !(await isControlPlane(ctx.cluster, node))) return
+  if (!dryRun) await rememberControlPlane(ctx.cluster, [nodeName], ctx.now())
+  throw controlPlaneName(nodeName)
+}
+
+/** A machine that has had the cluster's keys keeps its name, and any Node of that name is its own. */
+const hasHadKeys = (join: Join | undefined) => join?.status.controlPlane && isTrusted(join)
+
+async function check(ctx: Context, request: Request, join: Join | undefined): Promise<void> {
+  if (hasHadKeys(join)) return
+  const { nodeName } = request.machine.spec
+  await refuseReserved(ctx, request)
+  const lease = await ctx.cluster.claims.get(nameClaim(nodeName))
+  const isOthers = lease && !(join && isHeldBy(lease, join))
+  if (isOthers) await makeWay(ctx, lease, request)
+  // Displacing a holder deletes its Node, except in a dry run.
+  if (request.node && !(isOthers && request.dryRun) && (await ctx.cluster.nodes.get(nodeName)))
+    throw nodeExists(nodeName)
+}
+
+/** A join takes its name with its token. Until then it only checks, so a machine that is reinstalled never waits for itself. */
+export const name: Claim = {
+  check,
+  async acquire(ctx, request, join) {
+    if (hasHadKeys(join)) return
+    await (request.node || !holdsClaims(join) ? check(ctx, request, join) : refuseReserved(ctx, request))
+    if (holdsClaims(join)) await claimName(ctx, join, request)
+  },
 }

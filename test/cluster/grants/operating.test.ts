@@ -3,7 +3,7 @@ import { mkdirSync, writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
-import { MAX_REFUSALS } from '../../../src/joins/refusals.ts'
+import { LIMITS } from '../../../src/joins/limits.ts'
 import { WAITED_OUT } from '../../../src/machine/refusal.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { helm } from '../../lab/helm.ts'
@@ -219,7 +219,11 @@ describe('a machine whose signed pass is refused', () => {
     expect(writes()).toBe(1)
     for (let name = 0; name < 100; name++) await service.machine(grant.pass, `flood-${name}`).requestToken()
     const records = (await rig.joins(grant)).length
-    expect([records <= MAX_REFUSALS, records > MAX_REFUSALS / 2, writes()]).toEqual([true, true, records])
+    expect([records <= LIMITS.refusedPasses, records > LIMITS.refusedPasses / 2, writes()]).toEqual([
+      true,
+      true,
+      records,
+    ])
 
     stillAt(start + 2 * MINUTE)
     await service.machine(grant.pass, 'later').requestToken()

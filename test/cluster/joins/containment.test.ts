@@ -339,7 +339,7 @@ describe('a machine that took a certificate and vanished', () => {
     await joined(grant, held.name)
   })
 
-  test('leaves a record, of which a grant has at most 200', async () => {
+  test('leaves a record, and 200 in an hour stop both tokens and admissions', async () => {
     const grant = await rig.grant()
     const last = await certified(grant)
     const [{ metadata, spec, status }] = await rig.joins(grant)
@@ -360,11 +360,15 @@ describe('a machine that took a certificate and vanished', () => {
     )
     await last.progress({ failure: 'gone' })
     expect((await rig.service.machine(grant.pass).requestToken()).body.detail).toContain('never registered')
+    const asked = { nodeName: unique('w'), machineKey: 'a'.repeat(64) }
+    const early = await rig.service.api('POST', '/v1/admissions', asked, { token: grant.pass })
+    expect(early.body.detail).toContain('never registered')
+    rig.clock.ahead = 61 * MINUTE
+    await joined(grant)
 
     await admin('PATCH', `/grants/${grant.name}`, { spec: { deadNodes: { action: 'remove', after: '1m' } } })
-    rig.clock.ahead = 2 * MINUTE
     for (let sweeps = 0; sweeps < 3; sweeps++) await rig.service.sweep()
-    expect((await rig.joins(grant)).filter(({ status }) => status.trustedAt)).toHaveLength(200)
+    expect((await rig.joins(grant)).filter(({ status }) => status.trustedAt && !status.nodeUid)).toHaveLength(200)
     await joined(grant)
   })
 })

@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { expect, test } from 'vitest'
+import { describe, expect, test } from 'vitest'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
 import { ISSUER, newKey } from '../../platforms/issuer.ts'
@@ -21,8 +21,8 @@ async function grantWithSecret(more = {}) {
   return { secret, ...(await rig.grant({ env: [{ name: 'PASSWORD', valueFrom: ref(secret) }], ...more })) }
 }
 
-function machineOf({ pass }, name = unique('w')) {
-  const machine = rig.service.machine(pass, name)
+function machineOf({ pass }, name = unique('w'), machineKey?) {
+  const machine = rig.service.machine(pass, name, machineKey)
   const admit = (fields = {}) =>
     rig.service.api(
       'POST',
@@ -35,7 +35,7 @@ function machineOf({ pass }, name = unique('w')) {
 
 const holdsValue = (thing) => [VALUE, btoa(VALUE)].some((form) => JSON.stringify(thing).includes(form))
 
-test('an admitted machine gets each value, holds nothing while it prepares, and then joins', async () => {
+test('an admitted machine gets each value, holds only its place while it prepares, and then joins', async () => {
   const secret = await newSecret(`${VALUE}\r\n`)
   const grant = await rig.grant({
     maxNodes: 1,
@@ -57,7 +57,7 @@ test('an admitted machine gets each value, holds nothing while it prepares, and 
   expect([await rig.secrets(grant), await rig.claims(grant, 'name'), await rig.claims(grant, 'place')]).toEqual([
     [],
     [],
-    [],
+    [expect.anything()],
   ])
   await machine.join()
   expect(await rig.joins(grant)).toMatchObject([{ status: { state: 'joined', secrets: [`${secret}/password`] } }])
@@ -173,14 +173,15 @@ test("a missing Secret or key is named to the admin, and the machine waits for i
   const { warnings } = await succeeded(
     rig.service.admin('POST', '/grants', { name: 'late', spec: { expiresAt: inDays(1), env } }),
   )
-  expect(warnings).toEqual([
+  const faults = warnings.filter((one) => one.startsWith('env.'))
+  expect(faults).toEqual([
     'env.0.valueFrom refers to key "state" of Secret kubejoin-secrets/kubejoin-state, but the Secret does not exist. Create it.',
     `env.1.valueFrom refers to key "constructor" of Secret kubejoin-secrets/${secret}, but the Secret has no such key. Add it.`,
   ])
 
   const answer = await machineOf({ pass: await rig.passOf('late') }).admit()
 
-  expect(answer).toMatchObject({ status: 202, body: { detail: warnings.join(' ') } })
+  expect(answer).toMatchObject({ status: 202, body: { detail: faults.join(' ') } })
 })
 
 test('the doctor fails for a missing Secret, also in a grant that is about to expire, until it is made', async () => {
@@ -211,4 +212,85 @@ test('inspect names each reference that a pass could reach, and the machines tha
   writeFileSync(leak, grant.pass)
   const { stdout } = await commandLine({ KUBECONFIG: rig.plane.kubeconfig }).attempt(['inspect', leak])
   expect(stdout).toContain(`${given.name}: ${grant.secret}/password`)
+})
+
+test('saving a grant whose pass alone gets a Secret says so, and one with an approval does not', async () => {
+  const env = [{ name: 'A', valueFrom: ref(await newSecret()) }]
+  const warningsOf = async (more) =>
+    (
+      await succeeded(
+        rig.service.admin('POST', '/grants', { name: unique('g'), spec: { expiresAt: inDays(1), env, ...more } }),
+      )
+    ).warnings
+
+  expect(await warningsOf({})).toEqual([expect.stringMatching(/user-data can get the value of s\d+\/password/)])
+  expect(await warningsOf({ approval: 'manual' })).toEqual([])
+})
+
+describe('under maxNodes', () => {
+  const MINUTE = 60_000
+  const outcomeOf = async (machine, fields?) => {
+    const { body } = await machine.admit(fields)
+    return holdsValue(body) ? 'given' : body.code
+  }
+
+  test('of twelve machines, three have the value at a time, and those three join', async () => {
+    const grant = await grantWithSecret({ maxNodes: 3 })
+    const machines = Array.from({ length: 12 }, () => machineOf(grant))
+    const outcomes = await Promise.all(machines.map((one) => outcomeOf(one)))
+    expect(outcomes.toSorted()).toEqual([...Array(3).fill('given'), ...Array(9).fill('grant_full')])
+    const [given, refused] = ['given', 'grant_full'].map((kind) => machines.filter((_, at) => outcomes[at] === kind))
+    expect([await outcomeOf(given[0]), codeOf(await refused[0].requestToken())]).toEqual(['given', '403 grant_full'])
+
+    await succeeded(given[0].progress({ failure: 'no disk' }))
+    await rig.service.sweep()
+    expect([await outcomeOf(refused[0]), await outcomeOf(refused[1])]).toEqual(['given', 'grant_full'])
+    for (const machine of [given[1], given[2], refused[0]]) await machine.join()
+    expect(await rig.claims(grant, 'place')).toHaveLength(3)
+  })
+
+  test('a machine keeps its place while it reports, and loses it after half an hour of silence, with no sweep', async () => {
+    const grant = await grantWithSecret({ maxNodes: 1 })
+    const [slow, next] = [machineOf(grant), machineOf(grant)]
+    await slow.admit()
+    rig.clock.ahead = 25 * MINUTE
+    await succeeded(slow.progress({ step: 'install' }))
+    rig.clock.ahead = 50 * MINUTE
+    expect(await outcomeOf(next)).toBe('grant_full')
+    rig.clock.ahead = 56 * MINUTE
+    expect([await outcomeOf(next), codeOf(await slow.requestToken())]).toEqual(['given', '403 grant_full'])
+  })
+
+  test('a cap that is added counts the machines that have the value already', async () => {
+    const grant = await grantWithSecret()
+    const early = machineOf(grant)
+    await early.admit()
+    await succeeded(rig.service.admin('PATCH', `/grants/${grant.name}`, { spec: { maxNodes: 1 } }))
+    expect(await outcomeOf(machineOf(grant))).toBe('grant_full')
+    await early.join()
+  })
+
+  test.each(['admit', 'progress'])(
+    'a machine that goes on under another name (%s) keeps its record, and frees its place',
+    async (call) => {
+      const grant = await grantWithSecret({ maxNodes: 1 })
+      const first = machineOf(grant)
+      await first.admit()
+      const renamed = machineOf(grant, unique('w'), first.machineKey)
+      await succeeded(renamed[call]({ formerName: first.name, ...(call === 'progress' && { step: 'host' }) }))
+
+      const [{ joins }] = (await succeeded(rig.service.admin('POST', '/inspect', { content: grant.pass }))).passes
+      expect(joins).toContainEqual(
+        expect.objectContaining({ nodeName: first.name, secrets: [`${grant.secret}/password`] }),
+      )
+      await renamed.join()
+    },
+  )
+})
+
+test('a machine that has joined with an approval gets the values again, as when its postJoin is retried', async () => {
+  const machine = machineOf(await grantWithSecret({ approval: 'manual' }))
+  await succeeded(rig.service.admin('POST', `/joins/${(await machine.admit()).body.id}/approve`, {}))
+  await machine.join()
+  expect(holdsValue((await machine.admit()).body)).toBe(true)
 })

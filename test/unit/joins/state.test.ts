@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest'
 import { TRANSITIONS } from '../../../src/joins/state.ts'
-import { JoinStatus } from '../../../src/model/join.ts'
+import { inCurrentForm, JoinStatus, phaseOf } from '../../../src/model/join.ts'
 
 const NOW = Date.parse('2030-01-01T00:05:00Z')
 const EARLIER = '2030-01-01T00:00:00Z'
@@ -8,7 +8,11 @@ const act = { at: EARLIER, by: 'alice' }
 const spec = { grant: 'workers', grantUid: 'u', nodeName: 'w1', passId: 'p', keyId: 'k' }
 const token = { id: 'aaaaaa', distribution: 'kubeadm', expiresAt: '2030-01-01T00:15:00Z' }
 const deleted = { ...token, deletedAt: EARLIER }
-const certified = { trustedAt: EARLIER, csr: 'csr-1' }
+const certified = {
+  trustedAt: EARLIER,
+  csr: 'csr-1',
+  certificates: [{ csr: 'csr-1', key: '', at: EARLIER, tokenId: token.id }],
+}
 
 const frozen = (value) => {
   for (const part of Object.values(value)) if (typeof part === 'object') frozen(part)
@@ -33,8 +37,10 @@ const attempt = { spec, token: { ...token, id: 'bbbbbb' }, pinned: true, grantGe
 const ARGUMENTS = {
   reportStep: ['install'],
   askForApproval: [spec, 'BBBB-CCCC'],
-  admit: [act],
-  passChecks: [spec, ['registry/password']],
+  approve: [act],
+  reserve: [spec, 7],
+  giveSecrets: [spec, 1, []],
+  giveUpPlace: [],
   issue: [attempt],
   lookForPlace: [],
   replaceTokenId: [token, 'cccccc'],
@@ -65,8 +71,10 @@ const TABLE = `
                   preparing queued  issued   approved joined ending failed  stalled revoked released
 reportStep        =         =       =        =        =      =      =       =       =       =
 askForApproval    =         -       -        -        -      -      waiting waiting -       waiting
-admit             =         =       =        =        =      =      =       =       =       =
-passChecks        =         =       =        =        =      =      waiting =       -       -
+approve           =         =       =        =        =      =      =       =       =       =
+reserve           =         =       -        -        -      -      waiting -       -       -
+giveSecrets       =         =       =        =        =      =      waiting =       -       -
+giveUpPlace       -         -       -        -        -      -      -       -       -       -
 issue             issued    issued  -        -        -      -      issued  issued  -       -
 lookForPlace      =         =       =        =        =      =      =       =       =       =
 replaceTokenId    -         -       =        =        -      -      -       -       -       -
@@ -83,7 +91,7 @@ noteClash         =         =       =        =        =      =      =       =   
 dropClash         -         -       -        -        -      -      -       -       -       -
 register          joined    joined  joined   joined   -      joined joined  joined  =       -
 end               -         -       failed   failed   -      =      =       failed  -       failed
-refusePass        failed    failed  -        -        -      -      =       -       -       -
+refusePass        -         -       -        -        -      -      -       -       -       -
 noteLateFailure   -         -       -        -        =      -      -       -       =       -
 noteTokenDeleted  -         -       =        =        -      =      -       -       -       -
 noteDead          -         -       -        =        =      -      -       =       -       -
@@ -110,9 +118,12 @@ test.each(rows)('%s applies only where its guard allows, and leaves a valid reco
   expect(outcomes).toEqual(expected)
 })
 
-test.each(['reportStep', 'askForApproval', 'admit', 'lookForPlace', 'supersede'])('%s is recorded once', (name) => {
-  expect(apply(name, apply(name, JOINS.preparing))).toBeUndefined()
-})
+test.each(['reportStep', 'askForApproval', 'approve', 'reserve', 'lookForPlace', 'supersede'])(
+  '%s is recorded once',
+  (name) => {
+    expect(apply(name, apply(name, JOINS.preparing))).toBeUndefined()
+  },
+)
 
 test.each(['replaceTokenId', 'handKeys', 'approveCsr', 'denyCsr', 'end', 'noteTokenDeleted'])(
   'a slow %s does not touch a later attempt',
@@ -160,4 +171,28 @@ test('a clash is recorded once, and ends when the Node goes', () => {
   const clashing = apply('noteClash', JOINS.stalled)
   expect(apply('noteClash', clashing)).toBeUndefined()
   expect(apply('dropClash', clashing).status.clash).toBeUndefined()
+})
+
+test('a place that was taken with the secrets passes to the token, and ends with a failure or after a long silence', () => {
+  const given = (before) => apply('giveSecrets', before, [spec, 2, ['registry/password']])
+  const reserved = given(apply('reserve', JOINS.preparing))
+  const ended = (state) => phaseOf(apply('end', reserved, [undefined, { state, event: state }]))
+  const silentFor = (minutes) => TRANSITIONS.giveUpPlace()(reserved, NOW + minutes * 60_000)
+
+  expect([given(JOINS.preparing), silentFor(29), given(silentFor(31))]).toEqual([undefined, undefined, undefined])
+  expect([reserved, silentFor(31)].map(phaseOf)).toEqual(['reserved', 'waiting'])
+  expect([ended('waiting'), ended('failed')]).toEqual(['reserved', 'endedWithSecrets'])
+  expect([reserved, silentFor(31)].map((one) => apply('issue', one).status.attempt)).toEqual([2, 3])
+})
+
+test('the record of a refused pass passes to the next machine, with nothing of the last', () => {
+  const refused = apply('refusePass', join('failed', { attempt: 0, code: 'K7QD-2MXB' }))
+  expect(refused.status).toMatchObject({ state: 'failed', failure: 'grant_expired: It has expired.' })
+  expect(refused.status.code).toBeUndefined()
+})
+
+test("the first release's record of a certificate is converted once, and still allows its token no second key", () => {
+  const read = inCurrentForm(join('approved', { token, trustedAt: EARLIER, csr: 'csr-1' }))
+  expect(inCurrentForm(read)).toBe(read)
+  expect(apply('approveCsr', read, [{ tokenId: token.id, csr: 'csr-2', key: 'k2' }])).toBeUndefined()
 })

@@ -1,0 +1,46 @@
+// When a new machine may take a name from the join that holds it.
+import type { Context } from '../../cluster/context.ts'
+import { recordEvent, subjectOf } from '../../cluster/events.ts'
+import { kubeletRuns } from '../../cluster/heartbeats.ts'
+import { isControlPlane } from '../../distributions/control-plane.ts'
+import { isSilent } from '../../distributions/members.ts'
+import type { KubeNode } from '../../kube/objects.ts'
+import type { Join } from '../../model/join.ts'
+import { releaseJoin } from '../close.ts'
+import { goesAway, hasVanished, isDeadMember, removeDead } from '../dead-nodes.ts'
+import type { Request } from './claim.ts'
+
+/** A cloned VM has a copy of its original's virtual TPM, so the same TPM is not enough while the holder's kubelet runs. */
+async function isReimaged(ctx: Context, { machine }: Request, holder: Join, node: KubeNode | undefined) {
+  if (!machine.spec.tpmKey || machine.spec.tpmKey !== holder.spec.tpmKey) return false
+  if (!node) return true
+  if (holder.status.nodeUid !== node.metadata.uid || (await isControlPlane(ctx.cluster, node))) return false
+  return isSilent(node) && !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now()))
+}
+
+async function replaceReimaged(ctx: Context, { machine }: Request, holder: Join, node: KubeNode | undefined) {
+  const { nodeName } = holder.spec
+  if (node) await ctx.cluster.nodes.delete(nodeName, { uid: node.metadata.uid })
+  // If a finalizer keeps the Node, the machine waits for its name and asks again.
+  if (node && !(await goesAway(ctx.cluster, node))) return false
+  const reason = `its TPM came back as join ${machine.id}`
+  await releaseJoin(ctx, holder, reason)
+  await recordEvent(ctx, subjectOf('NodeJoin', holder), 'Reimaged', `${nodeName} was replaced: ${reason}`)
+  return true
+}
+
+/**
+ * Releases the join that holds this machine's name, and deletes its Node, if the machine is that join's own after a
+ * re-imaging, or if the grant's `deadNodes` gives that join up. False if the holder stays.
+ */
+export async function displace(ctx: Context, request: Request, holder: Join): Promise<boolean> {
+  const { grant, machine, dryRun } = request
+  if (holder.spec.nodeName !== machine.spec.nodeName) return false
+  const node = await ctx.cluster.nodes.get(holder.spec.nodeName)
+  if (await isReimaged(ctx, request, holder, node)) return dryRun || replaceReimaged(ctx, request, holder, node)
+  if (node) return (await isDeadMember(ctx, grant, holder, node)) && (dryRun || removeDead(ctx, grant, holder, node))
+  if (!hasVanished(grant, holder, ctx.now()) || holder.status.clash) return false
+  const reason = `it did not register within ${grant.spec.deadNodes?.after}, and a new machine took its name`
+  if (!dryRun) await releaseJoin(ctx, holder, reason)
+  return true
+}
