@@ -1,7 +1,7 @@
 // The admin API as functions, one for each operation id. Only the routes' types are imported, so this loads none of them.
 import { isProblem, PROBLEMS, Problem } from '../lib/problems.ts'
 import type { ProblemDocument } from './answers.ts'
-import type { Operation, Route } from './route.ts'
+import type { Endpoint, Operation } from './route.ts'
 import type { ROUTES } from './routes/index.ts'
 
 type AdminOperation = Extract<(typeof ROUTES)[number], Operation>
@@ -13,8 +13,6 @@ export type Api = {
 }
 export type InputOf<Id extends keyof Api> = NonNullable<Parameters<Api[Id]>[0]>
 export type OutputOf<Id extends keyof Api> = Awaited<ReturnType<Api[Id]>>
-
-export type Endpoint = Pick<Route, 'id' | 'method' | 'path'>
 
 /** Sends one request, whose target is a path and a query. */
 export type Send = (method: string, target: string, body?: string) => Promise<{ status: number; text: string }>

@@ -5,8 +5,7 @@ import built from '#console'
 import { FormatOptions, TAKEN_BY } from '../userdata/formats/options.ts'
 import { DEFAULT_FORMAT, FORMAT_NAMES } from '../userdata/formats/table.ts'
 import { text } from './answers.ts'
-import type { Endpoint } from './client.ts'
-import type { Route } from './route.ts'
+import type { Endpoint, Route } from './route.ts'
 
 export interface FormatOption {
   name: string

@@ -62,6 +62,8 @@ export interface Route extends RouteShape {
   run(exchange: Exchange, http: HttpContext): Promise<unknown>
 }
 
+export type Endpoint = Pick<Route, 'id' | 'method' | 'path'>
+
 /** An admin route, with the types from which `client.ts` derives its function. */
 export interface Operation<Id extends string = string, Input = unknown, Output = unknown> extends Route {
   id: Id

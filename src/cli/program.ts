@@ -1,6 +1,6 @@
 import { Command, type HelpContext } from 'commander'
 import manifest from '../../package.json' with { type: 'json' }
-import { COMMANDS } from './commands/index.ts'
+import { COMMANDS, loadCommand } from './commands/index.ts'
 import { EXIT, UsageError } from './io/exit.ts'
 import { examples } from './options.ts'
 
@@ -52,9 +52,6 @@ export async function run(args: string[]): Promise<void> {
   )
   for (const { name, summary, group } of COMMANDS) program.command(name).description(summary).helpGroup(group)
   // Only the command that was asked for is loaded, which keeps --help and --version quick.
-  program.hook('preSubcommand', async (_, command) => {
-    const loaded = await COMMANDS.find(({ name }) => name === command.name())?.load()
-    loaded?.define(command)
-  })
+  program.hook('preSubcommand', (_, command) => loadCommand(command))
   await program.parseAsync(normalize(args), { from: 'user' })
 }

@@ -339,7 +339,7 @@ export const TRANSITIONS = {
       (join) => !isFinal(join) && (ending.state === 'revoked' || join.status.token?.id === tokenId),
       ({ status }) => ({
         ...ending,
- check: status.check && 'none',
+        check: status.check && 'none',
         // A machine that has the secrets keeps its place while it waits.
         reserved: ending.state === 'waiting' && status.secrets ? status.reserved : undefined,
       }),

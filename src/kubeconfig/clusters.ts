@@ -13,6 +13,12 @@ export interface Source {
   readFile?: ReadFile
 }
 
+/** A source of the service's kubeconfig that can also be written. */
+export interface Store extends Source {
+  /** Saves `change(current)` unless it is undefined, starting again if another writer came first. */
+  update(change: (current: Kubeconfig | undefined) => Promise<Kubeconfig | undefined>): Promise<void>
+}
+
 export interface ClusterSetOptions {
   source: Source
   identity: CredentialOwner

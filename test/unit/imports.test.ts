@@ -86,6 +86,22 @@ test('no folders import each other, directly or through others, at any depth', (
   expect([...uses.keys()].flatMap((folder) => cyclesFrom([folder]))).toEqual([])
 })
 
+test('no files import each other, directly or through others, not even for types', () => {
+  const uses = Map.groupBy(
+    imports.filter(({ isOurs }) => isOurs),
+    ({ file }) => file,
+  )
+  const circles = []
+  const done = new Set()
+  function visit(file: string, path: string[]) {
+    if (path.includes(file)) circles.push([...path.slice(path.indexOf(file)), file].join(' -> '))
+    else if (!done.has(file)) for (const { target } of uses.get(file) ?? []) visit(target, [...path, file])
+    if (!path.includes(file)) done.add(file)
+  }
+  for (const file of uses.keys()) visit(file, [])
+  expect(circles).toEqual([])
+})
+
 test('use cases know nothing of HTTP', () => {
   expect(shown(imports.filter(({ file, target }) => layerOf(file) > layerOf('api') && /^@?hono/.test(target)))).toEqual(
     [],

@@ -8,7 +8,7 @@ export interface Entry {
   name: string
   summary: string
   group: (typeof GROUP)[keyof typeof GROUP]
-  load(): Promise<{ define(command: Command): void }>
+  load(): Promise<{ define(command: Command, load: typeof loadCommand): void }>
 }
 
 /**
@@ -69,3 +69,9 @@ export const COMMANDS: Entry[] = [
   entry(operate, 'sweep', 'Clean up now, as the service does on a timer', () => import('./sweep.ts')),
   entry(setUp, 'completion', 'Print a completion script for bash, zsh or fish', () => import('./completion/index.ts')),
 ]
+
+/** Has a top-level command's module define it. Shell completion is given this function, to look into the other commands. */
+export async function loadCommand(command: Command): Promise<void> {
+  const loaded = await COMMANDS.find(({ name }) => name === command.name())?.load()
+  loaded?.define(command, loadCommand)
+}

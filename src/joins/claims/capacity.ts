@@ -15,7 +15,7 @@ import { liveHolder, upToDate } from '../reconcile.ts'
 import { advance } from '../record.ts'
 import { TRANSITIONS } from '../state.ts'
 import type { Claim } from './claim.ts'
-import { claimFor, deleteClaim, holderOf, isHeldBy, nameClaim } from './leases.ts'
+import { claimFor, deleteClaim, holderOf, isHeldBy, nameClaim, placeClaim } from './leases.ts'
 
 const GUESSES = 3
 const LISTINGS = 8
@@ -109,7 +109,7 @@ async function claimFreePlace(ctx: Context, grant: CappedGrant, join: Join, isNe
     Number.parseInt(sha256Hex(`${join.metadata.name}/${turn}`).slice(0, 8), 16) % among
   const draw = (turn: number) => candidates.untried.splice(pick(turn, candidates.untried.length), 1)[0]
   const take = async (number: number) => {
-    const name = `place-${grantIdOf(grant)}-${number}`
+    const name = placeClaim(grantIdOf(grant), number)
     if (await claims.create(claimFor('place', name, join, grantIdOf(grant)))) return true
     return !isNew && isHeldBy(await claims.get(name), join)
   }

@@ -22,6 +22,8 @@ export const joinIdOf = (claim: Lease) => claim.metadata.labels?.[LABEL.join] ??
 
 export const nameClaim = (nodeName: string) => `name-${nodeName}`
 
+export const placeClaim = (grantId: string, number: number) => `place-${grantId}-${number}`
+
 export const claimFor = (kind: ClaimKind, name: string, join: Join, grantUid = join.spec.grantUid) => ({
   metadata: {
     name,

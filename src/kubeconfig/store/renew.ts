@@ -1,10 +1,10 @@
 import { boundSecretOf, type Cluster } from '../../cluster/cluster.ts'
 import { messageOf } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
+import type { Store } from '../clusters.ts'
 import { requestToken } from '../credential.ts'
 import type { Kubeconfig } from '../format.ts'
 import { serviceTokenClaims } from '../service-account.ts'
-import type { Store } from './store.ts'
 
 export interface Renewal {
   cluster: string

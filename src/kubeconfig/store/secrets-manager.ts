@@ -1,8 +1,8 @@
 import type * as Sdk from '@aws-sdk/client-secrets-manager'
 import { isProblem, messageOf, Problem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
+import type { Store } from '../clusters.ts'
 import { misconfigured, parseKubeconfig, printKubeconfig } from '../format.ts'
-import type { Store } from './store.ts'
 
 /** Whatever is left out, the SDK finds in its usual places. */
 export type AwsOptions = Pick<Sdk.SecretsManagerClientConfig, 'region' | 'credentials' | 'endpoint'>

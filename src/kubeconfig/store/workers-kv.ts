@@ -5,10 +5,9 @@ import { createHmac } from 'node:crypto'
 import { CompactEncrypt, compactDecrypt } from 'jose'
 import { messageOf, Problem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
-import type { Source } from '../clusters.ts'
+import type { Source, Store } from '../clusters.ts'
 import type { Kubeconfig } from '../format.ts'
 import { serviceTokenClaims } from '../service-account.ts'
-import type { Store } from './store.ts'
 
 /** Cloudflare's KV binding. */
 export interface KvNamespace {

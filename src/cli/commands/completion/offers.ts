@@ -4,7 +4,6 @@ import type { Command, Option } from 'commander'
 import { split } from 'shlex'
 import { type Api, allPages, openApi } from '../../api.ts'
 import type { ApiOptions } from '../../options.ts'
-import { COMMANDS } from '../index.ts'
 
 export interface Offer {
   word: string
@@ -52,7 +51,10 @@ const optionOf = (command: Command, flag: string): Option | undefined =>
 
 const flagAndValue = (word: string) => /^(--[^=]+)=(.*)/s.exec(word)?.slice(1)
 
-async function positionAfter(program: Command, words: string[]): Promise<Position> {
+/** Adds a top-level command's flags and subcommands. */
+export type Load = (command: Command) => Promise<void>
+
+async function positionAfter(program: Command, load: Load, words: string[]): Promise<Position> {
   const at: Position = { command: program, path: [], argumentCount: 0, cluster: {} }
   for (const word of words.flatMap((one) => flagAndValue(one) ?? one)) {
     const subcommand = at.command.commands.find((one) => one.name() === word)
@@ -65,8 +67,7 @@ async function positionAfter(program: Command, words: string[]): Promise<Positio
       if (CHOOSING_THE_CLUSTER.includes(word) || optionOf(at.command, word)?.required) at.flag = word
     } else if (subcommand) {
       // A top-level command is empty until it is loaded. The one that is running has been.
-      if (at.command === program && word !== 'completion')
-        (await COMMANDS.find(({ name }) => name === word)?.load())?.define(subcommand)
+      if (at.command === program && word !== 'completion') await load(subcommand)
       at.command = subcommand
       at.path.push(word)
     } else at.argumentCount++
@@ -98,12 +99,12 @@ async function candidates({ command, path, argumentCount, flag, cluster }: Posit
 }
 
 /** `line` ends at the cursor. */
-export async function offersFor(program: Command, line: string): Promise<Offer[]> {
+export async function offersFor(program: Command, load: Load, line: string): Promise<Offer[]> {
   // The added letter keeps the last word from vanishing when it is still empty.
   const [, ...words] = split(`${line}x`)
   const last = words.pop()?.slice(0, -1) ?? ''
   const [flag, begun = last] = flagAndValue(last) ?? []
-  const offers = await candidates(await positionAfter(program, flag ? [...words, flag] : words), begun)
+  const offers = await candidates(await positionAfter(program, load, flag ? [...words, flag] : words), begun)
   return offers
     .filter(({ word }) => word.startsWith(begun))
     .map((offer) => (flag ? { ...offer, word: `${flag}=${offer.word}` } : offer))
