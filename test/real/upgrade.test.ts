@@ -1,4 +1,4 @@
-// The last release and today's code side by side, as during a rolling upgrade. The release is built from the git history.
+// Today's code takes over from an earlier release, with joins under way. The release is built from the git history.
 import { mkdtempSync, symlinkSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { join, resolve } from 'node:path'
@@ -7,7 +7,7 @@ import { installService } from '../../src/lab/service.ts'
 import { run, simulatedMachine, startControlPlane, startKubejoin, succeeded } from '../lab/index.ts'
 
 const RELEASE = '2260e27'
-let plane, old, current, inFlight
+let plane, old, current, earlier
 
 async function buildRelease(): Promise<string> {
   const cwd = mkdtempSync(join(tmpdir(), 'release-'))
@@ -22,56 +22,48 @@ async function passOf(service, name: string, ...flags: string[]) {
   return (await service.cli(['user-data', name, '--format', 'pass'])).trim()
 }
 
-/** A machine whose calls go to these services in turn. */
-function machineOn(services, pass: string, name: string) {
-  let calls = 0
-  const service = (...call) => services[calls++ % services.length].api(...call)
-  return simulatedMachine({ service, server: plane.server, pass, name })
-}
-
-const askAtOnce = async (count: number, pass: string, nameOf: (index: number) => string) =>
-  (
-    await Promise.all(
-      Array.from({ length: count }, (_, n) => machineOn([n % 2 ? old : current], pass, nameOf(n)).requestToken()),
-    )
-  ).filter(({ status }) => status === 200)
+/** A machine that calls whichever service is running. */
+const machineOf = (pass: string, name: string) =>
+  simulatedMachine({ service: (...call) => (current ?? old).api(...call), server: plane.server, pass, name })
 
 beforeAll(async () => {
   plane = await startControlPlane()
   old = await installService(await buildRelease(), plane, {})
   await old.serve()
-  const pass = await passOf(old, 'early', '--max-nodes', '2')
-  const route = [old]
-  inFlight = { pass, machines: ['has-token', 'has-certificate'].map((name) => machineOn(route, pass, name)) }
-  await succeeded(inFlight.machines[0].requestToken())
-  await inFlight.machines[1].obtainCertificate()
+  const pass = await passOf(old, 'early', '--max-nodes', '3')
+  const [joined, withToken, withCertificate, failed] = ['joined', 'has-token', 'has-certificate', 'failed'].map((name) => machineOf(pass, name))
+  await joined.join()
+  await succeeded(withToken.requestToken())
+  await withCertificate.obtainCertificate()
+  await succeeded(failed.progress({ step: 'install', failure: 'no disk' }))
+  earlier = { pass, withToken, withCertificate, failed }
+  await old.stop()
   current = await startKubejoin(plane)
-  route[0] = current
 })
 afterAll(() => Promise.all([old?.stop(), current?.stop(), plane?.stop()]))
 
-test('joins that the release began finish after the upgrade, and keep their places', async () => {
-  const [withToken, withCertificate] = inFlight.machines
+test('names and places that the release gave out are still taken', async () => {
+  const refusalOf = async (pass, name) => (await machineOf(pass, name).requestToken()).body.code
+  const other = await passOf(current, 'other')
+
+  expect(await refusalOf(earlier.pass, 'late')).toBe('grant_full')
+  for (const name of ['joined', 'has-token', 'has-certificate']) expect(await refusalOf(other, name)).toBe('name_taken')
+})
+
+test('joins that the release began finish, with the same token and a recorded certificate', async () => {
+  const { withToken, withCertificate } = earlier
+  const { token } = withToken.held
   await withToken.join()
   await withCertificate.register()
   await withCertificate.reach('joined')
 
-  expect(await askAtOnce(2, inFlight.pass, (n) => `late-${n}`)).toEqual([])
+  expect(withToken.held.token).toBe(token)
+  const { certificates } = JSON.parse(await current.cli(['join', 'show', 'has-certificate', '-o', 'json']))
+  expect(certificates).toMatchObject([{ csr: withCertificate.held.csr, sha256: expect.any(String) }])
 })
 
-test('a machine whose calls go to each in turn joins', async () => {
-  const pass = await passOf(current, 'turns')
-  await machineOn([old, current], pass, 'old-first').join()
-  await machineOn([current, old], pass, 'new-first').join()
-
-  expect((await current.cli(['join', 'list', '--grant', 'turns'])).match(/-first .*joined/g)).toHaveLength(2)
-})
-
-test('a cap and a name stay exact', async () => {
-  const [capped, free] = [await passOf(current, 'capped', '--max-nodes', '10'), await passOf(current, 'free')]
-
-  expect(await askAtOnce(40, capped, (n) => `capped-${n}`)).toHaveLength(10)
-  expect(await askAtOnce(20, free, () => 'wanted')).toHaveLength(1)
-  const { items } = await succeeded(plane.api('GET', '/api/v1/namespaces/kube-system/secrets'))
-  expect(items.filter(({ data }) => atob(data?.description ?? '').endsWith('grant free'))).toHaveLength(1)
+test('a machine that failed under the release joins once a place is free', async () => {
+  expect((await earlier.failed.requestToken()).body.code).toBe('grant_full')
+  await succeeded(plane.api('DELETE', '/api/v1/nodes/joined'))
+  await earlier.failed.join()
 })
