@@ -22,7 +22,7 @@ const unauthenticated = (cause: string) =>
     `${cause}. Get one with: kubectl -n ${NAMESPACE} create token kubejoin-admin --audience ${ADMIN_AUDIENCE}`,
   )
 
-/** A bearer token, with what it says of itself. That is not verified, and only chooses who is asked to verify it. */
+/** A bearer token, with its unverified claims. They decide only whether the issuer or the cluster verifies it. */
 export interface AdminToken {
   text: string
   issuer?: string

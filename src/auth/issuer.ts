@@ -23,7 +23,7 @@ const USUAL_SCOPES = ['email', 'profile']
 const wrongIssuer = (fault: string) =>
   new Problem('service_misconfigured', `${fault}. Correct the issuer with: kubejoin install --admin-issuer URL`)
 
-/** For `.catch`. The advice of a provider's fault is about grants, so only its cause is kept. */
+/** For `.catch`. The error's message advises changing a grant, which is wrong here, so only its cause is kept. */
 function blameSetting(error: unknown): never {
   throw isProblem(error, 'service_misconfigured') ? wrongIssuer(String(error.cause)) : error
 }
@@ -40,7 +40,7 @@ async function fetchDiscovery(ctx: Context, issuer: string): Promise<Discovery> 
 
 const lastFound = new WeakMap<object, Discovery>()
 
-/** A fault is cached too, so that junk cannot make us flood the issuer. While it is down, its last answer stands. */
+/** Failures are cached too, so that junk tokens cannot flood the issuer. During an outage, its last answer is used. */
 export async function discover(ctx: Context, { adminIssuer }: Sso): Promise<Discovery> {
   const found = await ctx.cluster.cache.get(`issuer/${adminIssuer}`, () =>
     fetchDiscovery(ctx, adminIssuer).catch((error) => {

@@ -1,5 +1,5 @@
-// Public keys, kept so that a forged pass is refused without a call to the cluster. A cached key admits nobody by
-// itself: whether it has been retired is read afresh with the grant.
+// Public keys, kept so that a forged pass is refused without a call to the cluster. A cached key only verifies the
+// signature. Whether the key has been retired is read afresh with the grant.
 import type { Cluster } from '../cluster/cluster.ts'
 import { readState } from '../cluster/state.ts'
 import { SECOND } from '../lib/time.ts'
@@ -57,7 +57,7 @@ async function findIssuer(clusters: Cluster[], { keyId, clusterId }: Pass): Prom
   }
 }
 
-/** Verifies a pass and finds the cluster that signed it. It says nothing yet of the grant. */
+/** Verifies a pass and finds the cluster that signed it. The caller must still check the grant. */
 export async function authenticatePass(clusters: Cluster[], text: string): Promise<{ cluster: Cluster; pass: Pass }> {
   const claimed = peekPass(text)
   const cluster = await findIssuer(clusters, claimed)

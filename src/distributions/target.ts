@@ -43,7 +43,7 @@ export const readRemains = async (cluster: Cluster) => (await readDistribution(c
 
 /**
  * Fills the cache with all that `readTarget` needs, so that those reads can run beside the read of the grant. It never
- * fails: `readTarget` reports what could not be read, once the caller has been admitted.
+ * fails: `readTarget` reports what could not be read, once the caller's pass has been checked.
  */
 export async function prefetchTarget(whole: Cluster): Promise<void> {
   const cluster = { ...whole, cache: withinRequest(whole.cache) }

@@ -12,11 +12,11 @@ import { isApproved, joinTokenOf, unhandledCsrs } from './csr/decisions.ts'
 import { auditFieldsOf, tryAdvance } from './record.ts'
 import { TRANSITIONS } from './state.ts'
 
-/** How long after the end of its token a machine may register unannounced. */
+/** A Node that registers this soon after the join's token ended counts as the join's, even if its machine never calls. */
 const GRACE = 5 * MINUTE
 
 export interface Evidence {
-  /** The join's own machine is asking, and so claims the Node. */
+  /** The request is from the join's own machine, which is taken as a sign that the Node is that machine's. */
   byMachine?: boolean
   /** That machine reports a failure. */
   failed?: boolean

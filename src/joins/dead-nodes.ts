@@ -32,7 +32,7 @@ export const isDead = ({ spec: { deadNodes } }: Grant, since: number | undefined
 export const removesDeadNodes = (grant: Grant) => grant.spec.deadNodes?.action === 'remove' && !isRevoked(grant)
 
 /** Reads afresh whether a freeze, a pause, a revocation or an edit has stopped this grant's removals. */
-export async function isStoodDown({ cluster }: Context, { metadata }: Grant): Promise<boolean> {
+export async function areRemovalsStopped({ cluster }: Context, { metadata }: Grant): Promise<boolean> {
   const [state, grant] = await Promise.all([readState(cluster), cluster.grants.get(metadata.name)])
   const isSame = grant?.metadata.uid === metadata.uid && grant.metadata.generation === metadata.generation
   return !isSame || isRevoked(grant) || Boolean(state.frozen || grant.status?.paused)
@@ -60,7 +60,7 @@ async function deleteWhileDead(ctx: Context, grant: Grant, first: KubeNode): Pro
   let node = first
   // Controllers taint a Node as it dies, so a new version need not mean that it is alive.
   for (let tries = 0; tries < 3; tries++) {
-    if (await isStoodDown(ctx, grant)) break
+    if (await areRemovalsStopped(ctx, grant)) break
     if (await nodes.delete(name, { resourceVersion: node.metadata.resourceVersion })) return goesAway(ctx.cluster, node)
     const left = await nodes.get(name)
     if (!left) return true

@@ -27,8 +27,8 @@ async function configureNode(ctx: Context, { status }: Join, node: KubeNode): Pr
 }
 
 /**
- * Whether the join's own machine made the Node. An earlier machine of that name may register again at any time, so a
- * Node is in doubt if it came after the join had ended, or if the join's machine says that it failed.
+ * Whether the join's own machine made the Node. An earlier machine of that name may register again at any time, so this is
+ * false if the Node came after the join had ended, or if the join's machine says that it failed.
  */
 function isOwnNode(join: Join, node: KubeNode | undefined, { failed }: Evidence): boolean {
   if (isHalfMember(join)) return true

@@ -7,8 +7,8 @@ import type { Grant } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { awaitsApproval, lacksApproval } from '../model/join.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
-import { LABEL } from '../model/names.ts'
-import { findJoin } from './find.ts'
+import { closeJoin } from './close.ts'
+import { findJoin, joinsNamed } from './find.ts'
 import type { Machine } from './identify.ts'
 import { keepWithinLimits, tooManyAtWork } from './limits.ts'
 import { advance, auditFieldsOf, tryAdvance } from './record.ts'
@@ -33,48 +33,61 @@ export async function joinQueue(ctx: Context, found: Join, machine: Machine) {
   return { join, pending: `Waiting for an admin to run: kubejoin join approve ${spec.nodeName} --code ${status.code}` }
 }
 
-async function findWaiting(ctx: Context, reference: string, code: string | undefined): Promise<Join> {
+/** The one join, named by its id or its node name, that `waits` and has this code. */
+async function findWaiting(ctx: Context, reference: string, code: string | undefined, waits: (join: Join) => boolean) {
   const named = await findJoin(ctx, reference)
-  const candidates =
-    named.metadata.name === reference ? [named] : await ctx.cluster.joins.list({ labels: `${LABEL.node}=${reference}` })
-  const [join, ...others] = candidates.filter(
-    (one) => awaitsApproval(one) && (!code || one.status.code === code.toUpperCase()),
-  )
+  const candidates = named.metadata.name === reference ? [named] : await joinsNamed(ctx, reference)
+  const [join, ...others] = candidates.filter((one) => waits(one) && (!code || one.status.code === code.toUpperCase()))
   if (!join)
     throw new Problem(
       'conflict',
-      `No machine waits for approval as "${reference}"${code ? ' with that code' : ''}. See who does with: kubejoin join list`,
+      `No machine waits${waits === awaitsApproval ? ' for approval' : ''} as "${reference}"${code ? ' with that code' : ''}. See who does with: kubejoin join list`,
     )
   if (others.length > 0)
     throw new Problem(
       'conflict',
-      `${others.length + 1} machines wait as "${reference}". Give the code on the right one's console, with --code.`,
+      `${others.length + 1} machines wait as "${reference}". Give the code on the right one's console, with --code, or its join's id.`,
     )
   return join
 }
 
+interface Decision {
+  code?: string
+  reason?: string
+}
+
 /** Lets a waiting machine, named by its join's id or its node name, have a token. */
-export async function approveJoin(
-  ctx: Context,
-  reference: string,
-  { code, reason }: { code?: string; reason?: string },
-): Promise<Join> {
-  const admitted = actOf(ctx, reason)
-  const waiting = await findWaiting(ctx, reference, code)
+export async function approveJoin(ctx: Context, reference: string, { code, reason }: Decision): Promise<Join> {
+  const approval = actOf(ctx, reason)
+  const waiting = await findWaiting(ctx, reference, code, awaitsApproval)
   // The grant is asked, because an earlier release's record does not have the role.
   if (!code && isForControlPlane((await ctx.cluster.grants.get(waiting.spec.grant))?.spec))
     throw new Problem(
       'invalid_request',
       `"${waiting.spec.nodeName}" would be given the cluster's keys, and anyone with the user-data can ask under that name. Give the code on your machine's console, with --code.`,
     )
-  if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, admitted)
-  const join = await advance(ctx, waiting, TRANSITIONS.approve(admitted))
+  if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, approval)
+  const join = await advance(ctx, waiting, TRANSITIONS.approve(approval))
   ctx.note(auditFieldsOf(join))
   await recordEvent(
     ctx,
     subjectOf('NodeJoin', join),
     'Admitted',
-    describeAct(`${join.spec.nodeName} approved`, admitted),
+    describeAct(`${join.spec.nodeName} approved`, approval),
   )
+  return join
+}
+
+/** Turns a waiting machine away for good, whatever it waits for. */
+export async function denyJoin(ctx: Context, reference: string, { code, reason }: Decision): Promise<Join> {
+  const revoked = actOf(ctx, reason)
+  const waiting = await findWaiting(ctx, reference, code, ({ status }) => status.state === 'waiting')
+  const join = await closeJoin(ctx, waiting, { state: 'revoked', revoked, event: describeAct('denied', revoked) })
+  if (join.status.state === 'joined')
+    throw new Problem(
+      'conflict',
+      `"${join.spec.nodeName}" has just joined. Run: kubejoin node evict ${join.spec.nodeName}`,
+    )
+  ctx.note(auditFieldsOf(join))
   return join
 }

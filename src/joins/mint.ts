@@ -86,7 +86,7 @@ async function confirm(ctx: Context, request: Request, join: Join, token: TokenR
 export const joinRevoked = () =>
   new Problem(
     'join_revoked',
-    "This machine's join was revoked, or its Node was removed. To join as a new machine, run kubejoin-reset on it, and then the stub.",
+    "This machine's join was denied or revoked, or its Node was removed. To join as a new machine, run kubejoin-reset on it, and then the stub.",
   )
 
 /** Writes the token that an open join's record names. Repeating it gives the same token. */

@@ -39,8 +39,8 @@ async function look({ cluster }: Context, pass: Pass, nodeName: string, machineK
 }
 
 /**
- * The same, for a pass that works. A poll for a join that is under way is spared that check, because it gives the machine
- * nothing: whatever ends the pass also ends the join, and an approval checks the pass itself.
+ * As `look`, and also checks the pass. A poll of an open join skips that check, because the answer gives the machine nothing,
+ * and approving a CSR checks the pass itself.
  */
 async function lookAsMachine(ctx: Context, pass: Pass, name: string, { machineKey, step, check, failure }: Report) {
   const isPoll = !failure && (step === undefined || check === 'pending')
@@ -98,7 +98,7 @@ async function recordFailure(ctx: Context, join: Join, failure: string, before: 
   if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event, quiet })
   const saved = await advance(ctx, join, TRANSITIONS.noteLateFailure(failure))
   const subject = { ...subjectOf('NodeJoin', saved), pool: saved.spec.grantUid }
-  ctx.audit('join.step-failed', 'refused', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
+  ctx.audit('join.step-failed', 'failed', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
   await recordEvent(ctx, subject, 'StepFailed', `${saved.spec.nodeName}: ${event}`, 'Warning')
   return saved
 }

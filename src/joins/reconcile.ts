@@ -15,7 +15,7 @@ import { advance } from './record.ts'
 import { isSilentWithPlace, TRANSITIONS } from './state.ts'
 
 // kubejoin records a pinned token's certificate before it approves it. An unpinned token may have got one unseen.
-// A control-plane join needs more than a Node, and adopts one only as a member.
+// A control-plane join is finished by `awaitedOf`, so it gets here only once it is a member.
 const mayHaveRegistered = (join: Join) =>
   (join.status.controlPlane ?? 'member') === 'member' &&
   (isTrusted(join) || (hasToken(join) && !join.status.pinned && !join.status.nodeUid))
@@ -28,7 +28,7 @@ export interface SeenNode {
   controlPlane: boolean
 }
 
-/** Whether the join has yet to adopt this Node, or to find that it is another machine's. */
+/** True if the join has recorded this Node neither as its own nor as a clash. */
 const isUnjudged = (join: Join, { uid, controlPlane }: SeenNode) =>
   mayHaveRegistered(join) &&
   join.status.clash?.nodeUid !== uid &&

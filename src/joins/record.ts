@@ -43,7 +43,7 @@ export async function tryAdvance(ctx: Context, join: Join, transition: Transitio
   return { join: saved, applied }
 }
 
-/** The same, for a caller that needs only the join as it now stands. */
+/** As `tryAdvance`, and gives only the join as it now stands. */
 export const advance = async (ctx: Context, join: Join, transition: Transition) =>
   (await tryAdvance(ctx, join, transition)).join
 

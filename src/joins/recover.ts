@@ -20,8 +20,8 @@ import { advance, auditFieldsOf, createJoin } from './record.ts'
 import { TRANSITIONS } from './state.ts'
 
 /**
- * The grant that a Node says it joined under. Its kubelet writes this, so it is believed only where no record says
- * otherwise, and only ever to the Node's disadvantage.
+ * The grant that a Node says it joined under. Its kubelet writes the label, so it is used only if no record has
+ * the name, and only to count or evict the Node.
  */
 export function claimedGrantOf({ metadata: { name, labels } }: Stored): string | undefined {
   return nameField.safeParse(name).success ? nameField.safeParse(labels?.[LABEL.grant]).data : undefined

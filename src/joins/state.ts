@@ -93,7 +93,7 @@ export interface Registration {
   deletedTokenId?: string
 }
 
-/** Another approver is not bound by kubejoin's limit. The names that it gives beyond this one are in the state's alarm. */
+/** Another approver can give any number of certificates. Past this many, their names are only in the state's alarm. */
 const MOST_RECORDED = 32
 
 function withCertificate(join: JoinRecord, certificate: Certificate, now: number): Change {
@@ -158,10 +158,10 @@ export const TRANSITIONS = {
       }),
     ),
 
-  approve: (admitted: Act) =>
+  approve: (approval: Act) =>
     transition(
       ({ status }) => !status.admitted,
-      () => ({ event: describeAct('approved', admitted), admitted }),
+      () => ({ event: describeAct('approved', approval), admitted: approval }),
     ),
 
   /** Begins an attempt that holds only a place, for a machine that asks for the secrets. */
@@ -255,7 +255,7 @@ export const TRANSITIONS = {
       () => ({ event: 'serving certificate approved', serving: { csr, hosts } }),
     ),
 
-  /** It applies even when it changes nothing, because the write is what proves that the join has not ended meanwhile. */
+  /** It writes even if the certificate is recorded already, because the write fails if the join has ended meanwhile. */
   approveCsr: (wanted: Omit<Certificate, 'at'>) =>
     transition(
       (join) => isOpenWith(join, wanted.tokenId) && !whyNotCertify(join, wanted),
@@ -275,7 +275,7 @@ export const TRANSITIONS = {
       }),
     ),
 
-  /** Someone else approved it, so no guard of kubejoin's can stop it. */
+  /** Another approver has given this certificate, so it is recorded whatever state the join is in. */
   noteCertificate: (certificate: Certificate) =>
     transition(
       (join) => !hasCertificate(join, certificate) && certificatesOf(join).length < MOST_RECORDED,
@@ -283,7 +283,7 @@ export const TRANSITIONS = {
         event: `certificate approved by someone else${certificate.nodeName === undefined ? '' : ` for "${certificate.nodeName}"`}`,
         ...withCertificate(join, certificate, now),
         ...(certificate.nodeName !== undefined && { pinned: false }),
-        // Its place has been given up, so the next count must find it another.
+        // The join has lost its place. Generation 0 makes the grant's next recount give it one.
         ...(!holdsClaims(join) && { grantGeneration: 0 }),
       }),
     ),
@@ -345,7 +345,7 @@ export const TRANSITIONS = {
       }),
     ),
 
-  /** Only for the records of `refusals.ts`, which pass from one machine to the next, so nothing earlier is kept. */
+  /** Only for the shared records of `refusals.ts`. It replaces all that the record said of the previous machine. */
   refusePass:
     (spec: JoinSpec, { code, message }: { code: string; message: string }): Transition =>
     (join, now) => {
@@ -354,7 +354,7 @@ export const TRANSITIONS = {
       return join.status.attempt === 0 && !isFinal(join) ? { ...join, spec, status } : undefined
     },
 
-  /** A `postJoin` command may fail after the Node has registered. The outcome stands, but the admin must see why. */
+  /** A `postJoin` command may fail after the Node has registered. The join stays `joined`, and shows the failure. */
   noteLateFailure: (failure: string) =>
     transition(isFinal, ({ status: { check } }) => ({
       event: failedEvent(failure),

@@ -1,4 +1,4 @@
-// The list of the names that kubejoin has admitted as workers. The limits on kubelets apply to no other name.
+// The list of the names that kubejoin has joined as workers. The limits on kubelets apply to no other name.
 import type { Cluster } from '../cluster/cluster.ts'
 import { changeList, type List } from '../cluster/lists.ts'
 import type { Join } from '../model/join.ts'

@@ -150,7 +150,7 @@ const EXTRA = 'request.userInfo.extra'
 /** CEL: whether the list in `params` has the calling kubelet's name, or the hash of its certificate. */
 export const IS_LISTED = `has(params.data) && (request.userInfo.username.substring(${NODE_USER.length}) in params.data || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, id.replace("${HASH_PREFIX}", "") in params.data)))`
 
-/** Applies to the kubelets of the workers that kubejoin admitted, and to no other node. `when` narrows that. */
+/** Applies to the kubelets of the workers that kubejoin joined, and to no other node. `when` narrows that. */
 export const confineWorkers = (confinement: Confinement, ...when: string[]) =>
   confine(
     { name: 'worker', expression: [IS_NODE, ...when, IS_LISTED].join(' && ') },

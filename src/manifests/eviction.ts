@@ -65,7 +65,7 @@ export const evictionPolicies = (): Manifest[] => [
 const hadAlready = (field: string, entry: string) =>
   `oldObject != null && has(oldObject.metadata.${field}) && ${entry} in oldObject.metadata.${field}`
 
-/** The admission policy that stops a worker that kubejoin admitted from making its Node impossible to evict. */
+/** The admission policy that stops a worker that kubejoin joined from making its Node impossible to evict. */
 export const kubeletPolicies = (): Manifest[] =>
   confineWorkers({
     name: 'kubejoin-kubelets',

@@ -65,7 +65,7 @@ export const LABEL = {
 
 export const OURS = { [LABEL.managedBy]: 'kubejoin' }
 
-/** A Node with any of these belongs to the control plane. No worker that kubejoin admitted may give them to its own Node. */
+/** A Node with any of these belongs to the control plane. No worker that kubejoin joined may give them to its own Node. */
 export const CONTROL_PLANE_LABELS = [
   'node-role.kubernetes.io/control-plane',
   'node-role.kubernetes.io/master',

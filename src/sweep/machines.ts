@@ -4,7 +4,7 @@ import type { Context } from '../cluster/context.ts'
 import { predates, requestRecount } from '../joins/claims/capacity.ts'
 import { holderOf } from '../joins/claims/leases.ts'
 import { rememberControlPlane } from '../joins/claims/reserved-names.ts'
-import { hasVanished, isStoodDown } from '../joins/dead-nodes.ts'
+import { areRemovalsStopped, hasVanished } from '../joins/dead-nodes.ts'
 import { dropRecords, LIMITS } from '../joins/limits.ts'
 import { lastActive } from '../joins/record.ts'
 import { recoverJoin, tally } from '../joins/recover.ts'
@@ -31,7 +31,9 @@ async function isStillGone(ctx: Context, { join, grant }: Vanished): Promise<boo
     ctx.cluster.nodes.get(join.spec.nodeName),
     ctx.cluster.joins.refresh(join),
   ])
-  return !node && current !== undefined && hasVanished(grant, current, ctx.now()) && !(await isStoodDown(ctx, grant))
+  return (
+    !node && current !== undefined && hasVanished(grant, current, ctx.now()) && !(await areRemovalsStopped(ctx, grant))
+  )
 }
 
 async function evictVanished({ ctx, report }: Run, vanished: Vanished[], { evicted }: Surroundings): Promise<void> {

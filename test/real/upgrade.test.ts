@@ -31,7 +31,9 @@ beforeAll(async () => {
   old = await installService(await buildRelease(), plane, {})
   await old.serve()
   const pass = await passOf(old, 'early', '--max-nodes', '3')
-  const [joined, withToken, withCertificate, failed] = ['joined', 'has-token', 'has-certificate', 'failed'].map((name) => machineOf(pass, name))
+  const [joined, withToken, withCertificate, failed] = ['joined', 'has-token', 'has-certificate', 'failed'].map(
+    (name) => machineOf(pass, name),
+  )
   await joined.join()
   await succeeded(withToken.requestToken())
   await withCertificate.obtainCertificate()

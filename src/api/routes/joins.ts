@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { findJoin, listJoins } from '../../joins/find.ts'
 import { countJoins, JoinCounts, newestJoins } from '../../joins/history.ts'
-import { approveJoin } from '../../joins/manual-approval.ts'
+import { approveJoin, denyJoin } from '../../joins/manual-approval.ts'
 import { durationField, nameField } from '../../lib/fields.ts'
 import { parseDuration } from '../../lib/time.ts'
 import { healthOf } from '../../nodes/health.ts'
@@ -111,5 +111,26 @@ export const joinRoutes = [
       problems: ['conflict'],
     },
     async (ctx, { params, body }) => joinView(await approveJoin(ctx, params.join, body)),
+  ),
+
+  adminRoute(
+    {
+      id: 'denyJoin',
+      method: 'post',
+      path: '/joins/{join}/deny',
+      tag,
+      summary: 'Turn a waiting machine away for good',
+      access: { verb: 'create', resource: 'nodejoins/approve' },
+      params,
+      body: {
+        schema: Reason.extend({
+          code: z.string().max(16).optional().describe('Deny only the machine with this code.'),
+        }),
+        example: { reason: 'not ours' },
+      },
+      answers,
+      problems: ['conflict'],
+    },
+    async (ctx, { params, body }) => joinView(await denyJoin(ctx, params.join, body)),
   ),
 ]

@@ -13,6 +13,7 @@ const DEEDS: Record<string, string> = {
   'csr.approve': 'had its certificate approved',
   'join.finish': 'joined',
   'join.end': 'did not join',
+  'join.forget': 'was given Secrets, and its record is dropped',
   'join.release': 'gave up its name',
   'node.evict': 'was evicted',
   'node.remove-dead': 'was dead, and is removed',

@@ -25,7 +25,7 @@ const readApiServerHosts = (cluster: Cluster): Promise<string[]> =>
   })
 
 /** Whether kubejoin has let a worker in under this Node's name. Before the first install it has not. */
-async function wasAdmitted(cluster: Cluster, { metadata: { name } }: KubeNode): Promise<boolean> {
+async function wasWorker(cluster: Cluster, { metadata: { name } }: KubeNode): Promise<boolean> {
   if (!nameField.safeParse(name).success) return false
   const joins = (await ifAllowed(cluster.joins.list({ labels: `${LABEL.node}=${name}` }))) ?? []
   return joins.some((join) => !join.status.controlPlane && (hasToken(join) || join.status.trustedAt))
@@ -35,13 +35,13 @@ export const runsApiServer = async (cluster: Cluster, node: KubeNode) =>
   (await readApiServerHosts(cluster)).includes(node.metadata.name)
 
 /**
- * For a Node with the control-plane label. The label is believed unless kubejoin admitted that name as a worker, and
+ * For a Node with the control-plane label. The label is believed unless kubejoin joined that name as a worker, and
  * even then if the host does run an API server.
  */
 export const isMicrok8sControlPlane = async (cluster: Cluster, node: KubeNode) =>
-  (await runsApiServer(cluster, node)) || !(await wasAdmitted(cluster, node))
+  (await runsApiServer(cluster, node)) || !(await wasWorker(cluster, node))
 
-/** Goes by the oldest Node that kubejoin did not admit, as no worker can make itself older than the first node. */
+/** Goes by the oldest Node that kubejoin did not join, as no worker can make itself older than the first node. */
 export async function looksLikeMicrok8s(cluster: Cluster): Promise<boolean> {
   const isMember = ({ metadata }: KubeNode) => metadata.labels?.[MEMBER] === 'true'
   if ((await readControlPlane(cluster))?.some((node) => !isMember(node))) return false

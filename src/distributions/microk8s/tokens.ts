@@ -58,7 +58,7 @@ export const microk8sTokens: TokenStore = {
     const record = await cluster.secrets.get(nameOf(id))
     if (!record) return
     const { node } = placementOf(record)
-    // A node that has left the cluster admits nobody to it.
+    // A node that has left the cluster cannot add others to it.
     if (!(await cluster.nodes.get(node))) return abandon(cluster, id)
 
     await cluster.secrets.update(record, (now) =>

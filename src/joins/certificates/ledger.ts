@@ -43,10 +43,10 @@ export async function readLedger(cluster: Cluster, now: number) {
   const given = entriesIn(former)
   /** By node name: the id of the join that has taken it. */
   const holders = new Map<string, string>()
-  const admitted: List = new Map()
+  const wantedWorkers: List = new Map()
   let departed = 0
 
-  /** A worker that has given up its name is known by its hashes where that works, which frees the name for any node. */
+  /** The names to list for a join. A released worker's name is dropped once the policies can match its hashes instead. */
   function workerNamesOf(join: Join, certificates: Fingerprint[]): string[] {
     const { controlPlane, trustedAt, pinned } = join.status
     if (controlPlane) return []
@@ -61,7 +61,7 @@ export async function readLedger(cluster: Cluster, now: number) {
     const certificates = withRenewals(fingerprintsOf(join, signed), join.spec.nodeName, issued, now)
     if (join.status.released) given.push(...entriesFor(join, certificates))
     if (hasTakenName(join)) holders.set(join.spec.nodeName, join.metadata.name)
-    for (const name of workerNamesOf(join, certificates)) admitted.set(name, workerTag(join))
+    for (const name of workerNamesOf(join, certificates)) wantedWorkers.set(name, workerTag(join))
     const firsts = [...certificatesOf(join), ...Object.values(signed)].map(({ sha256 }) => sha256)
     return { signed, renewals: certificates.filter(({ sha256 }) => !firsts.includes(sha256)) }
   }
@@ -83,9 +83,9 @@ export async function readLedger(cluster: Cluster, now: number) {
 
   /** Give `only` if the ledger has seen the joins of that name alone. */
   async function saveWorkers(only?: string): Promise<void> {
-    const missing: List = new Map([...admitted].filter(([name]) => !workers?.has(name)))
+    const missing: List = new Map([...wantedWorkers].filter(([name]) => !workers?.has(name)))
     if (!workers || missing.size > 0) await changeList(cluster, WORKERS_SECRET, missing)
-    const stale = [...(workers ?? [])].filter(([name]) => !admitted.has(name) && name === (only ?? name))
+    const stale = [...(workers ?? [])].filter(([name]) => !wantedWorkers.has(name) && name === (only ?? name))
     await dropUnchanged(cluster, WORKERS_SECRET, new Map(stale.slice(0, MOST_ENTRIES)))
   }
 

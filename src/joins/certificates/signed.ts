@@ -60,7 +60,7 @@ export function newlySigned(join: Join, { firsts }: Issued): Record<string, Sign
   return Object.fromEntries(found)
 }
 
-/** The same, from that join's own CSRs. It makes no call if the record is complete. */
+/** As `newlySigned`, and reads the join's own CSRs. It makes no call if the record is complete. */
 export async function readSigned(cluster: Cluster, join: Join): Promise<Record<string, Signed>> {
   const csrs = await Promise.all(unhashed(join).map(({ csr }) => cluster.csrs.get(csr)))
   return newlySigned(join, csrs.reduce(indexOf, nothingIssued()))

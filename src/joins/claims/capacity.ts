@@ -1,5 +1,5 @@
 // A grant with maxNodes N has places 0 to N-1. Each is a claim that is created if it is absent, so the cap is exact across
-// instances, with no shared counter to compete for. Only creating the claim decides; the search for a free number may guess.
+// instances, with no shared counter to compete for. The search for a free number may guess wrong: then the create fails.
 
 import { randomInt } from 'node:crypto'
 import type { Context } from '../../cluster/context.ts'
@@ -156,7 +156,7 @@ async function holdOnePlace(ctx: Context, grant: CappedGrant, join: Join, isNew:
   return keepLowestPlace(ctx, grant, join)
 }
 
-/** Whether the join got in before the grant was as it is now, or under an earlier grant of its name. */
+/** Whether the join's attempt began before the grant's last edit, or under an earlier grant of the same name. */
 export const predates = ({ spec, status }: Join, grant: Grant) =>
   spec.grantUid !== grantIdOf(grant) || (status.grantGeneration ?? 0) < (grant.metadata.generation ?? 1)
 

@@ -57,7 +57,7 @@ export async function holdsName(ctx: Context, join: Join): Promise<boolean> {
   return isHeldBy(await ctx.cluster.claims.get(nameClaim(join.spec.nodeName)), join)
 }
 
-/** Frees the name and place of a join that no longer holds them. Whatever this misses is reclaimed when it is wanted. */
+/** Frees the name and place of a join that no longer holds them. A Lease that this misses is replaced when another join needs it. */
 export async function freeClaims(ctx: Context, join: Join): Promise<void> {
   if (holdsPlace(join) || join.status.attempt === 0) return
   const claims = await ctx.cluster.claims.list({ labels: `${LABEL.join}=${join.metadata.name},${LABEL.claim}!=proof` })

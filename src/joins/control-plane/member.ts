@@ -13,7 +13,7 @@ const joinsOf = ({ status }: Join) => controlPlaneOf(status.token?.distribution 
 /** It has the keys, and has neither become a working member nor left. */
 export const isHalfMember = (join: Join) => isTrusted(join) && join.status.controlPlane === 'joining'
 
-/** Nothing is at work on it any more, so it may have left an etcd member behind. */
+/** Its join ended half way, so it may have left an etcd member behind. */
 export const isAbandoned = (join: Join) => isHalfMember(join) && !isOpen(join)
 
 export const listControlPlaneJoins = (cluster: Cluster) => cluster.joins.list({ labels: `${LABEL.role}=control-plane` })

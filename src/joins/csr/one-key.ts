@@ -1,5 +1,5 @@
 // One token certifies one key, and so does one approval. A machine that offers a second key has either lost the first or is
-// a copy of the machine that has it. Only time tells the two apart: a key that is in use registers its Node within moments.
+// a copy of the machine that has it. So the second key waits a minute: if the first is in use, its Node registers by then.
 import { MINUTE } from '../../lib/time.ts'
 import { type Certificate, certificatesOf, type Join } from '../../model/join.ts'
 

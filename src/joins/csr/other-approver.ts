@@ -46,7 +46,7 @@ export async function readApproval(found: Join | undefined, csr: Csr) {
     nodeName,
     at: csr.metadata.creationTimestamp,
   }
-  // Where the cluster is known to approve every token, the join's record says all that there is to say.
+  // An unpinned token is already known to get certificates under any name, so it raises no alarm.
   return { certificate, strayName: found?.status.pinned === false ? undefined : nodeName }
 }
 
@@ -71,7 +71,7 @@ export async function noteApproval<Found extends Join | undefined>(ctx: Context,
   return join as Found
 }
 
-/** Does that for one join's CSRs among these. */
+/** Records the certificates that another approver gave to this join's token, among these CSRs. */
 export async function noteApprovalsOf(ctx: Context, found: Join, csrs: Csr[]): Promise<Join> {
   let join = found
   const approved = csrs.filter((csr) => isApproved(csr) && joinTokenOf(csr) === tokenIdOf(found))
@@ -79,7 +79,7 @@ export async function noteApprovalsOf(ctx: Context, found: Join, csrs: Csr[]): P
   return join
 }
 
-/** Does that for every such CSR in the cluster, read afresh. True if there was any. */
+/** Records every certificate that another approver gave to a join token, from a fresh listing. True if there was any. */
 export async function noteApprovals(ctx: Context): Promise<boolean> {
   let any = false
   for await (const csr of ctx.cluster.csrs.each({

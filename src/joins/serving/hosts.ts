@@ -74,7 +74,7 @@ function otherNodeWith(host: string, join: Join, { nodes, joins }: Owners): stri
     const [stated, recorded] = [nodes.get(name), joins.get(name)]
     // A kubelet writes its Node's addresses. If the records contradict it, it must not block the true owner's renewal.
     if (stated?.includes(host)) return !(isRecordedAsOwn && recorded && !recorded.includes(host))
-    // A record counts while the other machine has not yet said where it is.
+    // While another machine's Node lists no addresses, the ones in its join's record are used.
     return name === host || (!stated?.length && recorded?.includes(host))
   })
 }
@@ -85,7 +85,7 @@ export function addressIn(host: string): string | undefined {
   return ipaddr.IPv4.isValid(host) ? ipaddr.IPv4.parse(host).toString() : undefined
 }
 
-/** Whose a host is, if it is another's. */
+/** The owner of a host name or address, if that is not this join's machine. */
 export function otherOwnerOf(spelt: string, join: Join, owners: Owners): string | undefined {
   const host = addressIn(spelt) ?? spelt
   if (isThisMachine(host)) return 'every machine'
@@ -102,7 +102,7 @@ function isVouchedName({ spec }: Join, { nodeName, nodeNamePattern }: GrantSpec)
   if (!name.includes('.') || spec.nameGiven || name === nodeName) return true
   // No domain ends in a number, and some clients read 192.0.2.019 as an address.
   if (/\.\d+$/.test(name)) return false
-  // The pattern w* admits www.example.com, but says nothing about example.com.
+  // The pattern w* matches www.example.com, but says nothing about example.com.
   return Boolean(nodeNamePattern?.includes('.') && matchesGlob(nodeNamePattern, name))
 }
 

@@ -65,7 +65,7 @@ export async function judgeServingCsr(
     const owner = !(join.status.controlPlane && isGranted(host, join, grant.spec)) && otherOwnerOf(host, join, owners)
     if (owner) return denied(`${host} belongs to ${owner}`, `Give one of the two another name or address. ${orEvict}`)
   }
-  // An expired grant admits no more machines, but its nodes live on and must renew.
+  // An expired grant takes no more machines, but its nodes live on and must renew.
   const byHand = `Approve it with kubectl, or run: kubejoin node retire ${nodeName}`
   if (isRevoked(grant)) return held(`grant ${grant.metadata.name} is revoked`, byHand)
   if (hasRetiredKey(join, state)) return held("the key that signed the node's pass was retired", byHand)

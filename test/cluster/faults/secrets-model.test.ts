@@ -35,7 +35,9 @@ function dropTokens({ places }: Model) {
 
 async function stop(model: Model, { grant }, how: 'pause' | 'revoke') {
   if (model.refusal === '403 grant_revoked') return
-  expect(await succeeded(rig.service.admin('POST', `/grants/${grant.name}/${how}`, {}))).toMatchObject({ complete: true })
+  expect(await succeeded(rig.service.admin('POST', `/grants/${grant.name}/${how}`, {}))).toMatchObject({
+    complete: true,
+  })
   model.refusal = how === 'pause' ? '403 grant_paused' : '403 grant_revoked'
   dropTokens(model)
 }
@@ -76,7 +78,8 @@ const STEPS = {
   fail,
   wait(model: Model) {
     rig.clock.ahead += 16 * MINUTE
-    for (const [name, held] of model.places) held === 'secret' ? model.places.set(name, 'silent') : model.places.delete(name)
+    for (const [name, held] of model.places)
+      held === 'secret' ? model.places.set(name, 'silent') : model.places.delete(name)
   },
   sweep: async () => expect(await rig.service.sweep()).toMatchObject({ errors: [] }),
   pause: (model: Model, real) => stop(model, real, 'pause'),
@@ -107,7 +110,9 @@ async function expectAsModelled(model: Model, { grant }) {
   const named = joins.filter(({ status }) => status.secrets).map(({ spec }) => spec.nodeName)
   expect(named).toEqual(expect.arrayContaining([...model.given]))
   expect(joins.filter(({ status }) => status.state === 'failed' && !status.secrets).length).toBeLessThanOrEqual(200)
-  const live = (await rig.secrets(grant)).filter(({ expiration }) => Date.parse(expiration) > Date.now() + rig.clock.ahead)
+  const live = (await rig.secrets(grant)).filter(
+    ({ expiration }) => Date.parse(expiration) > Date.now() + rig.clock.ahead,
+  )
   expect(live).toHaveLength([...model.places.values()].filter((held) => held === 'token').length)
 }
 
@@ -115,26 +120,43 @@ test('in any order, at most maxNodes machines have the secret, each is named, an
   const secret = { metadata: { name: 'site' }, stringData: { key: 'value' } }
   await succeeded(rig.plane.api('POST', '/api/v1/namespaces/kubejoin-secrets/secrets', secret))
   const env = [{ name: 'A', valueFrom: { secretKeyRef: { name: 'site', key: 'key' } } }]
-  const names = fc.constantFrom('askForSecret', 'askForSecret', 'askForSecret', 'askForToken', 'resume', ...Object.keys(STEPS))
-  const steps = fc.array(fc.tuple(names, fc.constantFrom('m0', 'm1', 'm2', 'm3')), { minLength: 8, maxLength: 24, size: 'max' })
-  let runs = 0
-  const property = fc.asyncProperty(steps, fc.nat(7), fc.integer({ min: 1, max: 14 }), async (all, crowdAt, revokeAt) => {
-    await rig.reset()
-    const real = { grant: await rig.grant({ maxNodes: MAX_NODES, env }), service: rig.instance() }
-    const model: Model = { places: new Map(), given: new Set() }
-    const hasCrowd = runs++ % 10 === 0
-    for (const [index, [step, name]] of all.entries()) {
-      if (hasCrowd && index === crowdAt) await pLimit(16).map(Array(HUNDREDS).keys(), (n) => fail(model, real, `crowd${n}`))
-      await STEPS[step](model, real, name)
-      await expectAsModelled(model, real)
-    }
-    await revokeDuringRequest(model, real, revokeAt)
-    await expectAsModelled(model, real)
-    rig.clock.ahead += 32 * MINUTE
-    await rig.service.sweep()
-    await rig.service.sweep()
-    await expectNothingLost(rig)
+  const names = fc.constantFrom(
+    'askForSecret',
+    'askForSecret',
+    'askForSecret',
+    'askForToken',
+    'resume',
+    ...Object.keys(STEPS),
+  )
+  const steps = fc.array(fc.tuple(names, fc.constantFrom('m0', 'm1', 'm2', 'm3')), {
+    minLength: 8,
+    maxLength: 24,
+    size: 'max',
   })
+  let runs = 0
+  const property = fc.asyncProperty(
+    steps,
+    fc.nat(7),
+    fc.integer({ min: 1, max: 14 }),
+    async (all, crowdAt, revokeAt) => {
+      await rig.reset()
+      const real = { grant: await rig.grant({ maxNodes: MAX_NODES, env }), service: rig.instance() }
+      const model: Model = { places: new Map(), given: new Set() }
+      const hasCrowd = runs++ % 10 === 0
+      for (const [index, [step, name]] of all.entries()) {
+        if (hasCrowd && index === crowdAt)
+          await pLimit(16).map(Array(HUNDREDS).keys(), (n) => fail(model, real, `crowd${n}`))
+        await STEPS[step](model, real, name)
+        await expectAsModelled(model, real)
+      }
+      await revokeDuringRequest(model, real, revokeAt)
+      await expectAsModelled(model, real)
+      rig.clock.ahead += 32 * MINUTE
+      await rig.service.sweep()
+      await rig.service.sweep()
+      await expectNothingLost(rig)
+    },
+  )
   const { MODEL_SEED = 7, MODEL_RUNS = 20 } = process.env
   await fc.assert(property, { seed: Number(MODEL_SEED), numRuns: Number(MODEL_RUNS), endOnFailure: true })
 }, 3_600_000)

@@ -104,6 +104,25 @@ describe('manual approval', () => {
 
     expect([(await other.requestToken()).status, (await ours.requestToken()).status]).toEqual([202, 200])
   })
+
+  test('a denied machine stays out, and neither its namesake nor a node that has joined is touched', async () => {
+    const [stranger, ours] = [machineOf(pass, 'metal-3'), machineOf(pass, 'metal-3')]
+    const { code } = (await stranger.requestToken()).body
+    await ours.requestToken()
+
+    expect((await kubejoin.attempt(['join', 'deny', 'metal-3'])).stderr).toMatch(/2 machines wait.*--code/)
+    expect(await kubejoin.cli(['join', 'deny', 'metal-3', '--code', code, '--reason', 'not ours'])).toContain('Denied')
+
+    expect([codeOf(await stranger.requestToken()), (await ours.requestToken()).status]).toEqual([
+      '403 join_revoked',
+      202,
+    ])
+    expect((await kubejoin.attempt(['join', 'approve', 'metal-3', '--code', code])).stderr).toMatch(/No machine waits/)
+    expect((await kubejoin.attempt(['join', 'deny', 'metal-1'])).stderr).toMatch(/No machine waits/)
+    expect(await kubejoin.cli(['join', 'list', '--grant', 'manual'])).toMatch(
+      /metal-3 .*revoked .*denied by .*not ours/,
+    )
+  })
 })
 
 test('a flag of another format is refused rather than dropped', async () => {

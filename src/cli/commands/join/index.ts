@@ -26,6 +26,14 @@ async function approve(reference: string, options: ApiOptions & { code?: string;
   await show(options, join, () => `Approved "${join.nodeName}" (code ${join.code}${from}).`)
 }
 
+async function deny(reference: string, options: ApiOptions & { code?: string; reason?: string }): Promise<void> {
+  const { code, reason } = options
+  const join = await (await openApi(options)).denyJoin({ join: reference, code, reason })
+  const given = join.secrets ? ` It has already been given ${join.secrets.join(', ')}.` : ''
+  const trusted = join.trusted ? ` It has a certificate, so also run: kubejoin node evict ${join.nodeName}` : ''
+  await show(options, join, () => `Denied "${join.nodeName}" (join ${join.id}).${given}${trusted}`)
+}
+
 export function define(command: Command): void {
   defineList(command)
 
@@ -45,6 +53,13 @@ export function define(command: Command): void {
       notEmpty,
     )
   examples(withApi(withReason(approving)).action(approve), 'kubejoin join approve w1 --code K7QD-2MXB')
+
+  const denying = command
+    .command('deny')
+    .description('Turn a waiting machine away for good')
+    .argument('<name>', REFERENCE)
+    .option('--code <code>', 'only the machine that has this approval code', notEmpty)
+  examples(withApi(withReason(denying)).action(deny), 'kubejoin join deny w1 --reason "not ours"')
 
   defineWait(command)
   examples(command, 'kubejoin join list --watch', 'kubejoin join show w1', 'kubejoin join wait w1')

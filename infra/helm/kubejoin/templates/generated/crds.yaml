@@ -996,6 +996,20 @@ spec:
                       type: integer
                       minimum: -9007199254740991
                       maximum: 9007199254740991
+                forgotten:
+                  description: How many records of machines that were given Secrets' values have been dropped, and when the last was.
+                  type: object
+                  required:
+                    - machines
+                    - at
+                  properties:
+                    machines:
+                      type: integer
+                      minimum: -9007199254740991
+                      maximum: 9007199254740991
+                    at:
+                      type: string
+                      format: date-time
                 stalled:
                   description: Too many machines took a certificate and never registered.
                   type: boolean
@@ -1208,6 +1222,9 @@ spec:
                   type: array
                   items:
                     type: string
+                reserved:
+                  description: It has no token yet, and holds a place because it is given the secrets.
+                  type: boolean
                 trustedAt:
                   description: From this time the machine may hold a certificate, which renews itself.
                   type: string
