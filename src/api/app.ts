@@ -106,7 +106,8 @@ export function createApp(options: AppOptions): App {
   hono.get('/console/', (c) => c.redirect('../console'))
   hono.notFound((c) => serve(options, NO_ROUTE, c))
   return {
-    fetch: async (request, caller) => hono.fetch(request, { source: caller?.source, waitUntil: caller?.waitUntil }),
+    fetch: async (request, caller) =>
+      hono.fetch(request, { source: caller?.source, waitUntil: caller?.waitUntil, takeTurn: caller?.takeTurn }),
     sweep: ({ within } = {}) => sweepAll(options, within),
     refreshGrants: () => refreshGrants(options),
   }

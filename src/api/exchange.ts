@@ -14,6 +14,7 @@ export interface Exchange {
   /** By the kubeconfig context's name, or `default`. */
   cluster(name: string): Promise<Cluster>
   contextFor(cluster: Cluster, actor: string): Context
+  takeTurn: NonNullable<Caller['takeTurn']>
   note(fields: AuditFields): void
   /** Writes the line of the request itself. */
   close(entry: Pick<LogEntry, 'action' | 'outcome' | 'status' | 'code' | 'detail'>): void
@@ -24,7 +25,7 @@ const scrub = (text: string | undefined) => text && redact(oneLine(text.slice(0,
 
 export function openExchange(
   options: AppOptions,
-  { source, waitUntil }: Caller = {},
+  { source, waitUntil, takeTurn = (_party, read) => read() }: Caller = {},
   id: string = crypto.randomUUID(),
 ): Exchange {
   const { log = logToConsole, clock = Date.now, batchSize = 1000, trustCaller = false } = options
@@ -48,6 +49,7 @@ export function openExchange(
     id,
     trustCaller,
     clusters,
+    takeTurn,
     note,
     async cluster(name) {
       const all = await clusters()

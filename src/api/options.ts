@@ -37,9 +37,19 @@ export interface AppOptions {
   trustCaller?: boolean
 }
 
+/** Callers who share one part of the service: a grant's machines, the admins, or all who have shown no credential. */
+export interface Party {
+  name: string
+  isGrant?: boolean
+}
+
+export const ANONYMOUS = 'anonymous'
+
 /** What the runtime can vouch for about a request. */
 export interface Caller {
   source?: string
   /** Given where work can go on after the answer. Without it, alerts wait for the next sweep. */
   waitUntil?(work: Promise<unknown>): void
+  /** Given where requests share a process. Gives what `read` gave, once it is the party's turn, or throws `overloaded`. */
+  takeTurn?<T>(party: Party, read: () => Promise<T>): Promise<T>
 }

@@ -14,6 +14,7 @@ import type { ProblemCode } from '../lib/problems.ts'
 import { ORIGIN_HEADER, parseOrigin } from '../model/addresses.ts'
 import type { Exchange } from './exchange.ts'
 import { bearerOf, parseInput, readJson } from './input.ts'
+import { ANONYMOUS } from './options.ts'
 
 export interface Answer<A extends z.ZodType = z.ZodType> {
   description: string
@@ -93,7 +94,10 @@ export const openRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
 ): Route & { caller: 'anyone' | 'platform' } => ({
   ...shape,
   caller: shape.caller ?? 'anyone',
-  run: async (exchange, http) => handle(exchange, await inputOf(shape, http), http.req.param()),
+  async run(exchange, http) {
+    const input = await exchange.takeTurn({ name: ANONYMOUS }, () => inputOf(shape, http))
+    return handle(exchange, input, http.req.param())
+  },
 })
 
 /** A route for machines. The pass's signature is checked here. The handler must check that its grant still works. */
@@ -113,10 +117,12 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
     const ctx = exchange.contextFor(cluster, `pass:${pass.id}`)
     ctx.note({ grant: pass.grant, passId: pass.id })
     if (!shape.onlyEchoes) await requireConfinement(cluster)
+    const party = { name: `${pass.clusterId}/${pass.grantUid}`, isGrant: true }
+    const input = await exchange.takeTurn(party, () => inputOf(shape, http))
     const origin = http.req.header(ORIGIN_HEADER)
     if (origin) ctx.origin = parseOrigin(origin)
     else if (shape.method === 'post') ctx.origin = originOfCall(addressesIn(await readSettings(cluster)), http.req.url)
-    return handle(ctx, { ...(await inputOf(shape, http)), pass, passText })
+    return handle(ctx, { ...input, pass, passText })
   },
 })
 
@@ -132,6 +138,8 @@ async function adminContext(
     return { ctx: exchange.contextFor(cluster, await whoAmI(cluster)) }
   }
   const token = screenAdminToken(bearerOf(request))
+  // Anyone can make up a token that the cluster must then be asked about.
+  await exchange.takeTurn({ name: ANONYMOUS }, async () => {})
   const cluster = await exchange.cluster(clusterName)
   const user = await authenticateAdmin(exchange.contextFor(cluster, 'anonymous'), token)
   const ctx = exchange.contextFor(cluster, user.username)
@@ -175,7 +183,7 @@ export const adminRoute = <
     if (subject && shape.params?.safeParse(params).success) exchange.note({ [subject]: params.name })
     const { ctx, user } = await adminContext(exchange, http.req.raw, shape.access, params)
     if (needsConfinement(shape.access)) await requireConfinement(ctx.cluster)
-    const input = await inputOf(shape, http)
+    const input = await exchange.takeTurn({ name: 'admins' }, () => inputOf(shape, http))
     const { reason, dryRun } = Object.assign({}, input.query, input.body) as { reason?: string; dryRun?: unknown }
     ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })
     return handle(ctx, { ...input, user, clusters: exchange.clusters })

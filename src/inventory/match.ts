@@ -1,9 +1,9 @@
-import type { Cluster } from '../cluster/cluster.ts'
+import type { Context } from '../cluster/context.ts'
 import { Problem } from '../lib/problems.ts'
 import type { Grant } from '../model/grant.ts'
 import { type Hardware, identifiersOf, MachineSpec } from '../model/machine.ts'
 import { contradictionOf, fits } from './compare.ts'
-import { type Index, keysOf, readIndex, writeIndex } from './index-leases.ts'
+import { currentNames, keysOf, likelyNames } from './index-leases.ts'
 
 export interface Match {
   entry?: MachineSpec
@@ -12,13 +12,13 @@ export interface Match {
 }
 
 /** The entry of a grant's inventory that describes this machine. `hardware.tpmKey` must have been proved. */
-export async function findEntry(cluster: Cluster, { metadata, spec }: Grant, hardware: Hardware): Promise<Match> {
+export async function findEntry(ctx: Context, { metadata }: Grant, hardware: Hardware): Promise<Match> {
+  const { cluster } = ctx
   const keys = keysOf(metadata.name, hardware)
   if (keys.length === 0) return {}
 
-  async function among(index: Index): Promise<Match> {
-    const names = new Set(keys.flatMap((key) => index[key]?.split(',', 2) ?? []))
-    const stored = await Promise.all([...names].map((name) => cluster.machines.get(name)))
+  async function among(names: string[]): Promise<Match> {
+    const stored = await Promise.all([...new Set(names)].map((name) => cluster.machines.get(name)))
     const entries = stored
       .flatMap((machine) => MachineSpec.safeParse(machine?.spec).data ?? [])
       .filter((entry) => entry.grant === metadata.name)
@@ -34,9 +34,7 @@ export async function findEntry(cluster: Cluster, { metadata, spec }: Grant, har
     )
   }
 
-  const rebuild = async () => writeIndex(cluster, await cluster.machines.list())
-  // A refusal is final, so it needs a fresh look. A machine that waits for approval asks again every few seconds.
-  const share = spec.approval === 'manual' || spec.approval === 'unlisted' ? cluster.cache.get : cluster.shared
-  const hinted = await among(await readIndex(cluster, keys))
-  return hinted.entry ? hinted : among(await share('inventory', rebuild))
+  const hinted = await among(await likelyNames(cluster, keys))
+  // A refusal is final, so it needs an index that lacks nothing.
+  return hinted.entry ? hinted : among(await currentNames(ctx, keys))
 }

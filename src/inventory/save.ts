@@ -13,7 +13,8 @@ import { type Entry, MAX_MACHINES, type MachineSpec, type StoredMachine } from '
 import { OURS } from '../model/names.ts'
 import { findClashes, refuseFaults } from './clashes.ts'
 import { fits } from './compare.ts'
-import { writeIndex } from './index-leases.ts'
+import { updateIndex } from './index-leases.ts'
+import { entriesOf } from './list.ts'
 import { outdatedKeys } from './tpm-keys.ts'
 
 const AT_ONCE = 8
@@ -32,14 +33,14 @@ export type Import = z.infer<typeof Import>
 /** `source` says where the admin wrote the entry, such as "line 7". Only who may approve joins may give `accepted`. */
 export type SourcedEntry = Entry & { source?: string; accepted?: Act }
 
-async function write({ cluster }: Context, spec: MachineSpec, stored?: StoredMachine): Promise<StoredMachine> {
+async function write({ cluster }: Context, spec: MachineSpec, stored?: StoredMachine): Promise<void> {
   // Both names may hold "-", so only the hash keeps two pairs apart.
   const name = `${spec.nodeName}-${sha256Hex(`${spec.grant}/${spec.nodeName}`).slice(0, 8)}`
   const saved = stored
     ? await cluster.machines.replace({ ...stored, spec })
     : await cluster.machines.create({ metadata: { name, labels: OURS }, spec })
-  if (saved) return saved
-  throw new Problem('conflict', `Someone else changed machine "${spec.nodeName}" meanwhile. Run this again.`)
+  if (!saved)
+    throw new Problem('conflict', `Someone else changed machine "${spec.nodeName}" meanwhile. Run this again.`)
 }
 
 /** A spreadsheet that was made before a TPM key was known must not take that key away. `kept` is the entry that has it. */
@@ -72,8 +73,7 @@ export async function saveMachines(
 ): Promise<Import> {
   const { cluster } = ctx
   const { spec: rules } = validGrant(await findGrant(cluster, grant))
-  const all = await cluster.machines.list()
-  const stored = new Map(all.filter(({ spec }) => spec.grant === grant).map((one) => [one.spec.nodeName, one]))
+  const stored = new Map((await entriesOf(cluster, grant)).map((one) => [one.spec.nodeName, one]))
   const given = new Set(entries.map(({ nodeName }) => nodeName))
   const others = [...stored.values()].map(({ spec }) => spec).filter(({ nodeName }) => !given.has(nodeName))
   if (others.length + given.size > MAX_MACHINES)
@@ -100,39 +100,33 @@ export async function saveMachines(
     }))
     .filter(({ spec, before }) => !isDeepStrictEqual(spec, before?.spec))
   const batch = dryRun ? due : due.slice(0, ctx.batchSize)
-  if (!dryRun) {
-    const saved = await pLimit(AT_ONCE).map(batch, ({ spec, before }) => write(ctx, spec, before))
-    if (batch.length === due.length) await reindex(ctx, all, saved)
-  }
+  if (!dryRun) await pLimit(AT_ONCE).map(batch, ({ spec, before }) => write(ctx, spec, before))
+  const indexWarnings = !dryRun && batch.length === due.length ? await updateIndex(cluster) : []
   const changed = batch.filter(({ before }) => before).length
   return {
     added: batch.length - changed,
     changed,
     unchanged: entries.length - due.length,
     remaining: due.length - batch.length,
-    warnings: [...warningsAbout(grant, rules, entries), ...[...outdated].map(keyIsDropped)],
+    warnings: [...warningsAbout(grant, rules, entries), ...[...outdated].map(keyIsDropped), ...indexWarnings],
   }
 }
-
-const reindex = ({ cluster }: Context, all: StoredMachine[], saved: StoredMachine[]) =>
-  writeIndex(cluster, [...new Map([...all, ...saved].map((one) => [one.metadata.name, one])).values()])
 
 /** Remembers the TPM key of a machine that an admin has approved, under the name that was approved. */
 export async function acceptKey(ctx: Context, join: Join, accepted: Act): Promise<void> {
   const { grant, nodeName, tpmKey } = join.spec
-  const all = await ctx.cluster.machines.list()
-  const before = all.find(({ spec }) => spec.grant === grant && spec.nodeName === nodeName)
+  const before = (await entriesOf(ctx.cluster, grant)).find(({ spec }) => spec.nodeName === nodeName)
   if (before && !fits(before.spec, join.spec))
     throw new Problem(
       'conflict',
       `Nothing was approved, because grant "${grant}" lists another machine as "${nodeName}", and that one would lose its name. If this machine replaces it, first run: kubejoin machine add ${nodeName} --from-join ${join.metadata.name}`,
     )
-  await reindex(ctx, all, [await write(ctx, { ...before?.spec, grant, nodeName, tpmKey, accepted }, before)])
+  await write(ctx, { ...before?.spec, grant, nodeName, tpmKey, accepted }, before)
 }
 
 /** Takes a machine out of a grant's inventory. Its Node, if it has one, stays. */
 export async function removeMachine({ cluster }: Context, grant: string, nodeName: string): Promise<void> {
-  const found = (await cluster.machines.list()).filter(({ spec }) => spec.grant === grant && spec.nodeName === nodeName)
+  const found = (await entriesOf(cluster, grant)).filter(({ spec }) => spec.nodeName === nodeName)
   if (found.length === 0)
     throw new Problem(
       'not_found',

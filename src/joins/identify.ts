@@ -59,7 +59,7 @@ async function lookUp(ctx: Context, grant: Grant, hardware: Hardware, tpm: Prove
   // Without `inventory`, entries matter only as the place where TPM keys are accepted.
   const keyMatters = tpm && (!tpm.certified || approval === 'manual')
   const wanted = inventory ? hardware : { tpmKey: keyMatters ? tpm.key : undefined }
-  const { entry, contradiction } = await findEntry(ctx.cluster, grant, wanted)
+  const { entry, contradiction } = await findEntry(ctx, grant, wanted)
   const isStrangeKey = tpm && !tpm.certified && !entry?.tpmKey
   return { entry, contradiction, isUnlisted: Boolean((inventory && !entry) || isStrangeKey) }
 }

@@ -36,6 +36,8 @@ export interface Call {
   headers?: Record<string, string>
   /** Failure statuses that the caller handles. Any other becomes a Problem. */
   tolerate?: number[]
+  /** The answer is not one JSON value. Its text is given as `message`. */
+  plain?: boolean
 }
 
 export interface Reply<T> {
@@ -61,7 +63,7 @@ export function createClient(connection: Connection, identity: CredentialOwner, 
 
   async function ask<T>(call: Call): Promise<Reply<T>> {
     const sentAt = Date.now()
-    const reply = await send<T>(connection, call)
+    const reply = await send<T>(connection, call, call.plain ? readPlainReply<T> : readReply<T>)
     // An error may be a gateway's own answer, with the gateway's time.
     if (reply.ok) clock?.observe(reply.headers.get('date'), sentAt)
     if (reply.ok) acceptedAt = sentAt
@@ -173,8 +175,8 @@ function readReply<T>({ status, headers }: FetchResponse, text: string): Reply<T
   }
 }
 
-function readPlainReply({ status, headers }: FetchResponse, message: string): Reply<unknown> {
-  return { status, ok: status === 200, headers, body: undefined, message }
+function readPlainReply<T>({ status, headers }: FetchResponse, message: string): Reply<T> {
+  return { status, ok: status === 200, headers, body: undefined as T, message }
 }
 
 function queryString(query: Call['query'] = {}): string {

@@ -59,6 +59,10 @@ export interface Collection<T extends Stored> {
   /** Every match, a page at a time. */
   each(selection?: Selection): AsyncGenerator<T>
   list(selection?: Selection): Promise<T[]>
+  /** A mark of the present, for `changedSince`. */
+  version(): Promise<string>
+  /** False only if no object has been written or deleted since. It watches for a second, and reads only what changed. */
+  changedSince(version: string): Promise<boolean>
   /** Undefined if the name is taken. */
   create(draft: Draft<T>): Promise<T | undefined>
   /** Undefined if the object changed or went since it was read. */
@@ -181,6 +185,19 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
       const items: T[] = []
       for await (const item of self.each(selection)) items.push(item)
       return items
+    },
+
+    async version() {
+      const call: Call = { method: 'GET', path, query: { limit: '1' }, headers: { accept: METADATA_LIST } }
+      return (await client<Stored>(call)).body.metadata.resourceVersion
+    },
+
+    async changedSince(resourceVersion) {
+      const query = { watch: 'true', resourceVersion, timeoutSeconds: '1' }
+      const headers = { accept: METADATA }
+      // An API server that no longer remembers that far back says so in an event, or with a status.
+      const { ok, message } = await client({ method: 'GET', path, query, headers, plain: true, tolerate: [410, 504] })
+      return !ok || message.trim() !== ''
     },
 
     async update(object, change, subresource) {

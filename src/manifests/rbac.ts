@@ -35,9 +35,10 @@ export const serviceRights = (): Manifest[] => [
     [SERVICE],
     [
       rule(GROUP, RECORDS, KEEP),
+      rule(GROUP, ['joinmachines'], ['watch']),
       rule(GROUP, ['joingrants/status'], ['update']),
       rule('coordination.k8s.io', ['leases'], ['get', 'list', 'create', 'delete']),
-      rule('coordination.k8s.io', ['leases'], ['update'], INVENTORY_INDEX),
+      rule('coordination.k8s.io', ['leases'], ['update'], [INVENTORY_INDEX]),
       rule('', ['secrets', 'events'], ['create']),
       rule('', ['secrets'], ['get'], [STATE_SECRET, EVICTED_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET]),
       rule('coordination.k8s.io', ['leases'], ['update'], ALERT_TYPES.map(alertLease)),

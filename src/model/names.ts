@@ -75,5 +75,5 @@ export const CONTROL_PLANE_LABELS = [
 /** MicroK8s's own mark. Any kubelet may set it, so it counts only with other evidence. */
 export const MICROK8S_CONTROL_PLANE_LABEL = 'node.kubernetes.io/microk8s-controlplane'
 
-/** The Leases that hold the inventory's index. */
-export const INVENTORY_INDEX = Array.from({ length: 16 }, (_, part) => `inventory-${part}`)
+/** The Lease that names the parts of the inventory's index. */
+export const INVENTORY_INDEX = 'inventory'

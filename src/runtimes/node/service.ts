@@ -15,6 +15,7 @@ import { connect } from './connect.ts'
 import { dial } from './dial.ts'
 import type { Readings } from './metrics.ts'
 import { otherPorts } from './other-ports.ts'
+import { createQueue, overloaded } from './queue.ts'
 import { type Handler, type ListenAddress, listen } from './server.ts'
 
 export interface ServeOptions {
@@ -45,6 +46,7 @@ export interface RunningService {
 }
 
 const MAX_REQUESTS = 768
+const PROBE = /^https?:\/\/[^/]+\/(healthz|readyz)(\?|$)/
 const DRAIN = 25 * SECOND
 const CHECK_CERTIFICATES = 15 * SECOND
 const CHECK_GRANTS = 5 * SECOND
@@ -153,23 +155,27 @@ async function openCertificates({ tlsFiles, tlsNames }: ServeOptions, service: S
   return ownCertificates({ clusters: service.clusters, names: tlsNames, warn: (detail) => service.warn('tls', detail) })
 }
 
-/** Refuses requests beyond `maxRequests`, and passes the others on with their client's address. */
+/** Passes requests on with their client's address and a ticket for the queue, which holds up to `maxRequests`. */
 function limitRequests(service: Service, options: ServeOptions, readings: Readings): Handler {
   const { behindProxy, trustedProxies = [], maxRequests = MAX_REQUESTS } = options
   const knowsClients = !behindProxy || trustedProxies.length > 0
+  const queue = createQueue(maxRequests, () => readings.shed++)
   return async (request, peer) => {
     // Health probes always pass. If they failed, Kubernetes would remove an instance just when it is busiest.
-    if (readings.inFlight >= maxRequests && !/^\/(healthz|readyz)$/.test(new URL(request.url).pathname)) {
+    const ticket = PROBE.test(request.url) ? undefined : queue.ticket()
+    // A request enters the queue once its pass has been checked. That can wait for a cluster that does not answer.
+    if (ticket && readings.inFlight - queue.size() >= maxRequests) {
       readings.shed++
-      return problemResponse(new Problem('overloaded', 'Too many requests are running. Try again shortly.'), request)
+      return problemResponse(overloaded(), request)
     }
     const source = knowsClients
       ? clientAddress(peer, request.headers.get('x-forwarded-for'), trustedProxies)
       : undefined
     readings.inFlight++
     try {
-      return await service.fetch(request, { source, waitUntil: (work) => void work })
+      return await service.fetch(request, { source, waitUntil: (work) => void work, takeTurn: ticket?.takeTurn })
     } finally {
+      ticket?.leave()
       readings.inFlight--
     }
   }

@@ -1,6 +1,6 @@
-import { expect, test } from 'vitest'
+import { beforeAll, describe, expect, test } from 'vitest'
 import { succeeded } from '../../lab/index.ts'
-import { codeOf, OURS, unique, useRig } from '../rig.ts'
+import { CLAIMS, codeOf, OURS, unique, useRig } from '../rig.ts'
 
 const rig = useRig()
 const UUID = '4c4c4544-0058-4b10-8032-b7c04f505133'
@@ -166,3 +166,59 @@ test('a new instance makes the same calls for a mint, and lists no entry, howeve
     expect.stringMatching(/^GET .*joinmachines\/m\d+-7-\w+$/),
   ])
 }, 400_000)
+
+describe('among too many entries to read for each machine', () => {
+  const HEAD = `${CLAIMS}/inventory`
+  const listings = ({ calls }) => calls.filter((call) => /joinmachines\?limit/.test(call))
+  const indexLeases = () => rig.list(CLAIMS, 'kubejoin.internal/inventory-index')
+  let grant
+  beforeAll(async () => {
+    grant = await rack(Array.from({ length: 120 }, (_, n) => ({ nodeName: `big-${n}`, serial: `BIG${n}` })))
+  })
+
+  test.each([true, false])('unlisted machines have no entry read or written (shareReads: %s)', async (shareReads) => {
+    const service = rig.instance({ shareReads })
+    for (const serial of ['STRANGER', 'STRANGER', 'ANOTHER'])
+      expect(await nameFor(grant, { serial }, service)).toBe('machine_not_listed')
+    expect(listings(service)).toEqual([])
+    expect(service.calls.filter((call) => /^(POST|PUT|DELETE) .*leases/.test(call))).toEqual([])
+  })
+
+  test('an entry that kubectl writes or edits counts at once, also for a machine that was just refused', async () => {
+    expect(await nameFor(grant, { serial: 'LATE' })).toBe('machine_not_listed')
+    await apply('late', { grant: grant.name, nodeName: 'late', serial: 'LATE' })
+    expect(await nameFor(grant, { serial: 'LATE' })).toBe('late')
+    await succeeded(rig.plane.api('PATCH', `${OURS}/joinmachines/late`, { spec: { nodeName: 'later', serial: 'L2' } }))
+    expect(await nameFor(grant, { serial: 'L2' })).toBe('later')
+    expect(await indexLeases()).toHaveLength(2)
+  })
+
+  test('a lost part of the index is built again', async () => {
+    const [, part] = await indexLeases()
+    await succeeded(rig.plane.api('DELETE', `${CLAIMS}/${part.metadata.name}`))
+    expect(await nameFor(grant, { serial: 'BIG1' })).toBe('big-1')
+    expect(await indexLeases()).toHaveLength(2)
+  })
+
+  test.each([
+    ['is older than the API server remembers', { version: '1' }],
+    ['comes from a backup of another cluster', { version: '99999999', uid: 'another' }],
+  ])('an index that %s is not believed', async (_, annotations) => {
+    const nodeName = unique('after')
+    await succeeded(rig.plane.api('PATCH', HEAD, { metadata: { annotations } }))
+    await apply(nodeName, { grant: grant.name, nodeName, serial: nodeName })
+    expect(await nameFor(grant, { serial: nodeName })).toBe(nodeName)
+  })
+
+  test('an index that cannot be stored is reported, and machines still join', async () => {
+    const service = rig.instance()
+    service.between = ({ method, body }, proceed) =>
+      method === 'POST' && body.metadata?.name?.startsWith('inventory')
+        ? new Response('{"message":"exceeded quota"}', { status: 403 })
+        : proceed()
+    const { warnings } = await succeeded(save(grant, [{ nodeName: 'quota', serial: 'QUOTA' }], {}, service))
+    expect(warnings).toEqual([expect.stringMatching(/index was not stored.*exceeded quota/)])
+    expect(await nameFor(grant, { serial: 'QUOTA' }, service)).toBe('quota')
+    expect(service.log).toContainEqual(expect.objectContaining({ action: 'inventory.index', outcome: 'failed' }))
+  })
+})

@@ -1,3 +1,4 @@
+import { once } from 'node:events'
 import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
@@ -10,7 +11,7 @@ const MEMORY_CAP = { NODE_OPTIONS: '--max-old-space-size=128' }
 const GRANTS = '/v1/clusters/default/grants'
 // Far less than it takes to read, expand or wait out any of these inputs.
 const QUICKLY = { timeout: 15_000 }
-let plane, kubejoin, kubeconfig, pass, admin
+let plane, kubejoin, kubeconfig, pass, otherPass, admin
 
 beforeAll(async () => {
   plane = await startControlPlane({ certSANs: ['localhost'] })
@@ -18,6 +19,8 @@ beforeAll(async () => {
   kubeconfig = await kubejoin.cli(['kubeconfig', '--api-server', byName(plane)])
   await kubejoin.cli(['grant', 'create', 'workers'])
   pass = (await kubejoin.cli(['user-data', 'workers', '--format', 'pass'])).trim()
+  await kubejoin.cli(['grant', 'create', 'others'])
+  otherPass = (await kubejoin.cli(['user-data', 'others', '--format', 'pass'])).trim()
   admin = await adminToken(plane)
 })
 afterAll(() => plane?.stop())
@@ -115,6 +118,30 @@ describe('serve, with a heap of 128 MB', () => {
     for (const { answer } of slow) expect(await answer).toContain(' 408 ')
     await expect.poll(inFlight).toBe(0)
     expect((await script()).status).toBe(200)
+  })
+
+  const mint = (token, name) => succeeded(simulatedMachine({ service: api, pass: token, name }).requestToken())
+
+  test('800 slow callers with no credential hold 96 places, and keep out no machine, admin or sign-in', async () => {
+    const head = ['content-length: 100', 'expect: 100-continue']
+    const slow = Array.from({ length: 800 }, () => rawRequest(service.url, `POST ${GRANTS}/workers/vendordata`, head))
+    await Promise.all(slow.map(({ socket }) => once(socket, 'data')))
+    expect(await inFlight()).toBe(96)
+
+    expect(await mint(pass, 'beside-strangers')).toHaveProperty('token')
+    await succeeded(api('GET', GRANTS, undefined, { token: admin }))
+    expect((await api('POST', '/console/sign-in', {})).body.code).toBe('invalid_request')
+
+    for (const { socket } of slow) socket.destroy()
+    await expect.poll(inFlight).toBe(0)
+  })
+
+  test("a grant that fills every place gives one up to another grant's machine", async () => {
+    const slow = await Promise.all(Array.from({ length: 768 }, (_, n) => halfSentJoin(service.url, pass, `full-${n}`)))
+    expect(await mint(otherPass, 'beside-a-crowd')).toHaveProperty('token')
+    expect(await Promise.race(slow.map(({ answer }) => answer))).toContain('overloaded')
+    for (const { socket } of slow) socket.destroy()
+    await expect.poll(inFlight).toBe(0)
   })
 
   test('while the API server hangs, 1,000 machines each get 503 with Retry-After and nothing stays queued', async () => {

@@ -21,5 +21,5 @@ export async function halfSentJoin(url, pass, nodeName) {
   const { socket, answer } = rawRequest(url, 'POST /v1/joins', headers)
   socket.write(body.slice(0, -1))
   await once(socket, 'data')
-  return { answer, finish: () => socket.write(body.slice(-1)) }
+  return { socket, answer, finish: () => socket.write(body.slice(-1)) }
 }

@@ -14,8 +14,9 @@ async function importFully(api: Api, grant: string, machines: Machines, dryRun?:
   const total = await save()
   while (total.remaining > 0) {
     remark(`${count(total.remaining, 'machine')} still to write.`)
-    const { added, changed, remaining } = await save()
+    const { added, changed, remaining, warnings } = await save()
     Object.assign(total, { added: total.added + added, changed: total.changed + changed, remaining })
+    total.warnings = [...new Set([...total.warnings, ...warnings])]
   }
   return total
 }
