@@ -2,6 +2,7 @@ import type { Context as HttpContext } from 'hono'
 import { bodyLimit } from 'hono/body-limit'
 import type * as z from 'zod'
 import { describeIssues, Problem } from '../lib/problems.ts'
+import { UNDECODED } from '../lib/saved-text.ts'
 
 export const BODY_LIMIT = 64 * 1024
 export const LARGE_BODY_LIMIT = 256 * 1024
@@ -40,4 +41,16 @@ export async function readJson(http: HttpContext, limit = BODY_LIMIT): Promise<u
     // The parser's own message quotes the body, which may hold a secret.
     throw new Problem('invalid_request', 'The body is not valid JSON. Send one JSON object, in UTF-8.')
   }
+}
+
+/** A body, or an argument of the command, that was not UTF-8 must not be stored with characters missing. */
+export function refuseUndecoded(value: unknown, path: string[] = []): void {
+  if (typeof value === 'string' && value.includes(UNDECODED))
+    throw new Problem(
+      'invalid_request',
+      `${path.join('.').slice(0, 200)}: it has a character that is not Unicode. Give it in UTF-8.`,
+    )
+  if (typeof value === 'object' && value)
+    for (const [key, inner] of Object.entries(value))
+      for (const part of [key, inner]) refuseUndecoded(part, [...path, key])
 }

@@ -13,7 +13,7 @@ import { requireConfinement } from '../install/in-force.ts'
 import type { ProblemCode } from '../lib/problems.ts'
 import { ORIGIN_HEADER, parseOrigin } from '../model/addresses.ts'
 import type { Exchange } from './exchange.ts'
-import { bearerOf, parseInput, readJson } from './input.ts'
+import { bearerOf, parseInput, readJson, refuseUndecoded } from './input.ts'
 import { ANONYMOUS } from './options.ts'
 
 export interface Answer<A extends z.ZodType = z.ZodType> {
@@ -184,6 +184,8 @@ export const adminRoute = <
     const { ctx, user } = await adminContext(exchange, http.req.raw, shape.access, params)
     if (needsConfinement(shape.access)) await requireConfinement(ctx.cluster)
     const input = await exchange.takeTurn({ name: 'admins' }, () => inputOf(shape, http))
+    // What is inspected may be any bytes, and is never stored.
+    if (!shape.path.endsWith('/inspect')) refuseUndecoded(input.body)
     const { reason, dryRun } = Object.assign({}, input.query, input.body) as { reason?: string; dryRun?: unknown }
     ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })
     return handle(ctx, { ...input, user, clusters: exchange.clusters })

@@ -43,3 +43,12 @@ export async function openApi(options: ApiOptions): Promise<Api> {
     )
   return localApi(await openCluster(options))
 }
+
+export const DRY_RUN_HELP = 'make every check, and store nothing; with no kubeconfig, check the file alone'
+export const ONLY_THE_FILE = 'There is no kubeconfig, so only the file was checked. A cluster may still refuse it.'
+
+/** True if nothing names a cluster. One that is named but does not answer is an error, and not a reason to check less. */
+export async function lacksCluster({ server, serverCa, cluster, kubeconfig, context }: ApiOptions): Promise<boolean> {
+  if (server || serverCa || cluster || kubeconfig || context) return false
+  return !(await import('../runtimes/node/kubeconfig-files.ts')).hasKubeconfig()
+}

@@ -52,10 +52,10 @@ async function refuseUnsupported(ctx: Context, spec: GrantSpec): Promise<void> {
 
 const TWO_YEARS = 731 * DAY
 
-/** What the admin should mend, although the grant can be saved. */
-async function warningsAbout({ cluster, now }: Context, spec: GrantSpec): Promise<string[]> {
-  const warnings = [...passwordsInTheClear(spec), ...((await ifAllowed(missingSecrets(cluster, spec))) ?? [])]
-  if (!needsMoreThanPass(spec) && !hasPassed(spec.expiresAt, now() + TWO_YEARS))
+/** What the admin should mend, although the grant can be saved. These need no cluster. */
+export function warningsAboutSpec(spec: GrantSpec, now: number): string[] {
+  const warnings = [...passwordsInTheClear(spec)]
+  if (!needsMoreThanPass(spec) && !hasPassed(spec.expiresAt, now + TWO_YEARS))
     warnings.push(
       'Whoever has the user-data can join a machine for more than two years. Shorten the grant, or add a proof or manual approval.',
     )
@@ -65,6 +65,10 @@ async function warningsAbout({ cluster, now }: Context, spec: GrantSpec): Promis
       `Whoever has the user-data can get the value of ${[...new Set(references.map(nameOfReference))].join(', ')}, without joining. To prevent that, add a proof or manual approval.`,
     )
   return warnings
+}
+
+async function warningsAbout({ cluster, now }: Context, spec: GrantSpec): Promise<string[]> {
+  return [...warningsAboutSpec(spec, now()), ...((await ifAllowed(missingSecrets(cluster, spec))) ?? [])]
 }
 
 export async function createGrant(

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { isRevoked } from '../auth/grants.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import { describeIssues } from '../lib/problems.ts'
@@ -11,7 +12,7 @@ export const ListedMachine = z
     ...MachineSpec.shape,
     state: z
       .enum([...JoinState.options, 'missing', 'invalid'])
-      .describe('That of its latest join. `missing` if it has none, or its Node has been removed.'),
+      .describe('That of its latest join. `missing` if it has none, or its Node has gone.'),
     problem: z.string().optional().describe('Why the entry is `invalid`, or why its join failed.'),
   })
   .meta({ id: 'Machine' })
@@ -20,34 +21,62 @@ export type ListedMachine = z.infer<typeof ListedMachine>
 const byNumber = new Intl.Collator('en', { numeric: true })
 const keyOf = ({ grant, nodeName }: { grant: string; nodeName: string }) => `${grant}/${nodeName}`
 
-/** The join that holds the name comes last, and otherwise the newest. */
-const byRelevance = (a: Join, b: Join) =>
-  Number(isTrusted(a)) - Number(isTrusted(b)) ||
-  a.metadata.creationTimestamp.localeCompare(b.metadata.creationTimestamp)
+type Standing = Pick<ListedMachine, 'state' | 'problem'>
 
-function standingOf(spec: MachineSpec, join: Join | undefined): Pick<ListedMachine, 'state' | 'problem'> {
-  const { error } = MachineSpec.safeParse(spec)
-  if (error) return { state: 'invalid', problem: describeIssues(error.issues) }
-  if (!join || join.status.released) return { state: 'missing' }
-  return { state: join.status.state, problem: join.status.failure?.split('\n', 1)[0] }
+function standingOf({ status }: Join, hasNode: boolean): Standing {
+  if (status.released || (status.state === 'joined' && !hasNode)) return { state: 'missing' }
+  return { state: status.state, problem: status.failure?.split('\n', 1)[0] }
 }
 
-/** The stored entries of one grant or of all. Those of other grants are not kept in memory. */
-export async function entriesOf(cluster: Cluster, grant?: string): Promise<StoredMachine[]> {
+/** For each name of a grant, the standing of the join that holds it, and otherwise of the newest. */
+async function readStandings(cluster: Cluster, grant?: string): Promise<Map<string, Standing>> {
+  const nodes = new Set<string>()
+  for await (const { metadata } of cluster.nodes.each({ metadataOnly: true })) nodes.add(metadata.name)
+  const standings = new Map<string, Standing>()
+  const ranks = new Map<string, string>()
+  for await (const join of cluster.joins.each({ labels: grant && `${LABEL.grant}=${grant}` })) {
+    const [key, rank] = [keyOf(join.spec), `${Number(isTrusted(join))} ${join.metadata.creationTimestamp}`]
+    if (rank < (ranks.get(key) ?? '')) continue
+    ranks.set(key, rank)
+    standings.set(key, standingOf(join, nodes.has(join.spec.nodeName)))
+  }
+  return standings
+}
+
+/** The stored entries of one grant. Those of other grants are not kept in memory. */
+export async function entriesOf(cluster: Cluster, grant: string): Promise<StoredMachine[]> {
   const entries = []
-  for await (const machine of cluster.machines.each()) if (!grant || machine.spec.grant === grant) entries.push(machine)
+  for await (const machine of cluster.machines.each()) if (machine.spec.grant === grant) entries.push(machine)
   return entries
 }
 
+async function* eachMachine(cluster: Cluster, grant?: string): AsyncGenerator<ListedMachine> {
+  const standings = await readStandings(cluster, grant)
+  for await (const { spec } of cluster.machines.each()) {
+    if (grant && spec.grant !== grant) continue
+    const { error } = MachineSpec.safeParse(spec)
+    if (error) yield { ...spec, state: 'invalid', problem: describeIssues(error.issues) }
+    else yield { ...spec, ...(standings.get(keyOf(spec)) ?? { state: 'missing' }) }
+  }
+}
+
+export const isMissing = ({ state }: ListedMachine) => state !== 'joined'
+
 /** The entries of one grant or of all, by name, each with how far its machine has come. */
 export async function listMachines({ cluster }: Context, grant?: string): Promise<ListedMachine[]> {
-  const [machines, joins] = await Promise.all([
-    entriesOf(cluster, grant),
-    cluster.joins.list({ labels: grant && `${LABEL.grant}=${grant}` }),
-  ])
-  const latest = new Map(joins.sort(byRelevance).map((join) => [keyOf(join.spec), join]))
-  return machines
-    .map(({ spec }) => spec)
-    .sort((a, b) => byNumber.compare(keyOf(a), keyOf(b)))
-    .map((spec) => ({ ...spec, ...standingOf(spec, latest.get(keyOf(spec))) }))
+  const machines = []
+  for await (const machine of eachMachine(cluster, grant)) machines.push(machine)
+  return machines.sort((a, b) => byNumber.compare(keyOf(a), keyOf(b)))
+}
+
+/** For each grant that has an inventory and is not revoked, how many of its machines are not in the cluster. */
+export async function countMissing(cluster: Cluster): Promise<Map<string, number>> {
+  const racks = (await cluster.grants.list()).filter((grant) => Object(grant.spec).inventory && !isRevoked(grant))
+  const counts = new Map(racks.map(({ metadata }) => [metadata.name, 0]))
+  if (counts.size === 0) return counts
+  for await (const machine of eachMachine(cluster)) {
+    const count = counts.get(machine.grant)
+    if (count !== undefined && isMissing(machine)) counts.set(machine.grant, count + 1)
+  }
+  return counts
 }

@@ -55,14 +55,21 @@ export async function resolveContext(config: Kubeconfig, name: string, readFile?
       throw refuse(
         `${field} names a file, and there are none here. Make a self-contained one with: kubejoin kubeconfig`,
       )
-    return readFile(path).then(decodeText, (error) => {
-      throw refuse(`${field} names ${path}, which cannot be read (${error.code ?? error.message}). Correct the path.`)
-    })
+    return readFile(path).then(
+      (bytes) => decodeText(bytes, `${field} ${path}`, 'service_misconfigured'),
+      (error) => {
+        throw refuse(`${field} names ${path}, which cannot be read (${error.code ?? error.message}). Correct the path.`)
+      },
+    )
   }
 
   async function pem(field: string, data?: string | null, path?: string | null): Promise<string | undefined> {
     if (!data && !path) return undefined
-    const inline = data && (data.includes('-----BEGIN') ? data : decodeText(Buffer.from(data, 'base64')))
+    const inline =
+      data &&
+      (data.includes('-----BEGIN')
+        ? data
+        : decodeText(Buffer.from(data, 'base64'), `${field}-data is not base64 of PEM. It`, 'service_misconfigured'))
     const found = data ? (inline ?? '') : await file(field, path ?? '')
     const valid = field === 'client-key' ? found.includes('PRIVATE KEY-----') : parseCertificates(found).length > 0
     if (valid) return found

@@ -72,9 +72,10 @@ export const misconfigured = (detail: string) => new Problem('service_misconfigu
 /** Reads YAML, JSON, or either in base64. `origin` names it in errors, which never quote the text. */
 export function parseKubeconfig(saved: Uint8Array | string, origin: string): Kubeconfig {
   if (saved.length > MAX_KUBECONFIG_BYTES) throw misconfigured(`${origin} is over 4 MiB. Is it really a kubeconfig?`)
-  const source = decodeText(typeof saved === 'string' ? Buffer.from(saved) : saved)
+  const decode = (bytes: Uint8Array) => decodeText(bytes, origin, 'service_misconfigured')
+  const source = decode(typeof saved === 'string' ? Buffer.from(saved) : saved)
   const isBase64 = /^[A-Za-z0-9+/=\n]{64,}$/.test(source.trim())
-  const document = readDocument(isBase64 ? decodeText(Buffer.from(source, 'base64')) : source, origin)
+  const document = readDocument(isBase64 ? decode(Buffer.from(source, 'base64')) : source, origin)
   const parsed = Kubeconfig.safeParse(document ?? {})
   if (parsed.success) return parsed.data
   throw misconfigured(

@@ -1,29 +1,18 @@
-/**
- * Text however an editor saved it: UTF-8, UTF-16 or UTF-32, with or without a byte-order mark, and any line ending.
- * A byte from a legacy code page becomes U+FFFD, which is harmless in a comment; readers refuse it in a value.
- */
-export function decodeText(bytes: Uint8Array): string {
-  return decode(bytes)
+import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js'
+import { Problem, type ProblemCode } from './problems.ts'
+
+/** What a byte that cannot be decoded becomes. It is harmless in a comment or an unused column, and refused in a value. */
+export const UNDECODED = '\uFFFD'
+
+/** A file's text, by the WHATWG decode algorithm, with "\n" for every line ending. `origin` names the file in errors. */
+export function decodeText(bytes: Uint8Array, origin: string, code: ProblemCode = 'invalid_request'): string {
+  const text = legacyHookDecode(bytes)
+  if (text.includes('\0'))
+    throw new Problem(
+      code,
+      `${origin} has NUL bytes, so it is UTF-32, UTF-16 with no byte-order mark, or not text. Save it as UTF-8.`,
+    )
+  return text
     .replace(/^\uFEFF+/, '')
-    .replace(/\r+\n|\r/g, '\n')
-}
-
-// No library reads all of these in one call. docs/architecture.md lists those that were tried.
-function decode(bytes: Uint8Array): string {
-  const [a, b, c, d] = bytes
-  // Without a mark, the zero bytes of a first ASCII character give the encoding away.
-  if (a === 0 && b === 0) return decodeUtf32(bytes, false)
-  if (c === 0 && d === 0 && (b === 0 || b === 0xfe)) return decodeUtf32(bytes, true)
-  const even = () => Buffer.from(bytes.subarray(0, bytes.length - (bytes.length % 2)))
-  if (a === 0 || (a === 0xfe && b === 0xff)) return even().swap16().toString('utf16le')
-  if (b === 0 || (a === 0xff && b === 0xfe)) return even().toString('utf16le')
-  return Buffer.from(bytes).toString('utf8')
-}
-
-function decodeUtf32(bytes: Uint8Array, littleEndian: boolean): string {
-  const view = new DataView(bytes.buffer, bytes.byteOffset, bytes.byteLength)
-  return Array.from({ length: Math.floor(bytes.length / 4) }, (_, index) => {
-    const point = view.getUint32(index * 4, littleEndian)
-    return point > 0x10ffff ? '\uFFFD' : String.fromCodePoint(point)
-  }).join('')
+    .replace(/\r+\n?/g, (ends) => (ends.endsWith('\n') ? '\n' : '\n'.repeat(ends.length)))
 }

@@ -14,6 +14,7 @@ import {
   Parser,
 } from 'yaml'
 import { Problem, type ProblemCode } from './problems.ts'
+import { UNDECODED } from './saved-text.ts'
 
 const MAX_DEPTH = 32
 const MAX_ALIASES = 1000
@@ -23,6 +24,10 @@ export interface ReadOptions {
   code?: ProblemCode
   /** In the whole file, with its aliases written out. */
   maxValues?: number
+  /** Of any one list or map, and of documents. Reading stops as soon as there are more. */
+  maxItems?: { count: number; refusal(): Problem }
+  /** Tags of another program, whose values are read as text. */
+  tags?: string[]
   /** Leaves the parser's own words out of errors, as they can quote the text. */
   holdsSecrets?: boolean
   /** Is given the line on which each map and list starts. */
@@ -31,21 +36,34 @@ export interface ReadOptions {
 
 type Refuse = (offset: number | undefined, why: string) => never
 
-function* tokensOf(source: string, lines: LineCounter, maxValues: number, refuse: Refuse): Generator<CST.Token> {
+type Limits = Pick<ReadOptions, 'maxItems' | 'tags'> & { maxValues: number }
+
+/** The parser opens an item for whatever follows the last one, even a comment. */
+const SPARE_ITEMS = 1
+
+function tokensOf(source: string, lines: LineCounter, { maxValues, maxItems }: Limits, refuse: Refuse): CST.Token[] {
   const parser = new Parser(lines.addNewLine)
+  const tokens: CST.Token[] = []
+  let documents = 0
   let lexemes = 0
   lines.addNewLine(0)
   for (const lexeme of new Lexer().lex(source)) {
-    yield* parser.next(lexeme)
+    for (const token of parser.next(lexeme)) {
+      tokens.push(token)
+      if (token.type === 'document' && token.value) documents++
+    }
+    const open = parser.stack.at(-1)
+    const items = open && 'items' in open ? open.items.length : 0
+    if (maxItems && Math.max(documents, items) > maxItems.count + SPARE_ITEMS) throw maxItems.refusal()
     if (parser.stack.length > MAX_DEPTH)
       refuse(parser.offset, `it is nested more than ${MAX_DEPTH} deep. Check its brackets`)
     if (++lexemes > 6 * maxValues) refuse(parser.offset, 'the file holds too much. Split it')
   }
-  yield* parser.end()
+  return [...tokens, ...parser.end()]
 }
 
 /** Gives a function that refuses what a document would lose or misread, and counts it against the file's limits. */
-function checker(maxValues: number, refuse: Refuse) {
+function checker({ maxValues, tags = [] }: Limits, refuse: Refuse) {
   const anchors = new Map<string, number | undefined>()
   let values = 0
   let aliases = 0
@@ -54,13 +72,13 @@ function checker(maxValues: number, refuse: Refuse) {
     const fail: (why: string, at?: Node) => never = (why, at = node) => refuse(at.range?.[0], why)
     const before = values
     if (node.anchor) anchors.set(node.anchor, undefined)
-    if (node.tag && !PLAIN_TAG.test(node.tag))
+    if (node.tag && !PLAIN_TAG.test(node.tag) && !tags.includes(node.tag))
       fail('a value that starts with "!" is read as a tag. Put quotes round it')
     if (isAlias(node)) {
       if (++aliases > MAX_ALIASES) fail(`the file has more than ${MAX_ALIASES} aliases. Split it`)
       values += anchors.get(node.source) ?? fail('an alias has no finished anchor. If "*" is text, put quotes round it')
     } else if (isScalar(node)) {
-      if (String(node.value).includes('\uFFFD')) fail('it has a character that is not Unicode. Save the file as UTF-8')
+      if (String(node.value).includes(UNDECODED)) fail('it has a character that is not Unicode. Save the file as UTF-8')
     } else if (isMap(node)) {
       const keys = new Set<unknown>()
       for (const { key, value } of node.items) {
@@ -99,11 +117,11 @@ export function readDocuments(source: string, origin: string, options: ReadOptio
   const refuse: Refuse = (offset = 0, why) => {
     throw new Problem(code, `${origin}, line ${lines.linePos(offset).line}: ${why}.`)
   }
-  const check = checker(maxValues, refuse)
+  const check = checker({ ...options, maxValues }, refuse)
   // The library's own search for repeated keys takes quadratic time.
   const composer = new Composer({ schema: 'failsafe', customTags: ['null'], merge: true, uniqueKeys: false })
   const values: unknown[] = []
-  for (const document of composer.compose(tokensOf(source, lines, maxValues, refuse))) {
+  for (const document of composer.compose(tokensOf(source, lines, { ...options, maxValues }, refuse))) {
     const [error] = document.errors
     if (error) {
       const why = holdsSecrets ? '' : ` (${error.message.slice(0, 80)})`

@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { rightsAmong } from '../../auth/admins.ts'
 import { findGrant } from '../../auth/grants.ts'
-import { ListedMachine, listMachines } from '../../inventory/list.ts'
+import { isMissing, ListedMachine, listMachines } from '../../inventory/list.ts'
 import { Import, removeMachine, saveMachines } from '../../inventory/save.ts'
 import { Act, nameField } from '../../lib/fields.ts'
 import { Problem } from '../../lib/problems.ts'
@@ -84,7 +84,7 @@ export const inventoryRoutes = [
       const all = await listMachines(ctx, grant)
       // A misspelt grant must not look like a rack with nothing missing.
       if (grant && all.length === 0) await findGrant(ctx.cluster, grant)
-      return { items: all.filter(({ state }) => missing !== 'true' || state !== 'joined') }
+      return { items: missing === 'true' ? all.filter(isMissing) : all }
     },
   ),
 

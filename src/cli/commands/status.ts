@@ -33,9 +33,25 @@ async function readStatus(api: Api) {
     allPages((page) => api.listJoins({ failed: 'true', since: '24h', ...page })),
     allPages((page) => api.listJoins({ warned: 'true', state: 'joined', ...page })),
   ])
+  const racks = new Set(
+    grants.filter(({ state, spec }) => spec.inventory && state !== 'revoked').map(({ name }) => name),
+  )
+  const { items: absent } = racks.size > 0 ? await api.listMachines({ missing: 'true' }) : { items: [] }
+  const missingMachines = absent.filter(({ grant }) => racks.has(grant))
   const summaryOf = ({ name, state, spec: { expiresAt, maxNodes } }: GrantView) => {
     const own = nodes.filter(({ grant }) => grant === name)
-    return { name, state, expiresAt, maxNodes, nodes: own.length, ready: own.filter(({ ready }) => ready).length }
+    const missing = missingMachines.filter(({ grant }) => grant === name).map(({ nodeName }) => nodeName)
+    const expected = new Set([...own.map((node) => node.name), ...missing]).size
+    const ready = own.filter(({ ready }) => ready).length
+    return {
+      name,
+      state,
+      expiresAt,
+      maxNodes,
+      nodes: own.length,
+      ready,
+      ...(racks.has(name) && { expected, missing: missing.length }),
+    }
   }
   const present = new Set(nodes.map(({ join }) => join))
   const newestFirst = (joins: JoinView[]) => joins.toSorted((a, b) => lastActive(b).localeCompare(lastActive(a)))
@@ -47,6 +63,7 @@ async function readStatus(api: Api) {
     drifted: nodes.flatMap(({ name, grant, drift }) => (drift?.length ? { name, grant, drift } : [])),
     lastDay: { joined: sum(periods.map(({ joined }) => joined)), failed: sum(periods.map(({ failed }) => failed)) },
     grants: grants.map(summaryOf),
+    missingMachines,
     awaitingApproval: newestFirst(waiting.filter(awaitsApproval)),
     failures: newestFirst(failed),
     warnings: byWarning(newestFirst(warned.filter(({ id }) => present.has(id)))),
@@ -84,12 +101,15 @@ function describe(status: Awaited<ReturnType<typeof readStatus>>): string {
         NAME: ({ name }) => name,
         STATE: ({ state }) => state,
         EXPIRES: ({ expiresAt }) => relative(expiresAt),
-        READY: ({ ready, nodes }) => `${ready}/${nodes}`,
+        READY: ({ ready, nodes, expected = nodes }) => `${ready}/${expected}`,
         'MAX NODES': ({ maxNodes }) => maxNodes,
       }),
     ),
     excerpt('Behind their grant', status.drifted, MOST_ROWS, 'node list', (shown) =>
       align(shown.map(({ name, grant = '', drift }) => [name, grant, brief(drift.join(', '))])),
+    ),
+    excerpt('Missing machines', status.missingMachines, MOST_ROWS, 'machine list --missing', (shown) =>
+      align(shown.map(({ nodeName, grant, state, problem = '' }) => [nodeName, grant, state, brief(problem)])),
     ),
     excerpt('Waiting for approval', status.awaitingApproval, MOST_ROWS, 'join list --state waiting', joinLines),
     excerpt('Failed or held up', status.failures, MOST_ROWS, 'join list --failed', joinLines),

@@ -27,7 +27,7 @@ async function formatFromFlags(options: Record<string, unknown>): Promise<Format
   const paths = options.with as string[] | undefined
   return {
     ...Object.fromEntries(Object.keys(FormatOptions.shape).map((name) => [name, options[name]])),
-    // UTF-32 takes four bytes a character.
+    // A character takes up to four bytes.
     with: paths && (await Promise.all(paths.map((path) => readText(path, 4 * MAX_PART_LENGTH)))),
   }
 }

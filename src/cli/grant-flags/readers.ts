@@ -4,7 +4,7 @@ import { isIP } from 'node:net'
 import { InvalidArgumentError } from 'commander'
 import type { FlagValue } from '../../lib/grant-field.ts'
 import { messageOf, Problem } from '../../lib/problems.ts'
-import { decodeText } from '../../lib/saved-text.ts'
+import { decodeText, UNDECODED } from '../../lib/saved-text.ts'
 import { parseDuration, timestamp } from '../../lib/time.ts'
 import { SECRETS_NAMESPACE } from '../../model/secrets.ts'
 import { UsageError } from '../io/exit.ts'
@@ -31,8 +31,8 @@ async function readForMachines(path: string): Promise<string> {
   try {
     const file = await stat(path)
     if (file.isCharacterDevice() || file.size > MAX_FILE_BYTES) throw new Error('it is larger than a grant can hold')
-    const text = decodeText(await readFile(path))
-    if (text.includes('\uFFFD')) throw new Error('it is not Unicode text')
+    const text = decodeText(await readFile(path), 'it')
+    if (text.includes(UNDECODED)) throw new Error('it is not Unicode text')
     return text
   } catch (error) {
     throw new Problem('invalid_request', `Cannot read ${path} (${messageOf(error)}). Name a text file of up to 64 KiB.`)

@@ -21,16 +21,17 @@ export async function readBytes(path: string, limit = MIB): Promise<Buffer> {
   throw new Problem('too_large', `${nameOfFile(path)} is larger than ${limit / 1024} KiB. Give a smaller file.`)
 }
 
-export const readText = async (path: string, limit?: number) => decodeText(await readBytes(path, limit))
+export const readText = async (path: string, limit?: number) =>
+  decodeText(await readBytes(path, limit), nameOfFile(path))
 
 /** The certificates in a PEM or DER file, as PEM. A key beside them is left behind. */
 export async function readCertificates(path: string, flag: string): Promise<string> {
   const bytes = await readBytes(path)
-  const found = parseCertificates(decodeText(bytes))
-  if (found.length > 0) return found.map(({ pem }) => pem).join('')
   try {
     if (!bytes.includes('-----BEGIN')) return new X509Certificate(bytes).toString()
   } catch {}
+  const found = parseCertificates(decodeText(bytes, `${flag}: ${path} is no certificate in DER. It`))
+  if (found.length > 0) return found.map(({ pem }) => pem).join('')
   throw new Problem(
     'invalid_request',
     `${flag}: ${path} holds no certificate, or a damaged one. Give the CA's, in PEM.`,

@@ -23,12 +23,15 @@ export interface CertificateFiles {
 export function certificatesInFiles(files: CertificateFiles): CertificateSource {
   let last: Certificates | undefined
   const read = (flag: string, path: string) =>
-    readFile(path).then(decodeText, (error) => {
-      throw new Problem(
-        'invalid_request',
-        `Cannot read ${flag} ${path} (${error.code}). Check the path and its permissions.`,
-      )
-    })
+    readFile(path).then(
+      (bytes) => decodeText(bytes, `${flag} ${path}`),
+      (error) => {
+        throw new Problem(
+          'invalid_request',
+          `Cannot read ${flag} ${path} (${error.code}). Check the path and its permissions.`,
+        )
+      },
+    )
   return async () => {
     const [cert, key] = await Promise.all([read('--tls-cert', files.cert), read('--tls-key', files.key)])
     if (last?.fallback.cert === cert && last.fallback.key === key) return last

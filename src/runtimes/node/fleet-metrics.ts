@@ -3,6 +3,7 @@ import { Counter, Gauge, Histogram, type Registry } from 'prom-client'
 import type { LogEntry } from '../../api/app.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { readOutlooks } from '../../grants/outlook.ts'
+import { countMissing } from '../../inventory/list.ts'
 import { ignoreProblem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
 import { STEPS } from '../../machine/steps/names.ts'
@@ -14,6 +15,24 @@ const PATIENCE = 3 * SECOND
 
 /** A machine may report any name as its step, and each name would be a new series. */
 const knownStep = (step = '') => (step === '' || step === REFUSED_PASS || STEPS.includes(step) ? step : 'other')
+
+/** Counting reads every entry, so a count is kept for 30 seconds, or for this many times as long as it took. */
+const KEEP_COUNT = 50
+const missingCounts = new WeakMap<Cluster, { until: number; missing: Promise<Map<string, number> | undefined> }>()
+
+function readMissing(cluster: Cluster) {
+  const began = Date.now()
+  const kept = missingCounts.get(cluster)
+  if (kept && kept.until > began) return kept.missing
+  const counting = countMissing(cluster)
+  const count = { until: Number.POSITIVE_INFINITY, missing: counting.catch(ignoreProblem) }
+  missingCounts.set(cluster, count)
+  counting.then(
+    () => Object.assign(count, { until: began + Math.max(30 * SECOND, KEEP_COUNT * (Date.now() - began)) }),
+    () => missingCounts.delete(cluster),
+  )
+  return count.missing
+}
 
 export function createFleetMetrics(registry: Registry) {
   const registers = [registry]
@@ -49,6 +68,12 @@ export function createFleetMetrics(registry: Registry) {
     labelNames,
     registers,
   })
+  const missing = new Gauge({
+    name: 'kubejoin_grant_missing_machines',
+    help: "How many machines of a grant's inventory are not in the cluster.",
+    labelNames,
+    registers,
+  })
 
   return {
     observe({ action, cluster = '', grant = '', state = '', step, seconds }: LogEntry) {
@@ -64,10 +89,15 @@ export function createFleetMetrics(registry: Registry) {
       const count = (cluster: Cluster) => readDriftCounts(cluster).catch(ignoreProblem)
       const inTime = <T>(ask: (cluster: Cluster) => Promise<T>) =>
         Promise.all(clusters.map((cluster) => Promise.race([ask(cluster), timeUp])))
-      const [all, counts] = await Promise.all([inTime(read), inTime(count)])
-      drifted.reset()
-      for (const [index, { name: cluster }] of clusters.entries())
-        for (const [grant, nodes] of counts[index] ?? []) drifted.set({ cluster, grant }, nodes)
+      const [all, behind, absent] = await Promise.all([inTime(read), inTime(count), inTime(readMissing)])
+      for (const [gauge, counts] of [
+        [drifted, behind],
+        [missing, absent],
+      ] as const) {
+        gauge.reset()
+        for (const [index, { name: cluster }] of clusters.entries())
+          for (const [grant, value] of counts[index] ?? []) gauge.set({ cluster, grant }, value)
+      }
       expiries.reset()
       places.reset()
       for (const [index, { name: cluster }] of clusters.entries())

@@ -17,15 +17,24 @@ const POD_ACCOUNT = '/var/run/secrets/kubernetes.io/serviceaccount'
 // One byte past the limit is enough to refuse a file, however large it is.
 const readFile = (path: string) => buffer(createReadStream(path, { end: MAX_KUBECONFIG_BYTES }))
 
+const homeKubeconfig = () => join(homedir(), '.kube', 'config')
+
+const isInPod = (env: NodeJS.ProcessEnv, account: string) =>
+  Boolean(env.KUBERNETES_SERVICE_HOST) && existsSync(join(account, 'token'))
+
+/** Whether `fileSource` has anything to go by. */
+export const hasKubeconfig = () =>
+  Boolean(process.env.KUBECONFIG) || existsSync(homeKubeconfig()) || isInPod(process.env, POD_ACCOUNT)
+
 /** Finds a kubeconfig as kubectl does: the flag, KUBECONFIG, ~/.kube/config, then the pod's own account. */
 export function fileSource(kubeconfig?: string, env = process.env, podAccount = POD_ACCOUNT): Source {
   if (kubeconfig) return sourceOf([kubeconfig])
   const listed = env.KUBECONFIG?.split(delimiter).filter(Boolean) ?? []
-  const present = (listed.length ? listed : [join(homedir(), '.kube', 'config')]).filter((path) => existsSync(path))
+  const present = (listed.length ? listed : [homeKubeconfig()]).filter((path) => existsSync(path))
   if (present.length) return sourceOf(present)
   if (listed.length) throw misconfigured('KUBECONFIG names no file that exists. Set it to the path of a kubeconfig.')
-  if (env.KUBERNETES_SERVICE_HOST && existsSync(join(podAccount, 'token'))) {
-    const server = `https://${hostPort(env.KUBERNETES_SERVICE_HOST, env.KUBERNETES_SERVICE_PORT ?? 443)}`
+  if (isInPod(env, podAccount)) {
+    const server = `https://${hostPort(env.KUBERNETES_SERVICE_HOST ?? '', env.KUBERNETES_SERVICE_PORT ?? 443)}`
     return { read: async () => podKubeconfig(server, podAccount), readFile }
   }
   throw misconfigured('There is no kubeconfig at ~/.kube/config. Name one with --kubeconfig or KUBECONFIG.')

@@ -159,6 +159,15 @@ describe('serve', () => {
     await rig.plane.kubectl(['-n', 'kubejoin', 'wait', 'joingrant/applied', '--for=condition=Ready', '--timeout=2m'])
   })
 
+  test("counts a rack's missing machines", async () => {
+    const { name, pass } = await rig.grant({ inventory: true })
+    const machines = ['a', 'b', 'c'].map((letter) => ({ nodeName: `racked-${letter}`, serial: `S-${letter}` }))
+    await succeeded(rig.service.admin('POST', `/grants/${name}/machines`, { machines }))
+    await rig.service.machine(pass).join({ serial: 'S-a' })
+    const { scrape } = await serve()
+    await expect.poll(scrape).toMatch(new RegExp(`^kubejoin_grant_missing_machines.*grant="${name}"} 2$`, 'm'))
+  })
+
   test("counts joins by outcome and step, and tells each grant's expiry and room", async () => {
     const expiresAt = '2099-01-01T00:00:00Z'
     const [pool, ended] = [await rig.grant({ maxNodes: 3, expiresAt }, 'pool'), await rig.grant({}, 'ended')]

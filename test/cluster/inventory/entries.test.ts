@@ -214,3 +214,27 @@ describe('someone who may write the inventory, but not approve joins', () => {
     expect((await askWith(own, grant)).status).toBe(202)
   })
 })
+
+test('a rack with missing machines shows in status and in the exit status, also once a Node is deleted', async () => {
+  const grant = await rig.grant({ inventory: true }, 'a-rack')
+  const listing = () => cli.attempt('machine list --missing --grant a-rack')
+  await list(grant, { nodeName: 'up', serial: 'UP' })
+  await rig.service.machine(grant.pass).join({ serial: 'UP' })
+  expect((await listing()).status).toBe(0)
+
+  await list(grant, { nodeName: 'down-1', serial: 'D1' }, { nodeName: 'down-2', serial: 'D2' })
+  expect(await listing()).toMatchObject({ status: 3, stderr: expect.stringContaining('2 listed machines are missing') })
+  const { grants } = JSON.parse((await cli.attempt('status -o json')).stdout)
+  expect(grants.find(({ name }) => name === 'a-rack')).toMatchObject({ nodes: 1, expected: 3, missing: 2 })
+  await cli.ok('grant edit a-rack --ttl 1h')
+  expect((await cli.attempt('status')).stdout).toMatch(/a-rack .* \d\/3\b.*Missing machines.*down-1 +a-rack +missing/s)
+
+  await succeeded(rig.plane.api('DELETE', '/api/v1/nodes/up'))
+  expect((await listing()).stdout).toMatch(/^up +a-rack +missing/m)
+})
+
+test('text that was not UTF-8 is refused, and not stored', async () => {
+  const { name } = await rig.grant()
+  expect(await cli.refused(`grant edit ${name} --description caf\uFFFD`)).toMatch(/description: .*not Unicode/)
+  await cli.ok(`grant edit ${name} --description café`)
+})

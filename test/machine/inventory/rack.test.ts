@@ -31,8 +31,9 @@ afterAll(async () => {
   for (const part of [last, kubejoin, plane]) await part?.stop()
 })
 
-const missing = async () =>
-  JSON.parse(await kubejoin.cli(['machine', 'list', '--missing', '-o', 'json'])).items.map(({ nodeName }) => nodeName)
+const absent = async () =>
+  JSON.parse((await kubejoin.attempt(['machine', 'list', '--missing', '-o', 'json'])).stdout).items
+const missing = async () => (await absent()).map(({ nodeName }) => nodeName)
 
 test('three machines with one user-data and one host name get their names, labels, taints and address from one spreadsheet', async () => {
   expect(await kubejoin.cli(['machine', 'import', '--grant', 'rack', '-f', '-'], { input: SHEET })).toContain('3 added')
@@ -73,7 +74,7 @@ test('an unlisted machine is refused, and the command in the message lists it, w
 
   expect(stdout).toMatch(/step admit failed: machine_not_listed: .*02:00:00:00:07:04/)
   await kubejoin.cli(/kubejoin (machine add .*)/.exec(stdout)[1].split(' '))
-  const added = JSON.parse(await kubejoin.cli(['machine', 'list', '--missing', '-o', 'json'])).items
+  const added = await absent()
   expect(added).toMatchObject([{ nodeName: 'ubuntu', macs: expect.arrayContaining(['02:00:00:00:07:04']) }])
   expect([added[0].serial, added[0].uuid]).toEqual([undefined, undefined])
 })

@@ -38,10 +38,13 @@ describe.each([
     ['with CR', text.replaceAll('\n', '\r')],
     ['in UTF-16LE', utf16(`\uFEFF${text.replaceAll('\n', '\r\n')}`)],
     ['in UTF-16BE', utf16(`\uFEFF${text}`).swap16()],
-    ['in UTF-16 with no mark', utf16(text)],
     ['between empty documents', `---\n# none\n---\n${text}\n---\n`],
     ['under a comment in Latin-1', Buffer.concat([Buffer.from('# café\n', 'latin1'), Buffer.from(text)])],
   ])('%s', async (_, content) => expect(await specOf(content)).toMatchObject(SPEC))
+})
+
+test('UTF-16 with no mark is refused with its cause', async () => {
+  await expect(read(utf16(YAML))).rejects.toThrow(/UTF-16 with no byte-order mark.*Save it as UTF-8/)
 })
 
 test('text keeps its spelling, and numbers and booleans are read where the schema has them', async () => {

@@ -77,7 +77,6 @@ describe('however it was saved', () => {
   const ways = {
     'with a BOM and CRLF': (yaml) => `\uFEFF${yaml.replaceAll('\n', '\r\n')}`,
     'by PowerShell, in UTF-16': (yaml) => utf16(`\uFEFF${yaml}`),
-    'in UTF-16 with no mark': utf16,
     'in big-endian UTF-16': (yaml) => utf16(`\uFEFF${yaml}`).swap16(),
     'with a Latin-1 comment': (yaml) => Buffer.from(`# Zürich\n${yaml}`, 'latin1'),
     'between document markers': (yaml) => `---\n${yaml}---\n`,
@@ -100,6 +99,7 @@ describe('however it was saved', () => {
     ['token: "x" sesame', /line 1: it is not valid YAML/],
     ['token: *sesame', /alias/],
     ['kind: Config\n---\nkind: Config', /several YAML documents.*--flatten/],
+    [utf16('token: sesame'), /UTF-16 with no byte-order mark/],
     ['kind: Pod', /not a kubeconfig \(kind: must be Config/],
     ['sesame', /not a kubeconfig/],
     ['', /has no contexts/],

@@ -2,7 +2,10 @@ import { basename } from 'node:path'
 import type { Command } from 'commander'
 import type { GrantView } from '../../../api/views.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
-import { type Api, openApi } from '../../api.ts'
+import { hasPassed } from '../../../lib/time.ts'
+import type { GrantSpec } from '../../../model/grant.ts'
+import { withExpiry } from '../../../model/lifetime.ts'
+import { type Api, DRY_RUN_HELP, lacksCluster, ONLY_THE_FILE, openApi } from '../../api.ts'
 import { nameOfFile, readText } from '../../io/files.ts'
 import { show, warn } from '../../io/output.ts'
 import { type ApiOptions, collect, examples, withApi } from '../../options.ts'
@@ -59,8 +62,21 @@ async function check(api: Api, grant: Step, options: ApplyOptions): Promise<Step
   return { ...grant, existing }
 }
 
+/** The files have been validated by now. This adds what the service would say of a spec without asking the cluster. */
+async function checkAlone(grants: Step[], options: ApplyOptions): Promise<void> {
+  const { warningsAboutSpec } = await import('../../../grants/save.ts')
+  const items = grants.map(({ name, spec, warnings }) => {
+    const whole = withExpiry(spec, Date.now()) as GrantSpec
+    const expired = hasPassed(whole.expiresAt, Date.now()) ? [`expiresAt: ${whole.expiresAt} has passed.`] : []
+    return { name, spec, warnings: [...warnings, ...expired, ...warningsAboutSpec(whole, Date.now())] }
+  })
+  await show(options, { items }, () => items.map(({ name }) => `Grant "${name}" is valid (dry run).`).join('\n'))
+  warn([...items.flatMap(({ name, warnings }) => warnings.map((one) => `Grant "${name}": ${one}`)), ONLY_THE_FILE])
+}
+
 async function run(options: ApplyOptions): Promise<void> {
   const grants = await readAll(options.filename)
+  if (options.dryRun && (await lacksCluster(options))) return checkAlone(grants, options)
   const api = await openApi(options)
   const steps: Step[] = []
   for (const grant of grants) {
@@ -89,7 +105,7 @@ export function defineApply(grant: Command): void {
     .command('apply')
     .description('Create grants, or replace their specs, from YAML or JSON')
     .requiredOption('-f, --filename <file>', 'JoinGrant manifests, or - for standard input (repeatable)', collect)
-    .option('--dry-run', 'make every check, and store nothing')
+    .option('--dry-run', DRY_RUN_HELP)
     .option('--force', FORCE_HELP)
   withApi(command).action(run)
   examples(

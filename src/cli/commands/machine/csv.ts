@@ -1,95 +1,110 @@
-// Reads an inventory as spreadsheets save one.
-import { type Info, parse } from 'csv-parse/sync'
+// Reads an inventory as spreadsheets and NetBox save one, and tells its machines from its headers, titles and totals.
 import { messageOf, Problem } from '../../../lib/problems.ts'
-import { fieldNamed, namesGrant, type Written } from './entry.ts'
+import { MAX_MACHINES } from '../../../model/machine.ts'
+import { type Choices, fieldFor, listed, type Sheet } from './columns.ts'
+import { type Line, linesOf } from './csv-lines.ts'
+import { IDENTIFIERS, tooManyMachines, wordOf } from './entry.ts'
 
 const DELIMITERS = [',', ';', '\t']
 /** How many lines of titles may stand above the header. */
 const HEADER_WITHIN = 100
-const LISTS = ['macs', 'labels', 'taints']
+const MAX_LINES = HEADER_WITHIN + 2 * MAX_MACHINES
+const TOTAL =
+  /^((grand|sub)[ -]?)?(totals?|sum|count|summe|gesamt|anzahl|totaal|totale|somme)( \p{L}+)?[ :]*(\b\d+)?$/iu
 
-interface Row {
-  line: number
-  cells: string[]
+interface Header extends Line {
+  nameAt: number
+  identifiersAt: number[]
 }
 
-// Spreadsheets write ="007", or '007, to keep a number as text. People write "-" for nothing.
-const plain = (cell: string) => cell.trim().replace(/^="(.*)"$|^'(.*)$|^[-–—]$/s, '$1$2')
-
-function rowsOf(text: string, delimiter: string, options: { to?: number; skip_records_with_error?: true } = {}): Row[] {
-  const records = parse(text, {
-    delimiter,
-    record_delimiter: '\n',
-    info: true,
-    ltrim: delimiter !== '\t',
-    relax_column_count: true,
-    relax_quotes: true,
-    skip_empty_lines: true,
-    ...options,
-  }) as unknown as { record: string[]; info: Info }[]
-  // The parser counts to the end of a row, and a cell may have several lines.
-  return records.map(({ record, info }) => ({
-    line: info.lines - record.join('').split('\n').length + 1,
-    cells: record.map(plain),
-  }))
+function asHeader(row: Line, choices: Choices): Header {
+  const fields = row.cells.map((cell) => fieldFor(cell, choices) ?? '')
+  const identifiersAt = fields.flatMap((field, at) => (IDENTIFIERS.includes(field) ? at : []))
+  return { ...row, nameAt: fields.indexOf('nodeName'), identifiersAt }
 }
 
-function isHeader({ cells }: Row): boolean {
-  const fields = cells.map(fieldNamed)
-  return (
-    fields.includes('nodeName') && fields.some((field) => ['serial', 'uuid', 'macs', 'tpmKey'].includes(field ?? ''))
-  )
-}
+const isComplete = ({ nameAt, identifiersAt }: Header) => nameAt >= 0 && identifiersAt.length > 0
+const isNetBox = ({ cells }: Line) => ['Name', 'Status', 'Site', 'Role'].every((column) => cells.includes(column))
 
 /** The header, with the delimiter that makes it one. */
-export function findHeader(text: string) {
-  const start = text.split('\n', HEADER_WITHIN).join('\n')
+export function findHeader(text: string, choices: Choices) {
+  const start = text
+    .slice(0, 256 * 1024)
+    .split('\n', HEADER_WITHIN)
+    .join('\n')
   for (const delimiter of DELIMITERS) {
-    const header = rowsOf(start, delimiter, { skip_records_with_error: true }).find(isHeader)
+    const header = linesOf(start, delimiter, { skip_records_with_error: true })
+      .map((row) => asHeader(row, choices))
+      .find((row) => isComplete(row) || isNetBox(row))
     if (header) return { ...header, delimiter }
   }
   return undefined
 }
 
-export function readCsv(text: string, header: Row & { delimiter: string }, maxRows: number) {
-  const fields = header.cells.map(fieldNamed)
-  const twice = fields.find((field, at) => field && !LISTS.includes(field) && fields.indexOf(field) < at)
-  if (twice) {
-    const names = header.cells.filter((_, at) => fields[at] === twice)
-    throw new Problem(
-      'invalid_request',
-      `line ${header.line}: columns "${names.join('" and "')}" both give the ${twice}. Rename one.`,
+const identifiersIn = (cells: string[], header: Header) => header.identifiersAt.flatMap((at) => cells[at] || [])
+
+/** Whether a quote that was left open has made a machine's row a part of one of this row's cells. */
+const holdsRow = ({ inner }: Line, header: Header, delimiter: string) =>
+  inner
+    .map((line) => line.split(delimiter).map((part) => part.trim()))
+    .some(
+      (cells) =>
+        /^[\w.-]+$/.test(cells[header.nameAt] ?? '') &&
+        identifiersIn(cells, header).some((id) => /^(?=.*\d)\S+$/.test(id)),
     )
-  }
-  const grantAt = header.cells.findIndex(namesGrant)
-  const faults: string[] = []
-  const machines = parsed(text, header.delimiter, maxRows).flatMap((row): Written[] => {
-    const { line, cells } = row
-    const filled = cells.filter(Boolean)
-    const isComment = filled.length === 1 && filled[0]?.startsWith('#')
-    if (line <= header.line || filled.length === 0 || isComment || isHeader(row)) return []
-    if (cells.slice(fields.length).some(Boolean)) {
-      faults.push(`line ${line}: it has more cells than the header. Put quotes round a cell that holds the delimiter`)
-      return []
-    }
-    const given: Record<string, string | string[]> = {}
-    for (const [at, field] of fields.entries()) {
-      const cell = cells[at]
-      if (field && cell) given[field] = LISTS.includes(field) ? [...(given[field] ?? []), cell] : cell
-    }
-    return [{ source: `line ${line}`, grant: cells[grantAt], fields: given }]
-  })
-  const unused = header.cells.filter((cell, at) => cell && !fields[at] && at !== grantAt)
-  const warnings = unused.length > 0 ? [`These columns were left out: ${unused.join(', ').slice(0, 500)}.`] : []
-  return { machines, faults, warnings }
+
+/** A title or a total. `above` is the number of machines before it, which a total in any language may give. */
+function isRemark({ cells }: Line, header: Header, above: number): boolean {
+  const [first = '', ...rest] = cells.filter(Boolean)
+  const identifiers = identifiersIn(cells, header).filter((cell) => cell !== first)
+  const isCount = (cell: string) => /^\d{1,5}( \p{L}+)?$/u.test(cell)
+  if (TOTAL.test(first) && identifiers.every(isCount)) return true
+  if (rest.length === 0)
+    return / /.test(first) && !/[,;\t]\s*\S*\d\S*$/.test(first) && !identifiersIn(cells, header).length
+  return above > 1 && /^\P{N}+$/u.test(first) && rest.every((cell) => cell === String(above))
 }
 
-function parsed(text: string, delimiter: string, maxRows: number): Row[] {
+function parsed(text: string, delimiter: string, origin: string): Line[] {
   try {
-    // A sheet can have a million rows that hold nothing but delimiters.
-    const withoutEmptyRows = text.replace(/^[,;\t "]*$/gm, (row) => (row.split('"').length % 2 ? '' : row))
-    return rowsOf(withoutEmptyRows, delimiter, { to: HEADER_WITHIN + 2 * maxRows })
+    return linesOf(text, delimiter, { to: MAX_LINES })
   } catch (error) {
-    throw new Problem('invalid_request', `it is not valid CSV (${messageOf(error).slice(0, 120)}). Check its quotes.`)
+    const why = messageOf(error).slice(0, 120)
+    throw new Problem('invalid_request', `${origin} is not valid CSV (${why}). Check its quotes.`)
   }
 }
+
+export function readCsv(text: string, first: Header & { delimiter: string }, choices: Choices, origin: string): Sheet {
+  const { delimiter } = first
+  const lines = parsed(text, delimiter, origin)
+  if (lines.length === MAX_LINES) throw tooManyMachines(origin)
+  const toIdentify = isNetBox(first) ? 'In NetBox, enter the serial numbers, and export "All Data".' : undefined
+  const sheet: Sheet = { rows: [], faults: [], warnings: [], toIdentify }
+  const remarks: string[] = []
+  let header: Header = first
+
+  for (const row of lines.filter(({ line, cells }) => line > first.line && cells.some(Boolean))) {
+    const { line, cells } = row
+    const refuse = (why: string) => sheet.faults.push(`line ${line}: ${why}`)
+    const filled = cells.filter(Boolean)
+    const identifiers = identifiersIn(cells, header)
+    const hasIdentifier = identifiers.some((cell) => /\d/.test(cell) && !/\D \d$/.test(cell))
+    if (filled.length === 1 && /^#.*[^!?]$|^#$/.test(filled[0] ?? '')) continue
+    // Sheets that were joined together each bring a header, and its columns may differ.
+    if (!hasIdentifier && isComplete(asHeader(row, choices))) header = asHeader(row, choices)
+    else if (isRemark(row, header, sheet.rows.length)) remarks.push(`line ${line}`)
+    else if (!hasIdentifier && looksLikeHeader(row, header, choices))
+      refuse('it looks like a header, but lacks a name or an identifier. Correct its columns, or remove its table')
+    else if (cells.slice(header.cells.length).some(Boolean))
+      refuse('it has more cells than the header. Put quotes round a cell that holds the delimiter')
+    else if (holdsRow(row, header, delimiter))
+      refuse("a quote there is closed only after another machine's row. Close it, or remove it")
+    else sheet.rows.push({ source: `line ${line}`, cells: header.cells.map((column, at) => [column, cells[at]]) })
+  }
+  if (remarks.length > 0)
+    sheet.warnings.push(`These were taken for titles or totals, and left out: ${listed(remarks)}.`)
+  return sheet
+}
+
+const looksLikeHeader = ({ cells }: Line, header: Header, choices: Choices) =>
+  wordOf(cells[header.nameAt] ?? '') === wordOf(header.cells[header.nameAt] ?? '?') ||
+  identifiersIn(cells, header).some((cell) => !cell.startsWith('#') && fieldFor(cell, choices))

@@ -1,7 +1,7 @@
 // Turns a machine as people write it, in a file or in flags, into an entry that is spelt in one way.
-import { describeIssues } from '../../../lib/problems.ts'
+import { describeIssues, Problem } from '../../../lib/problems.ts'
 import { Taint } from '../../../model/labels.ts'
-import { canonicalMac, Entry, macField } from '../../../model/machine.ts'
+import { canonicalMac, Entry, MAX_MACHINES, macField } from '../../../model/machine.ts'
 import { isMap } from '../../grant-flags/spec.ts'
 
 /** A machine that has not been checked. `source` says where it was written. */
@@ -9,7 +9,7 @@ export interface Written {
   source: string
   /** The grant that it says it is for, if it says so. */
   grant?: unknown
-  fields: Record<string, unknown>
+  fields: Partial<Record<keyof Entry, unknown>>
 }
 
 // By a header or key in lower case, without its spaces and punctuation.
@@ -19,15 +19,20 @@ const SPELLINGS: Record<keyof Entry, RegExp> = {
   uuid: /^(system|product|hardware|smbios)?uuid$/,
   macs: /^((eth|eno|nic)\d*|pxe|boot)?macs?(addr|address|addresses)?\d*$/,
   tpmKey: /^tpm(key)?$/,
-  labels: /^labels?$/,
-  taints: /^taints?$/,
-  address: /^((node)?ip(v[46])?(addr|address)?|address)$/,
+  labels: /^(node)?labels?$/,
+  taints: /^(node)?taints?$/,
+  address: /^((node|primary)?ip(v[46])?(addr|address)?|address)$/,
 }
 
-const wordOf = (header: string) => header.toLowerCase().replace(/[^a-z0-9]/g, '')
+export const FIELD_NAMES = Object.keys(SPELLINGS) as (keyof Entry)[]
+export const IDENTIFIERS = ['serial', 'uuid', 'macs', 'tpmKey']
 
-export const fieldNamed = (header: string) =>
-  (Object.keys(SPELLINGS) as (keyof Entry)[]).find((field) => SPELLINGS[field].test(wordOf(header)))
+export const tooManyMachines = (origin: string) =>
+  new Problem('too_large', `${origin} has more than ${MAX_MACHINES} machines. Split them between grants.`)
+
+export const wordOf = (header: string) => header.toLowerCase().replace(/[^a-z0-9]/g, '')
+
+export const fieldNamed = (header: string) => FIELD_NAMES.find((field) => SPELLINGS[field].test(wordOf(header)))
 
 export const namesGrant = (header: string) => /^(join)?grant(name)?$/.test(wordOf(header))
 
@@ -49,16 +54,16 @@ function taintOf(text: unknown): unknown {
   return { key, ...(value && { value }), effect: known ?? effect }
 }
 
-function labelsOf(value: unknown): unknown {
+export function labelsOf(value: unknown): unknown {
   if (isMap(value)) return Object.fromEntries(Object.entries(value).map(([key, text]) => [key, text ?? '']))
-  // A label without "=" gets null, which `readEntry` refuses.
+  // A label without "=" gets false, which `readEntry` refuses.
   return Object.fromEntries(
     listOf(value).map(
       (pair) =>
         /^([^=]*)(?:=(.*))?$/s
           .exec(String(pair))
           ?.slice(1, 3)
-          .map((part) => part ?? null) ?? [],
+          .map((part) => part ?? false) ?? [],
     ),
   )
 }
@@ -79,34 +84,22 @@ const TIDY: Record<keyof Entry, (value: unknown) => unknown> = {
   address: text((address) => address.toLowerCase().replace(/\/\d{1,3}$/, '')),
 }
 
-const isBlank = (value: unknown) =>
+export const isBlank = (value: unknown) =>
   value === null ||
   value === undefined ||
   value === '' ||
   (typeof value === 'object' && Object.keys(value).length === 0)
 
-const ROUNDED = /^\d([.,]\d+)?E\+\d+$/i
-
 /** The entry, or sentences that say what is wrong with it. */
 export function readEntry({ source, fields }: Written): { entry?: Entry & { source: string }; faults: string[] } {
-  const tidied: Record<string, unknown> = {}
-  const faults = []
-  for (const [key, value] of Object.entries(fields)) {
-    const field = fieldNamed(key)
-    if (!field)
-      faults.push(`"${key.slice(0, 64)}" is not a field of a machine. Use ${Object.keys(SPELLINGS).join(', ')}`)
-    else if (isBlank(value)) continue
-    else if (field in tidied) faults.push(`${field} is given twice. Keep one`)
-    else if ([value].flat().some((one) => ROUNDED.test(String(one).trim())))
-      faults.push(`${field} "${value}" was rounded by a spreadsheet. Format the column as text, and enter it again`)
-    else tidied[field] = TIDY[field](value)
-  }
-  const given = Object.fromEntries(Object.entries(tidied).filter(([, value]) => !isBlank(value)))
+  const tidied = FIELD_NAMES.map((field) => [field, isBlank(fields[field]) ? undefined : TIDY[field](fields[field])])
+  const given = Object.fromEntries(tidied.filter(([, value]) => !isBlank(value)))
   const parsed = Entry.safeParse(given)
-  if (parsed.success && faults.length === 0) return { entry: { ...parsed.data, source }, faults: [] }
-  for (const issue of faults.length > 0 ? [] : (parsed.error?.issues ?? [])) {
+  if (parsed.success) return { entry: { ...parsed.data, source }, faults: [] }
+  const faults = []
+  for (const issue of parsed.error.issues) {
     const value = issue.path.reduce<unknown>((inner, key) => Object(inner)[key], given)
-    const isBareLabel = value === null && issue.path[0] === 'labels'
+    const isBareLabel = value === false && issue.path[0] === 'labels'
     const message = isBareLabel ? 'must be written as KEY=VALUE, or as KEY= for an empty value' : issue.message
     faults.push(
       `${describeIssues([{ ...issue, message }])}${typeof value === 'string' ? ` (it is "${value.slice(0, 80)}")` : ''}`,

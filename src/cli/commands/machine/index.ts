@@ -1,13 +1,17 @@
-import { type Command, Option } from 'commander'
+import { existsSync } from 'node:fs'
+import { dirname, join } from 'node:path'
+import { type Command, InvalidArgumentError, Option } from 'commander'
 import type { ListedMachine } from '../../../inventory/list.ts'
-import { openApi } from '../../api.ts'
-import { UsageError } from '../../io/exit.ts'
-import { MIB, nameOfFile, readText } from '../../io/files.ts'
+import { DRY_RUN_HELP, lacksCluster, ONLY_THE_FILE, openApi } from '../../api.ts'
+import { Finding, UsageError } from '../../io/exit.ts'
+import { MIB, nameOfFile, readBytes } from '../../io/files.ts'
 import { type Columns, count, showList } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
 import { defineAdd } from './add.ts'
 import { importEntries, readInventory } from './bulk.ts'
+import type { Choices } from './columns.ts'
+import { FIELD_NAMES, fieldNamed } from './entry.ts'
 import { readMachines } from './file.ts'
 
 interface ImportOptions extends ApiOptions {
@@ -15,11 +19,37 @@ interface ImportOptions extends ApiOptions {
   filename?: string
   like?: string
   dryRun?: true
+  column?: Choices['fields']
+  labelColumn?: Choices['labels']
+  group?: string
+}
+
+function fieldColumn(text: string, earlier: Choices['fields'] = []): Choices['fields'] {
+  const [, name = '', column] = /^([^=]*)=(.+)$/s.exec(text) ?? []
+  const field = fieldNamed(name)
+  if (field && column) return [...earlier, [field, column]]
+  throw new InvalidArgumentError(`Give FIELD=COLUMN, with one of: ${FIELD_NAMES.join(', ')}.`)
+}
+
+function labelColumn(text: string, earlier: Choices['labels'] = []): Choices['labels'] {
+  const [, key, column] = /^(?:([^=]+)=)?([^=].*)$/s.exec(text) ?? []
+  if (column) return [...earlier, [key ?? column.trim().toLowerCase().replace(/\s+/g, '-'), column]]
+  throw new InvalidArgumentError('Give COLUMN, or KEY=COLUMN.')
+}
+
+async function readFile(path: string, { grant, column: fields, labelColumn: labels, group }: ImportOptions) {
+  const read = readMachines(await readBytes(path, 64 * MIB), nameOfFile(path), grant, { fields, labels, group })
+  const hasMore = (folder: string) => read.isAnsible && path !== '-' && existsSync(join(dirname(path), folder))
+  if (['host_vars', 'group_vars'].some(hasMore))
+    read.warnings.push(
+      'host_vars and group_vars were not read. To include them, import the output of: ansible-inventory --list',
+    )
+  return read
 }
 
 async function entriesToImport(options: ImportOptions) {
   const { grant, filename, like } = options
-  if (filename) return readMachines(await readText(filename, 64 * MIB), nameOfFile(filename), grant)
+  if (filename) return readFile(filename, options)
   if (!like) throw new UsageError('Say which machines to import, with -f FILE or --like GRANT.')
   const api = await openApi(options)
   return readInventory(api, like, (await api.getGrant({ name: grant })).spec)
@@ -28,6 +58,10 @@ async function entriesToImport(options: ImportOptions) {
 async function importMachines(options: ImportOptions): Promise<void> {
   const { grant, dryRun } = options
   const { entries, warnings } = await entriesToImport(options)
+  if (dryRun && (await lacksCluster(options))) {
+    await show(options, { machines: entries, warnings }, () => `${count(entries.length, 'machine')}, all valid.`)
+    return warn([...warnings, ONLY_THE_FILE])
+  }
   const total = await importEntries(await openApi(options), grant, entries, dryRun)
   total.warnings.unshift(...warnings)
   const summary = `${total.added} added, ${total.changed} changed, ${total.unchanged} unchanged`
@@ -57,6 +91,8 @@ async function list(options: ApiOptions & { grant?: string; missing?: true }): P
     ? 'No listed machine is missing.'
     : 'No machines. Add some with: kubejoin machine import --grant NAME -f FILE'
   await showList(options, items, COLUMNS, none)
+  if (missing && items.length > 0)
+    throw new Finding(`${count(items.length, 'listed machine')} ${items.length === 1 ? 'is' : 'are'} missing.`)
 }
 
 async function remove(nodeName: string, options: ApiOptions & { grant: string }): Promise<void> {
@@ -70,13 +106,24 @@ export function define(command: Command): void {
     .command('import')
     .description("Add a file's machines to an inventory, or replace their entries")
     .requiredOption('--grant <name>', 'the grant', notEmpty)
-    .option('-f, --filename <file>', 'CSV, YAML, the JSON of maas machines read, or - for standard input', notEmpty)
-    .addOption(new Option('--like <grant>', "copy another grant's inventory, in place of a file").conflicts('filename'))
-    .option('--dry-run', 'make every check, and store nothing')
+    .option('-f, --filename <file>', "CSV, YAML, an Ansible inventory, MAAS's JSON, or - for standard input", notEmpty)
+    .option('--column <field=column>', 'read a field from this column or variable (repeatable)', fieldColumn)
+    .option('--label-column <[key=]column>', 'make a label of this column or variable (repeatable)', labelColumn)
+    .option('--group <name>', 'take only this group of an Ansible inventory', notEmpty)
+    .addOption(
+      new Option('--like <grant>', "copy another grant's inventory, in place of a file").conflicts([
+        'filename',
+        'column',
+        'labelColumn',
+        'group',
+      ]),
+    )
+    .option('--dry-run', DRY_RUN_HELP)
   withApi(importing).action(importMachines)
   examples(
     importing,
     'kubejoin machine import --grant rack-7 -f rack-7.csv --dry-run',
+    'kubejoin machine import --grant rack-7 -f netbox_devices.csv --label-column topology.kubernetes.io/zone=Site',
     'maas admin machines read pool=rack-7 | kubejoin machine import --grant rack-7 -f -',
   )
 
@@ -86,7 +133,7 @@ export function define(command: Command): void {
     .command('list')
     .description('List machines, with how far each has come')
     .option('--grant <name>', "only this grant's", notEmpty)
-    .option('--missing', 'only those that have not joined')
+    .option('--missing', 'only those that have not joined; exit with 3 if there are any')
   withApi(listing).action(list)
   examples(listing, 'kubejoin machine list --grant rack-7 --missing')
 

@@ -2,7 +2,7 @@
 import * as z from 'zod'
 import { parseJson } from '../../../lib/text.ts'
 import { isPlaceholderSerial, isPlaceholderUuid } from '../../../model/machine.ts'
-import type { Written } from './entry.ts'
+import type { Row, Sheet } from './columns.ts'
 
 const MaasMachine = z.object({
   system_id: z.string(),
@@ -13,12 +13,13 @@ const MaasMachine = z.object({
 })
 
 /** Undefined unless the text is MAAS's. On a terminal, its command prints two lines before the JSON. */
-export function readMaas(text: string) {
+export function readMaas(text: string): Sheet | undefined {
+  if (!text.includes('"system_id"')) return undefined
   const json = parseJson(text.replace(/^\s*Success\.\s+Machine-readable output follows:/, ''))
   const found = z.array(MaasMachine).min(1).safeParse([json].flat()).data
   if (!found) return undefined
   const warnings: string[] = []
-  const machines = found.map(({ system_id, hostname, hardware_uuid, hardware_info, interface_set }): Written => {
+  const rows = found.map(({ system_id, hostname, hardware_uuid, hardware_info, interface_set }): Row => {
     // MAAS itself says "Unknown" until it has commissioned a machine, and for most virtual ones.
     const real = (value: string | null | undefined, isPlaceholder: (text: string) => boolean) => {
       if (!value || value === 'Unknown') return undefined
@@ -28,14 +29,14 @@ export function readMaas(text: string) {
     }
     return {
       source: `machine ${hostname} (${system_id})`.slice(0, 128),
-      fields: {
+      cells: Object.entries({
         nodeName: hostname,
         serial: real(hardware_info?.system_serial, isPlaceholderSerial),
         uuid: real(hardware_uuid, isPlaceholderUuid),
         // Bonds, bridges and VLANs only borrow an address.
         macs: interface_set?.flatMap(({ type, mac_address }) => (type === 'physical' && mac_address) || []),
-      },
+      }),
     }
   })
-  return { machines, faults: [], warnings }
+  return { rows, faults: [], warnings }
 }
