@@ -1429,7 +1429,7 @@ components:
             reason: {type: string}
           required: [at, by]
           description: The approval by which an admin accepted its TPM key.
-        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid], description: "That of its latest join. `missing` if it has none, or its Node has been removed."}
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid], description: "That of its latest join. `missing` if it has none, or its Node has gone."}
         problem: {type: string, description: "Why the entry is `invalid`, or why its join failed."}
       required: [grant, nodeName, state]
     RemovedMachine:

@@ -1,6 +1,6 @@
-import { simulatedMachine, succeeded } from '../lab/index.ts'
+import { succeeded } from '../lab/index.ts'
 import { type Figure, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
-import { JOINS, type Stand, unique } from './stand.ts'
+import { JOINS, type Stand } from './stand.ts'
 
 const AT_ONCE = 32
 /** Repeats a revocation until it is complete, as the command does. */
@@ -19,20 +19,11 @@ const revocationFigure = (what: string, slice: number, times): Figure => ({
   atMost: 12,
 })
 
-/** Whole joins: a credential, a real CSR, its approval, the certificate, and a Node registered with that. */
 export async function burst(stand: Stand, scaled): Promise<Figure[]> {
-  const { service, plane, kubejoin } = stand
+  const { join, kubejoin } = stand
   const slice = scaled(500)
-  const join = ({ pass }) => simulatedMachine({ service, server: plane.server, pass, name: unique('w') }).join()
   const [small, large, crowd] = [await stand.grant(), await stand.grant(), await stand.grant()]
-  const callsFor = async (count: number, atOnce: number) => {
-    const before = await stand.callsSoFar()
-    await rate(count, atOnce, () => join(small))
-    return ((await stand.callsSoFar()) - before) / count
-  }
-  const few = Math.ceil(slice / 25)
-  const together = await callsFor(slice - few, AT_ONCE)
-  const alone = await callsFor(few, 1)
+  await rate(slice, AT_ONCE, () => join(small))
 
   // A listing by label reads every record. So the small grant goes first, or it would pay for the large one's as well.
   const repeatedly = async (grant) => (await sideBySide(5, { grant: () => revoking(stand, grant) })).grant
@@ -70,8 +61,6 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
       beside: { name: `after ${5 * slice}`, value: memory[4] },
       atMost: 1.1,
     },
-    { measure: 'API calls for a whole join, alone', value: alone, unit: '', atMost: 20 },
-    { measure: `API calls for a whole join, ${AT_ONCE} at once`, value: together, unit: '' },
   ]
 }
 

@@ -1,10 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { setTimeout as sleep } from 'node:timers/promises'
 import { succeeded } from '../lab/index.ts'
 import { type Figure, median, medianTime, rate, sideBySide } from './measure.ts'
-import type { Stand } from './stand.ts'
+import { afresh, clearTokens, SECRETS, type Stand } from './stand.ts'
 
-const SECRETS = '/api/v1/namespaces/kube-system/secrets'
 const KUBEADM = 'kubeadm token create'
 
 let secrets = 0
@@ -22,14 +20,6 @@ function bareSecret({ cluster }: Stand) {
   const metadata = { name: `bootstrap-token-${id}` }
   return succeeded(cluster('POST', SECRETS, { metadata, type: 'bootstrap.kubernetes.io/token', stringData }))
 }
-
-/** The cluster's signer reads every token at each change. Real ones go as nodes join, so each turn starts with none. */
-async function clearTokens({ cluster }: Stand) {
-  await succeeded(cluster('DELETE', `${SECRETS}?fieldSelector=type=bootstrap.kubernetes.io/token`))
-  await sleep(1000)
-}
-
-const afresh = (stand: Stand, turn: () => Promise<number>) => () => clearTokens(stand).then(turn)
 
 async function profile(stand: Stand, what: string, count: number, work): Promise<Figure[]> {
   await clearTokens(stand)
@@ -62,7 +52,7 @@ export async function credentials(stand: Stand, scaled): Promise<Figure[]> {
       beside: { name: KUBEADM, value: time.kubeadm },
       atMost: 0.33,
     },
-    { ...perSecond, beside: { name: KUBEADM, value: rates.kubeadm }, atLeast: 5 },
+    { ...perSecond, beside: { name: KUBEADM, value: rates.kubeadm }, atLeast: 6.5 },
     { ...perSecond, beside: { name: 'bare Secret POST', value: rates.floor } },
     ...(await profile(stand, 'a credential', scaled(1000), ours)),
     ...(await profile(stand, 'a bare Secret', scaled(1000), floor)).slice(1),

@@ -1,17 +1,14 @@
 import { randomBytes } from 'node:crypto'
-import { simulatedMachine, succeeded } from '../lab/index.ts'
+import { succeeded } from '../lab/index.ts'
 import { FAR } from './distance.ts'
 import { type Figure, medianTime, milliseconds, rate } from './measure.ts'
 import { JOINS, type Stand, unique } from './stand.ts'
-
-const wholeJoin = ({ service, plane }: Stand, { pass }, name = unique('w')) =>
-  simulatedMachine({ service, server: plane.server, pass, name }).join()
 
 /** What the records of machines that have long gone cost those that join today. */
 export async function history(stand: Stand, scaled): Promise<Figure[]> {
   const { cluster, admin, service } = stand
   const [old, busy, small] = [await stand.grant(), await stand.grant(), await stand.grant()]
-  await wholeJoin(stand, old, 'gone')
+  await stand.join(old, 'gone')
   await admin('POST', '/nodes/gone/remove', {})
   const [{ apiVersion, kind, metadata, spec, status }] = (await succeeded(cluster('GET', JOINS))).items
   const copy = () => {
@@ -20,7 +17,7 @@ export async function history(stand: Stand, scaled): Promise<Figure[]> {
     const named = { name: randomBytes(16).toString('hex'), labels, managedFields: [{}] }
     return succeeded(cluster('POST', JOINS, { apiVersion, kind, metadata: named, spec: { ...spec, nodeName }, status }))
   }
-  await rate(10, 10, (index) => wholeJoin(stand, small, `small-${index}`))
+  await rate(10, 10, (index) => stand.join(small, `small-${index}`))
   const firstStep = () => ({ machineKey: randomBytes(32).toString('hex'), step: 'prepare' })
   const works = {
     'a step report': () =>
@@ -51,7 +48,7 @@ export async function history(stand: Stand, scaled): Promise<Figure[]> {
 export async function sweep(stand: Stand, scaled): Promise<Figure[]> {
   const count = scaled(200)
   const grant = await stand.grant({ maxNodes: count })
-  await rate(count, 32, () => wholeJoin(stand, grant))
+  await rate(count, 32, () => stand.join(grant))
   await succeeded(stand.cluster('DELETE', '/api/v1/nodes'))
   stand.relay.roundTrip = FAR
   const time = await milliseconds(async () => {

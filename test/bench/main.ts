@@ -7,14 +7,30 @@ import { DEFAULT_KUBERNETES } from '../../src/lab/programs/kubernetes.ts'
 import { findProgram } from '../lab/index.ts'
 import { boots } from './boots.ts'
 import { burst, revocation } from './burst.ts'
+import { calls } from './calls.ts'
 import { cap, credentials, refusals } from './credentials.ts'
+import { fairness, inventory, secrets } from './fleet.ts'
 import { history, sweep } from './history.ts'
 import { report } from './report.ts'
 import { serverless } from './serverless.ts'
 import { onStand } from './stand.ts'
 
-const GROUPS = { credentials, cap, refusals, burst, revocation, history, sweep, serverless, boots }
-const RELAYED = ['sweep', 'boots']
+const GROUPS = {
+  credentials,
+  calls,
+  cap,
+  refusals,
+  secrets,
+  fairness,
+  inventory,
+  burst,
+  revocation,
+  history,
+  sweep,
+  serverless,
+  boots,
+}
+const RELAYED = ['calls', 'sweep', 'boots']
 
 const { values, positionals } = parseArgs({
   allowPositionals: true,

@@ -2,8 +2,9 @@
 import { randomBytes } from 'node:crypto'
 import { writeFile } from 'node:fs/promises'
 import { join } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { Pool } from 'undici'
-import { startControlPlane, startKubejoin, succeeded } from '../lab/index.ts'
+import { simulatedMachine, startControlPlane, startKubejoin, succeeded } from '../lab/index.ts'
 import { relayTo } from './distance.ts'
 import { cpuMilliseconds, type Figure } from './measure.ts'
 
@@ -11,6 +12,7 @@ import { cpuMilliseconds, type Figure } from './measure.ts'
 const controllerManagerFlags = ['--kube-api-qps=1000', '--kube-api-burst=1000', '--node-startup-grace-period=24h']
 
 export const JOINS = '/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/nodejoins'
+export const SECRETS = '/api/v1/namespaces/kube-system/secrets'
 
 let counter = 0
 export const unique = (prefix: string) => `${prefix}${++counter}`
@@ -70,6 +72,8 @@ async function serveIn(plane, relayed: boolean) {
       const answer = await succeeded(service('POST', '/v1/joins', body, { token: pass }))
       if (!answer.token) throw new Error('The answer has no token')
     },
+    /** A credential, a real CSR, its approval, the certificate, and a Node registered with that. */
+    join: ({ pass }, name = unique('w')) => simulatedMachine({ service, server: plane.server, pass, name }).join(),
     /** By the API server's own count. The service is the only ServiceAccount outside kube-system. */
     async callsSoFar(): Promise<number> {
       const { body } = await cluster('GET', '/metrics')
@@ -101,3 +105,11 @@ export async function onStand<T>(work: (stand: Stand) => Promise<T>, relayed = f
     await plane.stop()
   }
 }
+
+/** The cluster's signer reads every token at each change. Real ones go as nodes join, so each turn starts with none. */
+export async function clearTokens({ cluster }: Stand) {
+  await succeeded(cluster('DELETE', `${SECRETS}?fieldSelector=type=bootstrap.kubernetes.io/token`))
+  await sleep(1000)
+}
+
+export const afresh = (stand: Stand, turn: () => Promise<number>) => () => clearTokens(stand).then(turn)

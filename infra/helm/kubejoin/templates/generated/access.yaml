@@ -568,6 +568,12 @@ rules:
   - apiGroups:
       - kubejoin.internal
     resources:
+      - joinmachines
+    verbs:
+      - watch
+  - apiGroups:
+      - kubejoin.internal
+    resources:
       - joingrants/status
     verbs:
       - update
@@ -587,22 +593,7 @@ rules:
     verbs:
       - update
     resourceNames:
-      - inventory-0
-      - inventory-1
-      - inventory-2
-      - inventory-3
-      - inventory-4
-      - inventory-5
-      - inventory-6
-      - inventory-7
-      - inventory-8
-      - inventory-9
-      - inventory-10
-      - inventory-11
-      - inventory-12
-      - inventory-13
-      - inventory-14
-      - inventory-15
+      - inventory
   - apiGroups:
       - ""
     resources:
