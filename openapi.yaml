@@ -38,6 +38,12 @@ components:
       required: true
       name: name
       in: path
+    join:
+      schema: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
+      required: true
+      description: "A join's id, or a node name: the join that holds it, or else the latest."
+      name: join
+      in: path
   responses:
     InvalidRequestScript:
       description: "`invalid_request`: The request is not valid."
@@ -398,7 +404,7 @@ components:
           anyOf:
           - {type: string, enum: ["-"]}
           - {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
-          description: The name under which the machine has reported so far, if it has another now. That record is dropped.
+          description: The name under which the machine has reported so far, if it has another now. That record is dropped, unless it was given a secret.
         proof: {type: string, maxLength: 32768, description: "What the platform vouches with, where the grant requires it."}
         serial: {type: string, maxLength: 128, description: Shown to the admin who approves the machine.}
         uuid: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: "The system's UUID. With `serial` and `macs`, it finds the machine in an inventory."}
@@ -411,9 +417,20 @@ components:
           items: {type: string, maxLength: 45}
           maxItems: 2
           description: The node's own addresses. Its serving certificates may have these.
+        setup: {$ref: "#/components/schemas/ScriptSetup"}
         role: {type: string, enum: [worker, control-plane], description: The grant alone decides the role. A request that names another is refused.}
       required: [nodeName, machineKey]
       additionalProperties: false
+    ScriptSetup:
+      type: object
+      properties:
+        fields:
+          type: object
+          additionalProperties: {type: string, maxLength: 64}
+        key: {type: string, pattern: "^[0-9a-f]{64}$"}
+      required: [fields, key]
+      additionalProperties: false
+      description: "For the script: digests of the fields that it applies, and its update key."
     JoinCredential:
       type: object
       properties:
@@ -451,7 +468,7 @@ components:
           anyOf:
           - {type: string, enum: ["-"]}
           - {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
-          description: The name under which the machine has reported so far, if it has another now. That record is dropped.
+          description: The name under which the machine has reported so far, if it has another now. That record is dropped, unless it was given a secret.
         step: {type: string, pattern: "^[a-z0-9-]{1,32}$"}
         failure: {type: string, maxLength: 8192, description: "The cause on the first line, then the last lines of output."}
         check: {type: string, enum: [pending, passed], description: "`pending` with each poll, if the machine will check its Node. Then `passed`, or a failure."}
@@ -1596,6 +1613,12 @@ components:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
         code: {type: string, maxLength: 16, description: Approve only the machine that prints this code. A control-plane machine needs it.}
       additionalProperties: false
+    DenyJoinRequest:
+      type: object
+      properties:
+        reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        code: {type: string, maxLength: 16, description: Deny only the machine with this code.}
+      additionalProperties: false
     ClassicToken:
       type: object
       properties:
@@ -2329,7 +2352,7 @@ paths:
       operationId: admitMachine
       tags: [Machines]
       summary: Pass a grant's checks ahead of the token, and get its secrets and the machine's entry
-      description: "It makes every check that a token needs, and spends a proof or a single-use grant on this machine. It mints nothing, and can be repeated. With `Accept: text/plain` the answer is `key=value` lines, with each value as `secret.FIELD`."
+      description: "It makes every check that a token needs, and spends a proof or a single-use grant on this machine. A machine that is given a secret takes its place. It mints nothing, and can be repeated. With `Accept: text/plain` the answer is `key=value` lines, with each value as `secret.FIELD`."
       security:
       - pass: []
       requestBody:
@@ -3247,13 +3270,7 @@ paths:
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: nodejoins}
-      parameters:
-      - {$ref: "#/components/parameters/cluster"}
-      - schema: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
-        required: true
-        description: "A join's id, or a node name: the join that holds it, or else the latest."
-        name: join
-        in: path
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/join"}]
       responses:
         "200":
           description: The join.
@@ -3278,19 +3295,46 @@ paths:
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/approve}
-      parameters:
-      - {$ref: "#/components/parameters/cluster"}
-      - schema: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
-        required: true
-        description: "A join's id, or a node name: the join that holds it, or else the latest."
-        name: join
-        in: path
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/join"}]
       requestBody:
         required: false
         content:
           application/json:
             example: {code: K7QD-2MXB}
             schema: {$ref: "#/components/schemas/ApproveJoinRequest"}
+      responses:
+        "200":
+          description: The join.
+          content:
+            application/json:
+              example: {id: 5f0c1d7e9a3b48c2b6d4e8f0a1c3e5d7, createdAt: "2030-01-01T09:00:00Z", trusted: false, grant: workers, grantUid: 0b1e7c52-6f0d-4c55-9d0a-3f6b1f1d8a10, nodeName: w1, passId: 9c41f2a07be3d865, keyId: 27d0b6e1f49a53c8, source: 192.0.2.21, state: issued, pinned: true, token: {id: abcdef, distribution: kubeadm, expiresAt: "2030-01-01T09:15:00Z"}, timeline: [{at: "2030-01-01T09:00:00Z", event: token abcdef}]}
+              schema: {$ref: "#/components/schemas/Join"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/ConflictOrUnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/joins/{join}/deny:
+    post:
+      operationId: denyJoin
+      tags: [Joins]
+      summary: Turn a waiting machine away for good
+      description: Needs `create` on `nodejoins/approve` in group `kubejoin.internal`.
+      security:
+      - admin: []
+      x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/approve}
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/join"}]
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example: {reason: not ours}
+            schema: {$ref: "#/components/schemas/DenyJoinRequest"}
       responses:
         "200":
           description: The join.

@@ -10,6 +10,7 @@ import { oneLine } from '../lib/text.ts'
 import type { Grant } from '../model/grant.ts'
 import type { JoinSpec } from '../model/join.ts'
 import { canonicalMac, type Hardware, identifiersOf, type MachineSpec } from '../model/machine.ts'
+import type { ScriptSetup } from '../model/setup-record.ts'
 import type { ProvedMachine } from '../proofs/kind.ts'
 import { askChallenge, type Prover, verifyProof } from '../proofs/table.ts'
 import { joinId, specOf } from './record.ts'
@@ -23,6 +24,7 @@ export interface JoinRequest extends Omit<Hardware, 'tpmKey'> {
   proof?: string
   /** The name under which the machine reported earlier, if it had another. */
   formerName?: string
+  setup?: ScriptSetup
 }
 
 /** Who a machine is, as far as its grant asks it to show. */
@@ -35,6 +37,8 @@ export interface Machine {
   /** Each of these joins one machine. */
   identities: ProvedMachine[]
   providerId?: string
+  /** What its script applies. */
+  setup?: ScriptSetup
   /** What the grant's inventory says of it. */
   entry?: MachineSpec
   /** The grant wants the inventory to vouch for it or for its TPM, and the inventory does not. */
@@ -120,6 +124,7 @@ export async function identify(ctx: Context, working: WorkingPass, request: Join
       identity: identities[0] && oneLine(identities[0].subject),
     },
     identities,
+    setup: request.setup,
     ...listing,
     providerId: proved?.providerId ?? pass.instance,
   }

@@ -2,6 +2,7 @@ import { deriveTokenSecret, newTokenId } from '../auth/token-secrets.ts'
 import { checkPassAgain } from '../auth/working-pass.ts'
 import type { NewToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
+import { setupRecord } from '../distributions/setup-fields.ts'
 import type { Credential } from '../distributions/types.ts'
 import { ignoreProblem, isProblem, isRefusal, Problem } from '../lib/problems.ts'
 import { parseDuration, parseExpiry, timestamp } from '../lib/time.ts'
@@ -20,7 +21,10 @@ import { listWorker } from './worker-list.ts'
 export type Minted = { join: Join; token: TokenRecord; credential: Credential } | { join: Join; pending: string }
 
 /** What the join is to record. The record comes before the token, so that a revocation can find every token. */
-export function planAttempt(ctx: Context, { machine: { spec, entry }, grant, record, target }: Request): Attempt {
+export function planAttempt(
+  ctx: Context,
+  { machine: { spec, entry, setup }, grant, record, target }: Request,
+): Attempt {
   const { distribution, software, pinned, controlPlane } = target
   const { tokenTtl, expiresAt } = grant.spec
   const { labels = {}, taints } = layOver(grant.spec, entry)
@@ -40,6 +44,7 @@ export function planAttempt(ctx: Context, { machine: { spec, entry }, grant, rec
       controlPlane: controlPlane && true,
     },
     pinned,
+    setup: setupRecord(grant.spec, entry, target.facts.kubernetesVersion, setup),
     grantGeneration: grant.metadata.generation,
     nodeLabels: Object.keys(nodeLabels).length > 0 ? nodeLabels : undefined,
     nodeTaints: software.configuredByService ? taints : undefined,

@@ -46,11 +46,12 @@ export async function admitMachine(
   const { request, join: claimed, pending } = await passChecks(ctx, pass, asked, 'secrets')
   if (pending) return { request, join: claimed, pending }
   const { spec } = request.machine
-  const { values, faults } = await readSecrets(ctx.cluster, forAdmission(request.grant.spec))
+  const { values, versions, faults } = await readSecrets(ctx.cluster, forAdmission(request.grant.spec))
   // A Secret that another tool syncs may be on its way, so the machine waits for it.
   if (faults.length > 0) return { request, join: claimed, pending: faults.join(' ') }
   // The record comes before the values, so that `inspect` finds every machine that got one.
-  const given = TRANSITIONS.giveSecrets(spec, claimed.status.attempt, referencesOf(request).map(nameOfReference))
+  const references = referencesOf(request).map(nameOfReference)
+  const given = TRANSITIONS.giveSecrets(spec, claimed.status.attempt, references, versions)
   const { join, applied } = await tryAdvance(ctx, claimed, given)
   if (!applied) throw isBarred(join) ? joinRevoked() : changedMeanwhile()
   await checkPassAgain(ctx, request, spec.nodeName)

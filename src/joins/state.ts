@@ -25,7 +25,7 @@ import {
   REFUSED_PASS,
 } from '../model/join.ts'
 import type { ReportedOutcome } from '../model/outcome.ts'
-import { marksOf, type NodeMarks, type UpdateRecord } from '../model/setup-record.ts'
+import { marksOf, type NodeMarks, type SecretVersions, type UpdateRecord } from '../model/setup-record.ts'
 import { deletedAt, type TokenRecord } from '../model/token.ts'
 import { hasCertificate, whyNotCertify } from './csr/one-key.ts'
 
@@ -69,7 +69,8 @@ export const isOpenWith = (join: JoinRecord, tokenId: string | undefined) =>
 export const failedEvent = (failure: string) => `failed: ${failure.trim().split('\n', 1)[0]}`
 
 /** What a join records before its token is written. */
-export interface Attempt extends Pick<JoinStatus, 'pinned' | 'nodeLabels' | 'nodeTaints' | 'grantGeneration'> {
+export interface Attempt
+  extends Pick<JoinStatus, 'pinned' | 'setup' | 'nodeLabels' | 'nodeTaints' | 'grantGeneration'> {
   spec: JoinSpec
   token: TokenRecord
 }
@@ -179,7 +180,7 @@ export const TRANSITIONS = {
     ),
 
   /** The machine has passed every check in this attempt, and is about to get the values of these references, if any. */
-  giveSecrets: (spec: JoinSpec, attempt: number, references: string[]) =>
+  giveSecrets: (spec: JoinSpec, attempt: number, references: string[], secretVersions?: SecretVersions) =>
     transition(
       (join) =>
         join.status.state !== 'revoked' &&
@@ -187,7 +188,10 @@ export const TRANSITIONS = {
         (references.length === 0 || (holdsPlace(join) && join.status.attempt === attempt)),
       (join) => ({
         event: references.length > 0 ? "given the grant's secrets" : 'passed its checks',
-        ...(references.length > 0 && { secrets: [...new Set([...(join.status.secrets ?? []), ...references])] }),
+        ...(references.length > 0 && {
+          secretVersions,
+          secrets: [...new Set([...(join.status.secrets ?? []), ...references])],
+        }),
         ...(!isFinal(join) && !holdsClaims(join) && { spec, state: 'waiting', code: undefined, failure: undefined }),
       }),
     ),

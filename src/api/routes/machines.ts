@@ -18,6 +18,7 @@ import { labelTexts, layOver, splitLabels, taintTexts } from '../../model/labels
 import { macField } from '../../model/machine.ts'
 import { MOST_WARNINGS } from '../../model/outcome.ts'
 import { listReferences } from '../../model/secrets.ts'
+import { ScriptSetup } from '../../model/setup-record.ts'
 import { FORMAT_NAMES } from '../../userdata/formats/table.ts'
 import { json, keyValues, text, wantsText } from '../answers.ts'
 import { CREDENTIAL_EXAMPLE, JOIN_EXAMPLE } from '../examples.ts'
@@ -69,6 +70,7 @@ const JoinRequest = z
       .refine((all) => familiesOf(all).length === all.length, 'must have at most one address of each family')
       .optional()
       .describe("The node's own addresses. Its serving certificates may have these."),
+    setup: ScriptSetup.optional(),
     role: z
       .enum(['worker', 'control-plane'])
       .optional()
