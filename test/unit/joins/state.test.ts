@@ -14,6 +14,9 @@ const certified = {
   certificates: [{ csr: 'csr-1', key: '', at: EARLIER, tokenId: token.id }],
 }
 
+const setup = { fields: {}, version: 'v1.34.0' }
+const update = { id: 'u1', at: EARLIER, setup, secretVersions: {}, marksBefore: {} }
+
 const frozen = (value) => {
   for (const part of Object.values(value)) if (typeof part === 'object') frozen(part)
   return Object.freeze(value)
@@ -25,7 +28,7 @@ const JOINS = {
   queued: join('waiting', { code: 'K7QD-2MXB' }),
   issued: join('issued', { token }),
   approved: join('approved', { token, ...certified }),
-  joined: join('joined', { token: deleted, ...certified, nodeUid: 'n' }),
+  joined: join('joined', { token: deleted, ...certified, nodeUid: 'n', setup, update }),
   ending: join('failed', { token }),
   failed: join('failed', { token: deleted }),
   stalled: join('expired', { token: deleted, ...certified }),
@@ -59,6 +62,10 @@ const ARGUMENTS = {
   end: [token.id, { state: 'failed', event: 'failed' }],
   refusePass: [spec, { code: 'grant_expired', message: 'It has expired.' }],
   noteLateFailure: ['postJoin failed'],
+  beginUpdate: [update, []],
+  failUpdate: [update.id, 'the kubelet exits'],
+  finishUpdate: [update.id, {}],
+  noteMarks: [{}],
   noteTokenDeleted: [token],
   noteDead: [EARLIER],
   release: [act],
@@ -93,6 +100,10 @@ register          joined    joined  joined   joined   -      joined joined  join
 end               -         -       failed   failed   -      =      =       failed  -       failed
 refusePass        -         -       -        -        -      -      -       -       -       -
 noteLateFailure   -         -       -        -        =      -      -       -       =       -
+beginUpdate       -         -       -        =        =      -      -       =       -       -
+failUpdate        -         -       -        -        =      -      -       -       -       -
+finishUpdate      -         -       -        -        =      -      -       -       -       -
+noteMarks         -         -       -        -        =      -      -       -       -       -
 noteTokenDeleted  -         -       =        =        -      =      -       -       -       -
 noteDead          -         -       -        =        =      -      -       =       -       -
 release           -         -       -        =        =      -      -       =       -       -
