@@ -1,0 +1,70 @@
+// A hook is a function that a module may call without knowing which module defines it, or whether any does.
+import type { Module } from './modules.ts'
+
+const REQUIRED = undefined
+const NOTHING = ':'
+
+/** Each hook, and what it does in a script in which no module defines it. README.md describes them. */
+export const HOOKS: Record<string, string | undefined> = {
+  software_install: REQUIRED,
+  software_reset: REQUIRED,
+  software_join: REQUIRED,
+  software_refuse_in_use: NOTHING,
+  software_configure: NOTHING,
+  software_check: 'check_endpoint "$KJ_API_ENDPOINT"',
+  software_resume: 'software_reset; software_join',
+  software_watch: NOTHING,
+  software_finish: NOTHING,
+  software_process: 'systemctl show -p MainPID --value "$SOFTWARE_UNIT"',
+  software_respawns: 'echo 0',
+  software_complaint: NOTHING,
+  software_verify: NOTHING,
+  software_blame: NOTHING,
+  software_tidy: NOTHING,
+  software_logs: NOTHING,
+  distribution_install: NOTHING,
+  distribution_configure: NOTHING,
+  agent_install: REQUIRED,
+  agent_settings: NOTHING,
+  agent_configure: NOTHING,
+  control_plane_check: NOTHING,
+  control_plane_configuration: NOTHING,
+  control_plane_join: 'join_as_worker',
+  control_plane_undo: REQUIRED,
+
+  // What the grant's options add.
+  add_proxy_password: NOTHING,
+  adopt_containerd_logins: NOTHING,
+  agent_write_registries: NOTHING,
+  choose_provider_id: NOTHING,
+  disable_swap: NOTHING,
+  exempt_from_proxy: NOTHING,
+  export_grant_variables: NOTHING,
+  give_crio_logins: NOTHING,
+  give_kubelet_logins: NOTHING,
+  k0s_write_registries: NOTHING,
+  leave_control_plane: NOTHING,
+  print_proof: NOTHING,
+  proxy_for_unit: NOTHING,
+  run_on_failure: NOTHING,
+  set_containerd_logins: NOTHING,
+  set_containerd_mirrors: NOTHING,
+  use_inventory_entry: NOTHING,
+  use_secrets: NOTHING,
+  write_containerd_mirrors: NOTHING,
+}
+
+const NAMED_LIKE_A_HOOK = /^(software|distribution|control_plane)_/
+
+/** Defines the hooks that `code` calls and that none of its modules defines. */
+export function defaultHooks(modules: Module[], code: string): string {
+  const defined = modules.flatMap(({ defines }) => defines)
+  const unknown = defined.find((name) => NAMED_LIKE_A_HOOK.test(name) && !(name in HOOKS))
+  if (unknown) throw new Error(`A shell module defines ${unknown}, which is not a hook.`)
+  const missing = Object.entries(HOOKS).filter(([name]) => !defined.includes(name) && code.includes(name))
+  const definitions = missing.map(([name, body]) => {
+    if (body === REQUIRED) throw new Error(`No shell module defines the hook ${name}.`)
+    return `${name}() { ${body}; }`
+  })
+  return ['### hooks that no module of this script defines', ...definitions, ''].join('\n')
+}
