@@ -84,7 +84,8 @@ export function commandsIn(text: string): string[][] {
 export const functionsIn = (text: string) => [...text.matchAll(/^(\w+)\(\) /gm)].map(([, name]) => name)
 
 /** These take a command among their arguments. */
-const RUNNERS = /^(retry|within|try_briefly|watch_unit|step|check|run_packages|edit_containerd|has_other_api_server|trap)$/
+const RUNNERS =
+  /^(retry|within|try_briefly|watch_unit|step|check|run_packages|edit_containerd|has_other_api_server|trap)$/
 
 /** The functions that the text calls: those of `known`, and any other name that is spelled like a function of ours. */
 export function callsIn(text: string, known: Set<string>): Set<string> {
@@ -124,10 +125,13 @@ export function declarationsOf(modules, library, hooks: string[], calledByTables
   const inLibrary = ({ name }) => library.some((module) => module.name === name)
   return read.map((module) => {
     const others = read.filter((other) => other !== module)
-    const calledIn = ({ functions }) => functions.filter((name) => module.calls.has(name) && !module.functions.includes(name))
-    const readIn = ({ constants }) => constants.filter((name) => module.variables.has(name) && !module.constants.includes(name))
+    const calledIn = ({ functions }) =>
+      functions.filter((name) => module.calls.has(name) && !module.functions.includes(name))
+    const readIn = ({ constants }) =>
+      constants.filter((name) => module.variables.has(name) && !module.constants.includes(name))
     const needs = others.filter(
-      (other) => calledIn(other).some((name) => !hooks.includes(name)) || (inLibrary(other) && readIn(other).length > 0),
+      (other) =>
+        calledIn(other).some((name) => !hooks.includes(name)) || (inLibrary(other) && readIn(other).length > 0),
     )
     const uses = others.filter((other) => inLibrary(other) && !needs.includes(other) && calledIn(other).length > 0)
     const isCalled = (name) => others.some(({ calls, functions }) => calls.has(name) && !functions.includes(name))
@@ -135,7 +139,9 @@ export function declarationsOf(modules, library, hooks: string[], calledByTables
       name: module.name,
       needs: needs.map(({ name }) => name).sort(),
       uses: uses.map(({ name }) => name).sort(),
-      defines: module.functions.filter((name) => isCalled(name) || hooks.includes(name) || calledByTables.includes(name)),
+      defines: module.functions.filter(
+        (name) => isCalled(name) || hooks.includes(name) || calledByTables.includes(name),
+      ),
     }
   })
 }

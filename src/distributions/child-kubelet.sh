@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: child-kubelet
+# needs: units
+# defines: software_process software_respawns software_complaint
 # k0s and RKE2 run the kubelet as a child, and start it again when it exits. Their own unit stays active all the while.
 
 software_process() (

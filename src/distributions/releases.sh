@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: releases
+# needs: basics download helpers packages
+# defines: fetch_release install_release_as unpack_release version_from require_installed
 
 # fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
 fetch_release() {

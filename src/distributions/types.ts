@@ -26,8 +26,8 @@ export interface NodeSoftware {
   upgrade: { ofWorkers?: boolean; ownTool: string }
   /** Set where it cannot register with labels and taints, so that the service applies them all. */
   configuredByService?: boolean
-  /** Its shell functions. */
-  script: string
+  /** Its shell modules. */
+  modules: string[]
   /** Its part of `kubejoin-reset`. */
   resetScript: string
   credential(token: NewToken, facts: Facts, details: Record<string, string>, spec?: GrantSpec): Credential
@@ -94,8 +94,8 @@ export interface Distribution {
   approvesEveryToken?: boolean
   /** The Secret in `kube-system` that keeps another machine from taking a node's name, where there is one. */
   passwordSecret?(nodeName: string): string
-  /** Shell functions and variables that it adds to any node software. */
-  script?: string
+  /** Shell modules and variables that it adds to any node software. */
+  modules?: string[]
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
   /** Its own keys in the settings ConfigMap. Each checks the stored text, and is described for `install --help`. */
   settings?: Record<string, ZodType<unknown, string>>

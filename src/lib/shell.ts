@@ -18,9 +18,6 @@ export const flag = (on: boolean | undefined) => (on ? 'yes' : '')
 /** For text that may hold newlines but has to be one word of a list. */
 export const base64 = (text: string) => Buffer.from(text).toString('base64')
 
-/** Drops each file's ShellCheck waiver for variables that other files set. The assembled script sets them all. */
-export const withoutFileWaivers = (text: string) => text.replace(/^# shellcheck shell=sh.*\n/gm, '')
-
 /**
  * Puts the parts in one `{ }` group, which a shell does not start until it has read all of it. Nothing follows the
  * closing brace, so a text that is cut anywhere is a syntax error. Tracing goes off before any secret is assigned.

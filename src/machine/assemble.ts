@@ -44,7 +44,7 @@ const printer = (name: string, files: string[]) =>
 
 /** Gives the script the text of kubejoin-node in RESIDENT_CODE. A module that both of them run is there once. */
 function withResident(files: string[], resident: string[]): string {
-  const shared = resident.filter((file) => files.includes(file))
+  const shared = resident.filter((file) => LIBRARY.some(({ text }) => text === file))
   const notShared = (file: string) => !shared.includes(file)
   return [
     '### kubejoin-node, which stays on the machine. This script runs the first of its two parts too.',

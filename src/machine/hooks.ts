@@ -33,7 +33,6 @@ export const HOOKS: Record<string, string | undefined> = {
   control_plane_undo: REQUIRED,
 
   // What the grant's options add.
-  add_proxy_password: NOTHING,
   adopt_containerd_logins: NOTHING,
   agent_write_registries: NOTHING,
   choose_provider_id: NOTHING,
@@ -49,6 +48,8 @@ export const HOOKS: Record<string, string | undefined> = {
   run_on_failure: NOTHING,
   set_containerd_logins: NOTHING,
   set_containerd_mirrors: NOTHING,
+  set_up_containerd: NOTHING,
+  set_up_crio: NOTHING,
   use_inventory_entry: NOTHING,
   use_secrets: NOTHING,
   write_containerd_mirrors: NOTHING,

@@ -52,6 +52,8 @@ export function gather(roots: Pick<Module, 'needs' | 'uses'>, known: Module[], i
 /** The files as a script has them: a module's name is its heading, and its other declarations are left out. */
 export const codeOf = (texts: string[]) =>
   texts
-    .map((text) => text.replace(WAIVER, '').replace(DECLARATION, (_, key, name) => (key === 'module' ? `### ${name}\n` : '')))
+    .map((text) =>
+      text.replace(WAIVER, '').replace(DECLARATION, (_, key, name) => (key === 'module' ? `### ${name}\n` : '')),
+    )
     .map((code) => `${code.trim()}\n`)
     .join('\n')

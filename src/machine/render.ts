@@ -1,50 +1,12 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import { familiesOf, readServiceRanges } from '../cluster/network.ts'
-import type { NodeSoftware, Target } from '../distributions/types.ts'
-import { assignments, lines, type Variables, wholeOrNothing, withoutFileWaivers } from '../lib/shell.ts'
+import type { Target } from '../distributions/types.ts'
+import { lines, type Variables } from '../lib/shell.ts'
 import { LABEL } from '../model/names.ts'
 import { proofStep } from '../proofs/table.ts'
-import apt from './os/apt.sh'
-import packages from './os/packages.sh'
-import repositories from './os/repositories.sh'
-import rpm from './os/rpm.sh'
-import system from './os/system.sh'
-import trust from './os/trust.sh'
-import address from './resident/address.sh'
-import certificate from './resident/certificate.sh'
-import clusterData from './resident/cluster-data.sh'
-import complaints from './resident/complaints.sh'
-import files from './resident/files.sh'
-import http from './resident/http.sh'
-import owner from './resident/owner.sh'
-import { residentVariables } from './resident/programs.ts'
-import resume from './resident/resume.sh'
-import rival from './resident/rival.sh'
-import mirrors from './runtime/mirrors.sh'
-import registries from './runtime/registries.sh'
-import admission from './steps/admission.sh'
-import controlPlane from './steps/control-plane.sh'
-import copies from './steps/copies.sh'
-import failure from './steps/failure.sh'
-import guardAction from './steps/guard-action.sh'
-import hardware from './steps/hardware.sh'
-import helpers from './steps/helpers.sh'
-import host from './steps/host.sh'
-import join from './steps/join.sh'
-import kernel from './steps/kernel.sh'
-import log from './steps/log.sh'
-import main from './steps/main.sh'
-import node from './steps/node.sh'
-import requirements from './steps/requirements.sh'
-import resident from './steps/resident.sh'
-import secretFiles from './steps/secret-files.sh'
-import service from './steps/service.sh'
-import serving from './steps/serving.sh'
-import start from './steps/start.sh'
-import state from './steps/state.sh'
-import swap from './steps/swap.sh'
-import units from './steps/units.sh'
-import verify from './steps/verify.sh'
+import { ACTIONS, type Action } from './actions/table.ts'
+import { assemble, type Parts } from './assemble.ts'
+import { residentFiles } from './resident/programs.ts'
 import type { Stub } from './stub/stub.ts'
 import { shStub, stubVariables } from './stub/stub.ts'
 import { hostVariables, nodeVariables, secretVariables, targetVariables } from './variables.ts'
@@ -67,9 +29,10 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
     ...secretVariables(stub),
     KJ_SERVICE_RANGES: lines(serviceRanges),
     KJ_POD_RANGES: '',
+    KJ_PROOF: '',
+    KJ_IMAGE_REPOSITORY: '',
     KJ_WITHOUT_NODE: '',
     KJ_FAIL_CGROUP_V1: '',
-    ...residentVariables(software),
     ...ofDistribution,
     ...ofSoftware,
   }
@@ -80,69 +43,28 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
   return { ...variables, KJ_IP_FAMILIES: lines(families), KJ_STUB: shStub(stub) }
 }
 
-/** The script that joins a machine: a block of quoted variables, then the `.sh` files. */
-export async function renderScript(cluster: Cluster, stub: Stub, target: Target, clusterId: string): Promise<string> {
+/** All that decides the text of one action's script. */
+export async function readParts(
+  cluster: Cluster,
+  whole: Stub,
+  target: Target,
+  clusterId: string,
+  action: Action,
+): Promise<Parts> {
+  const stub = { ...whole, pass: action.holdsPass ? whole.pass : '', spec: action.narrow?.(whole.spec) ?? whole.spec }
   const proof = stub.spec.proof && proofStep(stub.spec.proof, clusterId)
-  const variables = { ...(await readVariables(cluster, stub, target)), ...proof?.variables }
-  const steps = [
-    ...[
-      resume,
-      owner,
-      clusterData,
-      certificate,
-      complaints,
-      log,
-      resident,
-      rival,
-      copies,
-      requirements,
-      swap,
-      address,
-      verify,
-    ],
-    ...[http, helpers, units, service, state, failure, packages, host, node, join],
-    ...[system, repositories, apt, rpm, trust, kernel, mirrors],
-    ...[admission, hardware, registries, files, secretFiles],
-    serving,
-    target.controlPlane ? controlPlane : '',
-    target.software.script,
-    target.distribution.script ?? '',
-    proof?.script ?? '',
-    start,
-    main,
-  ]
-  return assemble('kubejoin script', variables, steps)
+  return {
+    action,
+    inputs: { ...(await readVariables(cluster, stub, target)), ...proof?.variables, ...action.inputs },
+    own: [...target.software.modules, ...(target.distribution.modules ?? []), ...(proof?.modules ?? [])],
+    resident: residentFiles(target.software),
+  }
 }
 
-/** The script that replaces a joined machine's guard and reset. It holds no pass, and only the variables that it names. */
-export async function renderGuardScript(cluster: Cluster, stub: Stub, target: Target, software: NodeSoftware) {
-  const steps = [
-    resume,
-    owner,
-    certificate,
-    resident,
-    http,
-    helpers,
-    state,
-    files,
-    secretFiles,
-    software.script,
-    start,
-    guardAction,
-  ]
-  const named = new Set(steps.join('\n').match(/(?<=\$\{?)KJ_\w+/g))
-  const variables = { ...(await readVariables(cluster, stub, target)), ...residentVariables(software) }
-  return assemble(
-    'kubejoin guard',
-    Object.fromEntries(Object.entries(variables).filter(([name]) => named.has(name))),
-    steps,
-  )
-}
-
-function assemble(title: string, variables: Variables, steps: string[]): string {
-  return wholeOrNothing(title, [
-    `# shellcheck disable=SC1003,SC2016,SC2034,SC2089,SC2209\n{\n${assignments(variables)}\n}`,
-    // Not all node software reads all that the shared steps set.
-    `# shellcheck disable=SC2034\n{\n${withoutFileWaivers(steps.join('\n'))}}`,
-  ])
-}
+export const renderScript = async (
+  cluster: Cluster,
+  stub: Stub,
+  target: Target,
+  clusterId: string,
+  action = ACTIONS.join,
+) => assemble(await readParts(cluster, stub, target, clusterId, action))

@@ -12,10 +12,11 @@ import { bypassedBy } from './stub/stub.ts'
 
 const pairs = (record: Record<string, string>) => Object.entries(record).map(([key, value]) => `${key}=${value}`)
 
-export function targetVariables({ facts, distribution, software }: Target): Variables {
+export function targetVariables({ facts, distribution, software, controlPlane }: Target): Variables {
   return {
     KJ_DISTRIBUTION: distribution.name,
     KJ_SOFTWARE: software.name,
+    KJ_CONTROL_PLANE: flag(Boolean(controlPlane)),
     KJ_VERSION: facts.kubernetesVersion,
     KJ_API_ENDPOINT: facts.endpoint,
     KJ_API_HOST: new URL(facts.endpoint).hostname.replace(/^\[|\]$/g, ''),
@@ -60,7 +61,10 @@ export function hostVariables(spec: GrantSpec): Variables {
     KJ_WAITED_OUT: WAITED_OUT.join(' '),
     KJ_PROXY_PASSWORD: lines(proxyPasswords(spec)),
     KJ_SKIP_PREPARE: flag(spec.skipPrepare),
+    KJ_INSTALLING: flag(!spec.skipPrepare),
+    KJ_JOINING: 'yes',
     KJ_KEEP_SWAP: flag(spec.keepSwap),
+    KJ_SWAP_OFF: flag(!spec.keepSwap && !spec.skipPrepare),
     KJ_CLUSTER_DOMAIN: spec.clusterDomain ?? 'cluster.local',
     KJ_CA_CERTIFICATES: lines(spec.caCertificates?.map((pem) => pem.replaceAll('\r', '').trim())),
     KJ_REGISTRY_MIRRORS: lines(

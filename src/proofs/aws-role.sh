@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
+# module: proof-aws-role
+# needs: metadata proof redact
+# defines: awsRole_proof
 # Signature Version 4, by hand: curl signs only what it sends, and openssl would show the key in its arguments.
 # Keys are lists of numbers, one for each byte.
 

@@ -121,7 +121,7 @@ export const awsRole: ProofKind<typeof AwsRoleRule> = {
     ACCOUNT_FLAG,
     flag('--aws-sts-url <url>', "STS, if not at the region's usual address", { path: 'stsUrl' }),
   ],
-  script: withMetadata(script),
+  modules: withMetadata(script),
   variables: (rule, clusterId) => ({
     ...metadataVariables(rule),
     KJ_CLUSTER_ID: clusterId,

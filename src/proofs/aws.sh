@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
+# module: proof-aws
+# needs: metadata
+# defines: aws_proof
 
 aws_proof() {
   open_ec2_session || return

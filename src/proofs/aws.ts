@@ -156,7 +156,7 @@ export const aws: ProofKind<typeof AwsRule> = {
     }),
     flag('--aws-node-name <source>', 'instance-id (default) or private-dns', { path: 'nodeName' }),
   ],
-  script: withMetadata(script),
+  modules: withMetadata(script),
   variables: (rule) => metadataVariables(rule),
   verify,
   givesProviderId: () => true,

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
+# module: proof-azure-attested
+# needs: metadata proof
+# defines: azureAttested_proof
 
 azureAttested_proof() {
   metadata_fix='Check that this is an Azure virtual machine.'

@@ -114,7 +114,7 @@ export const azureAttested: ProofKind<typeof AzureAttestedRule> = {
       value: 'certificates',
     }),
   ],
-  script: withMetadata(script),
+  modules: withMetadata(script),
   variables: (rule) => metadataVariables(rule),
   challenge: (_opening, secretFor) => nonceOf(secretFor),
   verify,

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
+# module: proof-gcp
+# needs: metadata
+# defines: gcp_proof
 
 gcp_proof() {
   metadata_fix='Check that the instance has a service account.'

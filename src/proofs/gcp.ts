@@ -77,7 +77,7 @@ export const gcp: ProofKind<typeof GcpRule> = {
       value: 'list',
     }),
   ],
-  script: withMetadata(script),
+  modules: withMetadata(script),
   variables: (rule, clusterId) => metadataVariables(rule, audienceOf(rule, clusterId)),
   verify,
   givesProviderId: () => true,

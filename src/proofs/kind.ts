@@ -31,8 +31,8 @@ export interface ProofKind<Rule extends z.ZodType = z.ZodType> {
   rule: Rule
   /** The first is the flag that chooses this kind. Two kinds may share another. */
   flags: Flag[]
-  /** Shell that defines `NAME_proof`, which prints the proof. `proof.sh` calls it. */
-  script: string
+  /** Shell modules, of which one defines `NAME_proof`, which prints the proof. `proof.sh` calls it. */
+  modules: string[]
   variables(rule: z.output<Rule>, clusterId: string): Variables
   /** For a kind that asks the machine one question first. `opening` is what its shell gave to `ask_for_challenge`. */
   challenge?(opening: string, secretFor: SecretFor): Promise<string> | string

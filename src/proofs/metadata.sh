@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: metadata
+# needs: helpers http proof redact
+# defines: metadata metadata_member open_ec2_session ec2_metadata
 
 # metadata METHOD PATH HEADER leaves the answer in $KJ_RUN/proof. It uses no proxy and follows no redirect.
 metadata() {

@@ -4,7 +4,7 @@ import script from './metadata.sh'
 // An address and not a name, so that DNS cannot choose who vouches for the machine. All three clouds answer there.
 const METADATA_URL = 'http://169.254.169.254'
 
-export const withMetadata = (shell: string) => `${script}\n${shell}`
+export const withMetadata = (shell: string) => [script, shell]
 
 export const metadataVariables = ({ metadataUrl = METADATA_URL }: { metadataUrl?: string }, audience?: string) => ({
   KJ_METADATA_URL: metadataUrl.replace(/\/+$/, ''),

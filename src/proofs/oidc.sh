@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: proof-oidc
+# needs: commands proof
+# defines: oidc_proof
 
 # An agent may write the file, or come up, some time after the boot.
 oidc_proof() {

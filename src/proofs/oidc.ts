@@ -88,7 +88,7 @@ export const oidc: ProofKind<typeof OidcRule> = {
     flag('--oidc-node-name-claim <name>', 'the claim that holds the node name', { path: 'nodeNameClaim' }),
     flag('--oidc-provider-id-claim <name>', 'the claim that holds the provider id', { path: 'providerIdClaim' }),
   ],
-  script,
+  modules: [script],
   variables: (rule, clusterId) => ({
     KJ_AUDIENCE: audienceOf(rule, clusterId),
     KJ_TOKEN_FILE: rule.tokenFile ?? '',

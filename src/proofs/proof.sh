@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: proof
+# needs: helpers service
+# defines: no_proof ask_for_challenge print_proof
 # Gets the platform's proof. All of it runs in print_proof's subshell; a fault that may pass returns 1.
 
 no_proof() {

@@ -48,10 +48,10 @@ function chosen(proof: Record<string, unknown>) {
   return { name, kind, rule: proof[name] }
 }
 
-/** Shell that defines `print_proof`, with its variables. */
+/** The modules that define `print_proof`, with their variables. */
 export function proofStep(proof: ProofRule, clusterId: string) {
   const { name, kind, rule } = chosen(proof)
-  return { script: `${kind.script}\n${script}`, variables: { KJ_PROOF: name, ...kind.variables(rule, clusterId) } }
+  return { modules: [...kind.modules, script], variables: { KJ_PROOF: name, ...kind.variables(rule, clusterId) } }
 }
 
 export function givesProviderId(proof: ProofRule): boolean {

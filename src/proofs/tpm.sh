@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2034,SC2154
+# module: proof-tpm
+# needs: basics helpers packages proof
+# defines: tpm_proof
 
 # Without a resource manager, a TPM runs out of room for the keys that each command loads.
 tpm() {

@@ -76,7 +76,7 @@ export const tpm: ProofKind<typeof TpmRule> = {
     }),
     flag('--tpm-tcti <tcti>', 'how to reach the TPM (default: device:/dev/tpmrm0)', { path: 'tcti' }),
   ],
-  script,
+  modules: [script],
   variables: ({ tcti = 'device:/dev/tpmrm0' }) => ({ KJ_TPM: tcti }),
   async challenge(opening, secretFor) {
     const [der, name = new Uint8Array()] = partsOf(opening)

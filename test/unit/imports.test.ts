@@ -44,7 +44,7 @@ const sources = readdirSync('src', { recursive: true, encoding: 'utf8' })
   .map((file) => ({ file, text: readFileSync(join('src', file), 'utf8') }))
 
 const imports = sources.flatMap(({ file, text }) =>
-  [...text.matchAll(/(?:^(?:import|export)( type)? (?:[^'=()]*? from )?|\bimport\()'([^']+)(?<!\.sh)'/gm)].map(
+  [...text.matchAll(/(?:^(?:import|export)( type)? (?:[^'=()]*? from )?|\bimport\()'([^']+)'/gm)].map(
     ([, type, name]) => ({
       file,
       typeOnly: Boolean(type),

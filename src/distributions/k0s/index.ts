@@ -1,7 +1,6 @@
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
 import { versionMarked } from '../evidence.ts'
 import { saveCommand } from '../paste.ts'
-import releases from '../releases.sh'
 import type { Distribution } from '../types.ts'
 import { k0sControllers } from './controller/index.ts'
 import { k0sWorker } from './worker.ts'
@@ -12,7 +11,6 @@ export const k0s: Distribution = {
   name: 'k0s',
   detect: versionMarked('k0s'),
   software: [k0sWorker],
-  script: releases,
   tokens: bootstrapTokens,
   controlPlane: k0sControllers,
   approvesEveryToken: true,

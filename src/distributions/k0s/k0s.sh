@@ -1,4 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: k0s
+# needs: basics complaints helpers releases system units
+# uses: proxy
+# defines: run_k0s software_install software_configure software_refuse_in_use k0s_remove_unit software_reset
+# defines: k0s_install software_join software_resume software_watch software_logs
 
 K0S_UNIT=k0sworker.service
 K0S_TOKEN_FILE=/etc/k0s/join-token
@@ -7,7 +12,6 @@ SOFTWARE_CERTIFICATE=/var/lib/k0s/kubelet/pki/kubelet-client-current.pem
 SOFTWARE_UNIT=$K0S_UNIT
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/$K0S_UNIT
 SOFTWARE_PORTS='179/tcp for kube-router, 4789/udp for Calico'
-K0S_HOSTS=/etc/k0s/containerd.d/certs.d
 K0S_CA=/var/lib/k0s/pki/ca.crt
 # From 1.33 k0s keeps the CA only while it runs, so the join saves a copy where earlier releases did.
 SOFTWARE_CA=/run/k0s/kubelet/ca.crt
@@ -32,39 +36,8 @@ software_configure() {
   [ "$(echo "$k0s_found" | cut -d. -f2)" = "$(echo "$KJ_RELEASE" | cut -d. -f2)" ] ||
     fail "k0s $k0s_found cannot join a cluster at $KJ_VERSION. Put $KJ_RELEASE in the image, or turn skipPrepare off."
   proxy_for_unit "$K0S_UNIT"
-  # Before 1.36, k0s copies containerd's drop-ins to a file that anyone can read, so no login goes in one.
-  give_kubelet_logins /var/lib/k0s/kubelet
-  [ -n "$KJ_REGISTRY_MIRRORS" ] || { [ -n "$KJ_REGISTRIES" ] && ! has_own_registry_settings; } || return 0
-  k0s_write_hosts
-  printf '%s\nconfig_path = "%s"\n' "$KJ_K0S_REGISTRY_SECTION" "$K0S_HOSTS" |
-    write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
+  k0s_write_registries
 }
-
-# Our directory of hosts would displace the machine's own, and containerd refuses one beside settings of the older kind.
-has_own_registry_settings() {
-  find /etc/k0s/containerd.d -maxdepth 1 -name '*.toml' ! -name 'kubejoin-*' -exec cat {} + 2>/dev/null |
-    grep -vF "$K0S_HOSTS" | grep -Eq 'config_path|mirrors|\.tls'
-}
-
-# The kubelet's logins reach neither mirrors nor the sandbox image, so containerd sends them as a header. A registry is
-# listed as its own last mirror. If it refuses that login, containerd then tries it with the pod's own.
-k0s_write_hosts() (
-  for host in $(each_login '%s%.0s\n' | grep -Ev '(^|\.)docker\.io$'); do
-    KJ_REGISTRY_MIRRORS=$(printf '%s\n' "$KJ_REGISTRY_MIRRORS" |
-      awk -v host="$host" '$1 == host { $0 = $0 " https://" host; found = 1 } NF; END { if (!found) print host, "https://" host }')
-  done
-  [ -n "$KJ_REGISTRY_MIRRORS" ] || exit 0
-  write_containerd_mirrors "$K0S_HOSTS"
-  printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry mirrors; do
-    for mirror in $mirrors; do
-      for login in $(each_login '%s=%s\n'); do
-        case $mirror/ in *"://${login%%=*}/"*) ;; *) continue ;; esac
-        toml_with "host|$mirror|header|Authorization" "\"Basic ${login#*=}\"" <"$K0S_HOSTS/$registry/hosts.toml" >"$KJ_RUN/hosts"
-        write_logins "$K0S_HOSTS/$registry/hosts.toml" <"$KJ_RUN/hosts"
-      done
-    done
-  done
-)
 
 # `k0s install` refuses to replace a unit too.
 software_refuse_in_use() {
@@ -90,8 +63,8 @@ k0s_install() {
   for arg in $KJ_K0S_KUBELET_ARGS $(kubelet_args); do k0s_args="$k0s_args --$arg"; done
   # k0s copies its arguments into a unit, where "%" starts a specifier.
   set -- "$@" "--kubelet-extra-args=$(printf '%s\n' "$k0s_args" | sed 's/%/%%/g')"
-  [ -z "$KJ_LABELS" ] || set -- "$@" "--labels=$(comma_list "$KJ_LABELS")"
-  [ -z "$KJ_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$KJ_TAINTS")"
+  [ -z "$NODE_LABELS" ] || set -- "$@" "--labels=$(comma_list "$NODE_LABELS")"
+  [ -z "$NODE_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$NODE_TAINTS")"
   # k0s fails if it is stopped while it starts, and then refuses to start that unit again.
   systemctl reset-failed "$K0S_UNIT" 2>/dev/null || :
   run_k0s install "$@" --token-file "$K0S_TOKEN_FILE"

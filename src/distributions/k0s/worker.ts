@@ -1,10 +1,11 @@
 import { type Facts, minorOf } from '../../cluster/facts.ts'
-import toml from '../../machine/runtime/toml.sh'
 import type { GrantSpec } from '../../model/grant.ts'
 import childKubelet from '../child-kubelet.sh'
+import releases from '../releases.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
 import script from './k0s.sh'
+import registries from './registries.sh'
 import resetScript from './reset.sh'
 import { k0sToken } from './token.ts'
 
@@ -24,12 +25,11 @@ export function k0sVariables(facts: Facts, spec: GrantSpec) {
   }
 }
 
-/** Its script needs `releases.sh`, which the distribution adds. */
 export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
-  script: [childKubelet, toml, script].join('\n'),
+  modules: [releases, childKubelet, script, registries],
   resetScript,
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),

@@ -1,4 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: k3s-agent
+# needs: complaints endpoint helpers http releases secret-files units
+# uses: proxy
+# defines: agent_version software_install software_configure software_check software_reset agent_list software_join
+# defines: software_logs
 # The agent of k3s and of RKE2, which is built from it. Each adds agent_install and agent_settings, and may add
 # agent_configure.
 
@@ -32,10 +37,10 @@ software_configure() {
   systemctl daemon-reload
   systemctl cat "$AGENT_UNIT" >/dev/null 2>&1 || agent_unit | write_file "/etc/systemd/system/$AGENT_UNIT" 644
   proxy_for_unit "$AGENT_UNIT"
-  if has agent_configure; then agent_configure; fi
+  agent_configure
   # One of the files may be registries.yaml.
   [ -z "$KJ_REGISTRIES$KJ_SECRET_FILES" ] || hide_agent_logins "$KJ_SOFTWARE"
-  [ -z "$KJ_REGISTRY_MIRRORS$KJ_REGISTRIES" ] || agent_write_registries
+  agent_write_registries
 }
 
 agent_unit() {
@@ -63,30 +68,6 @@ WantedBy=multi-user.target
 EOF
 }
 
-# The agent reads one such file, so another author's is never overwritten.
-agent_write_registries() {
-  agent_registries=$AGENT_CONFIG/registries.yaml
-  if [ -s "$agent_registries" ] && ! grep -qx '# Written by kubejoin' "$agent_registries"; then
-    fail "$agent_registries exists already. Put the mirrors and credentials there, and remove the grant's registryMirrors and registries."
-  fi
-  if [ -n "$KJ_REGISTRIES" ]; then
-    agent_registry_settings | write_logins "$agent_registries"
-  else
-    agent_registry_settings | write_file "$agent_registries" 600
-  fi
-}
-
-agent_registry_settings() {
-  printf '# Written by kubejoin\nmirrors:\n'
-  printf '%s\n' "$KJ_REGISTRY_MIRRORS" | while read -r registry urls; do
-    [ -n "$registry" ] || continue
-    printf '  %s:\n    endpoint:\n' "$(json_string "$registry")"
-    for url in $urls; do printf '      - %s\n' "$(json_string "$url")"; done
-  done
-  [ -z "$KJ_REGISTRIES" ] || echo 'configs:'
-  each_login '  "%s":\n    auth:\n      auth: "%s"\n'
-}
-
 software_check() {
   check_endpoint "$KJ_AGENT_SERVER"
 }
@@ -110,8 +91,8 @@ software_join() {
     printf 'token: %s\n' "$(json_string "$JOIN_TOKEN")"
     printf 'node-name: %s\n' "$(json_string "$NODE_NAME")"
     printf 'node-ip: %s\n' "$(json_string "$NODE_IP")"
-    agent_list node-label "$KJ_LABELS"
-    agent_list node-taint "$KJ_TAINTS"
+    agent_list node-label "$NODE_LABELS"
+    agent_list node-taint "$NODE_TAINTS"
     agent_list kubelet-arg "$(kubelet_args)"
     agent_settings
   } | write_file "$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml" 600
@@ -128,7 +109,7 @@ agent_is_up() {
   log_of_this_run "$AGENT_UNIT" | tail -n 3 | grep -q 'password rejected' || return 1
   agent_refusal="the server has another machine's password for $NODE_NAME. If that machine is gone, run:"
   agent_refusal="$agent_refusal kubectl -n kube-system delete secret $NODE_NAME.node-password.$KJ_SOFTWARE"
-  : "${agent_until:=$(($(now) + KJ_WAIT_FOR))}"
+  : "${agent_until:=$(($(now) + WAIT_FOR))}"
   [ "$(now)" -lt "$agent_until" ] || fail "$agent_refusal"
   say_waiting "$agent_refusal"
   return 1

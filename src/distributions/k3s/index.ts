@@ -7,7 +7,7 @@ import script from './k3s.sh'
 import { remainsOn } from './remains.ts'
 import { serversOf } from './server/index.ts'
 
-const agent = agentSoftware('k3s', script, ({ endpoint }) => endpoint)
+const agent = agentSoftware('k3s', [script], ({ endpoint }) => endpoint)
 
 export const k3s: Distribution = {
   name: 'k3s',

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: k3s
+# needs: helpers releases system
+# defines: agent_install agent_settings
 
 agent_install() {
   k3s_file=k3s

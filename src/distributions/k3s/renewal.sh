@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154
+# module: k3s-renewal
+# when: KJ_JOINING
+# needs: helpers
+# defines: software_finish
 # An agent's certificates last a year, and it gets new ones only when it starts. Its token is deleted by then, so it must
 # start again while the old ones still work. Pods keep running meanwhile.
 

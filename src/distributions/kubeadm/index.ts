@@ -4,7 +4,7 @@ import { minorOf } from '../../cluster/facts.ts'
 import { ifAllowed } from '../../kube/reads.ts'
 import { lines, type Variables } from '../../lib/shell.ts'
 import { kubelet } from '../kubelet/index.ts'
-import { bootstrapCredential, kubeletEgress, kubeletVariables, withKubeletSteps } from '../kubelet/shared.ts'
+import { bootstrapCredential, KUBELET_MODULES, kubeletEgress, kubeletVariables } from '../kubelet/shared.ts'
 import type { Distribution, NodeSoftware } from '../types.ts'
 import { readApiServerNames, readImageRepository, readKubeletConfig, readNetworking } from './config.ts'
 import { kubeadmControlPlane } from './control-plane/index.ts'
@@ -14,7 +14,7 @@ const software: NodeSoftware = {
   name: 'kubeadm',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'kubeadm upgrade' },
-  script: withKubeletSteps(steps),
+  modules: [...KUBELET_MODULES, steps],
   resetScript: kubelet.resetScript,
   credential: bootstrapCredential,
   variables: async (cluster, _facts, spec) => kubeletVariables(spec, await readKubeletConfig(cluster)),

@@ -1,13 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubeadm
+# when: KJ_JOINING
+# needs: basics helpers kubelet-flags kubelet-install kubelet-programs runtime
+# defines: software_configure join_configuration software_join
 # kubeadm join, by file discovery: token discovery would leave our endpoint for the one in cluster-info.
 
 SOFTWARE_ADDRESS_FILE=/var/lib/kubelet/kubeadm-flags.env
 SOFTWARE_HINT="Its settings come from ConfigMap kube-system/kubelet-config, the grant's kubeletArgs, and: systemctl cat kubelet. Correct them, run kubejoin-reset, and join again."
-
-software_install() {
-  install_kubernetes kubelet kubeadm
-  set_up_runtime
-}
 
 software_configure() {
   require_programs kubelet kubeadm
@@ -43,12 +42,12 @@ nodeRegistration:
     # shellcheck disable=SC2059 # one of the two formats above
     printf "$flag_format" "${kubelet_flag%%=*}" "$(json_string "${kubelet_flag#*=}")"
   done
-  if has control_plane_configuration; then control_plane_configuration; fi
+  control_plane_configuration
 }
 
 software_join() {
   # kubeadm copies these into the control plane's pods, where anyone who may read pods would see the password.
-  case $KJ_PROXY in *://*:*@*) unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY ;; esac
+  case $PROXY in *://*:*@*) unset http_proxy https_proxy HTTP_PROXY HTTPS_PROXY ;; esac
   hurry_restarts
   write_bootstrap_kubeconfig "$KJ_RUN/discovery.conf"
   join_configuration | write_file "$KJ_RUN/join.yaml" 600

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubelet-etcd
+# when: KJ_JOINING
+# needs: http
+# defines: find_member remove_member
 # Asking kubeadm's etcd about this machine's member. The script and kubejoin-reset both hold this. Each sets ETCD_PEER to
 # the member's peer URL, ETCD_URLS to the members' client URLs, and ETCD_CA and ETCD_CLIENT, which lacks ".crt" or ".key".
 

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubelet-flags
+# when: KJ_JOINING
+# needs: basics helpers verify
+# defines: refuse_overrides fail_if_misnamed software_blame software_verify
 # The kubelet's flags can come from several files, and for most flags the last one wins.
 
 SOFTWARE_SETTINGS='/etc/kubernetes/kubelet.conf.d/*.conf'
@@ -10,13 +14,13 @@ last_value() {
 }
 
 running_flags() {
-  tr '\000' '\n' <"/proc/$(software_pid)/cmdline"
+  tr '\000' '\n' <"/proc/$(software_process)/cmdline"
 }
 
 # Prints, as name=value lines, the flags that the grant chose. Those that hold pairs are left out, as the kubelet merges them.
 chosen_flags() {
   echo "hostname-override=$NODE_NAME"
-  [ -z "$KJ_IP_INTERFACE$KJ_IP_RANGES" ] || echo "node-ip=$NODE_IP"
+  [ -z "$IP_INTERFACE$IP_RANGES" ] || echo "node-ip=$NODE_IP"
   [ -z "$PROVIDER_ID" ] || echo "provider-id=$PROVIDER_ID"
   printf '%s\n' "$KJ_KUBELET_ARGS" | grep -E '^[^=]+=[^=<]+$' || :
 }
@@ -27,7 +31,7 @@ refuse_overrides() {
   for overrides in /etc/default/kubelet /etc/sysconfig/kubelet; do
     grep -qs -- '^[^#]*--' "$overrides" || continue
     other_settings | grep -qxF "$overrides" || continue
-    for chosen in $(chosen_flags) ${KJ_TAINTS:+"register-with-taints=$(comma_list "$KJ_TAINTS")"}; do
+    for chosen in $(chosen_flags) ${NODE_TAINTS:+"register-with-taints=$(comma_list "$NODE_TAINTS")"}; do
       theirs=$(sed '/^[[:space:]]*[#;]/d; s/^[^=-]*=//' "$overrides" | tr -d "\"'\\\\\r" | tr -s ' \t' '\n' | last_value "${chosen%%=*}")
       [ -z "$theirs" ] || [ "$theirs" = "${chosen#*=}" ] ||
         fail "$overrides gives the kubelet --${chosen%%=*}=$theirs, which would replace this join's ${chosen#*=}. Remove it there, or change the grant."
@@ -38,12 +42,12 @@ refuse_overrides() {
 # A kubelet under another name is refused its certificate, and would ask until the token expires. One from before the
 # join may still be running at first, so the same process must be seen a few times.
 fail_if_misnamed() {
-  [ ! -e "$SOFTWARE_CREDENTIAL" ] && seen_pid=$(software_pid) && [ "$seen_pid" != 0 ] || return 0
+  [ ! -e "$SOFTWARE_CREDENTIAL" ] && seen_pid=$(software_process) && [ "$seen_pid" != 0 ] || return 0
   [ "$seen_pid" = "${watched_pid:-}" ] || watched_pid=$seen_pid sightings=0
   [ $((sightings += 1)) -eq 10 ] || return 0
   running=$(running_flags | last_value hostname-override)
   running=$(echo "${running:-$(uname -n)}" | tr '[:upper:]' '[:lower:]')
-  [ "$running" = "$NODE_NAME" ] || [ "$(software_pid)" != "$seen_pid" ] ||
+  [ "$running" = "$NODE_NAME" ] || [ "$(software_process)" != "$seen_pid" ] ||
     fail "the kubelet runs as $running, and the join is for $NODE_NAME. $(blame hostname-override). Correct that, and run this again."
 }
 

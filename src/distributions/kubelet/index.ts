@@ -6,7 +6,7 @@ import etcd from './etcd.sh'
 import steps from './kubelet.sh'
 import reset from './reset.sh'
 import resetControlPlane from './reset-control-plane.sh'
-import { bootstrapCredential, kubeletEgress, kubeletVariables, withKubeletSteps } from './shared.ts'
+import { bootstrapCredential, KUBELET_MODULES, kubeletEgress, kubeletVariables } from './shared.ts'
 
 /** The addresses of the cluster's DNS Service. None if it has no Service of the usual name. */
 export const readClusterDns = (cluster: Cluster) => readClusterIPs(cluster, 'kube-system', 'kube-dns')
@@ -16,7 +16,7 @@ export const kubelet: NodeSoftware = {
   name: 'kubelet',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: "the cluster's own tools" },
-  script: withKubeletSteps(steps),
+  modules: [...KUBELET_MODULES, steps],
   resetScript: [etcd, resetControlPlane, reset].join('\n'),
   credential: bootstrapCredential,
   variables: async (cluster, _facts, spec) => ({

@@ -1,38 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# What kubeadm and the plain kubelet share: the packages, and the files of a kubelet that has joined.
+# module: kubelet-install
+# when: KJ_JOINING
+# needs: basics complaints helpers kubelet-flags units
+# defines: write_bootstrap_kubeconfig node_flags taint_objects software_refuse_in_use software_reset hurry_restarts
+# defines: software_tidy software_resume software_watch software_finish software_logs
+# What kubeadm and the plain kubelet share: starting a kubelet that joins.
 
-SOFTWARE_CREDENTIAL=/var/lib/kubelet/pki/kubelet-client-current.pem
-SOFTWARE_CA=/etc/kubernetes/pki/ca.crt
-SOFTWARE_UNIT=kubelet.service
 QUICK_RESTARTS=/run/systemd/system/kubelet.service.d/kubejoin-join.conf
-
-# These programs are slow to start, so each is asked once.
-ask_version() {
-  if [ -s "$KJ_RUN/$1-version" ] || ! has "$1"; then return 0; fi
-  if [ "$1" = kubeadm ]; then kubeadm version -o short; else kubelet --version; fi >"$KJ_RUN/$1-version" || :
-}
-
-ask_versions_together() (
-  for asked in "$@"; do ask_version "$asked" & done
-  wait
-)
-
-# Sets VERSION, to nothing if the program is missing.
-read_version() {
-  VERSION=
-  has "$1" || return 0
-  ask_version "$1"
-  read -r VERSION <"$KJ_RUN/$1-version" || :
-  VERSION=${VERSION##* }
-  refuse_newer "$1" "$VERSION"
-}
-
-require_programs() {
-  for program in "$@"; do
-    read_version "$program"
-    [ -n "$VERSION" ] || fail "$program is not installed. Put it in the image, or remove skipPrepare from the grant."
-  done
-}
 
 # write_bootstrap_kubeconfig PATH
 write_bootstrap_kubeconfig() {
@@ -49,7 +23,7 @@ users: [{name: token, user: {token: \"$JOIN_TOKEN\"}}]" | write_file "$1" 600
 # Prints, as name=value lines, the flags that this node has and others do not.
 node_flags() {
   echo "node-ip=$NODE_IP"
-  [ -z "$KJ_LABELS" ] || echo "node-labels=$(comma_list "$KJ_LABELS")"
+  [ -z "$NODE_LABELS" ] || echo "node-labels=$(comma_list "$NODE_LABELS")"
   # Pods cannot reach systemd-resolved on loopback, and a cluster's shared setting may name a file that only others have.
   case $KJ_KUBELET_ARGS in *resolv-conf=*) ;; *)
     if grep -qs '^nameserver 127\.0\.0\.53' /etc/resolv.conf && [ -e /run/systemd/resolve/resolv.conf ]; then
@@ -65,7 +39,7 @@ node_flags() {
 # Prints the taints as the members of a JSON list.
 taint_objects() (
   comma=
-  for taint in $KJ_TAINTS; do
+  for taint in $NODE_TAINTS; do
     pair=${taint%:*}
     case $pair in *=*) value=${pair#*=} ;; *) value= ;; esac
     printf '%s{"key": "%s", "value": "%s", "effect": "%s"}' "$comma" "${pair%%=*}" "$value" "${taint##*:}"
@@ -78,7 +52,7 @@ software_refuse_in_use() {
   in_use=$(sed -n 's/^ *client-certificate: *//p' /etc/kubernetes/kubelet.conf 2>/dev/null | tr -d "\"'")
   ! grep -Eqs 'client-certificate-data|^ *(token|tokenFile|exec):' /etc/kubernetes/kubelet.conf && [ ! -s "$in_use" ] ||
     fail "/etc/kubernetes/kubelet.conf has a credential that kubejoin did not ask for. It was left as it is. First run: $RESET"
-  ! has control_plane_check || return 0
+  [ -z "$KJ_CONTROL_PLANE" ] || return 0
   for in_use in /etc/kubernetes/pki/ca.key /etc/kubernetes/manifests/kube-apiserver.yaml; do
     [ ! -e "$in_use" ] || fail "this machine has $in_use of a control plane, and the grant is for workers. It was left as it is."
   done

@@ -1,12 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubelet
+# when: KJ_JOINING
+# needs: helpers kubelet-install kubelet-programs runtime secret-files
+# defines: software_configure software_join
 # A kubelet that bootstraps by itself, with a configuration and a unit of our own.
 
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/kubelet.service.d/90-kubejoin.conf
-
-software_install() {
-  install_kubernetes kubelet
-  set_up_runtime
-}
 
 software_configure() {
   require_programs kubelet

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubelet-packages
+# when: KJ_INSTALLING
+# needs: helpers kubelet-programs packages repositories runtime warnings
+# defines: software_install
 # Installing Kubernetes' own packages.
 
 # is_within MINORS PROGRAM... tells whether each is installed, and at most that many minor versions behind the cluster.
@@ -50,6 +54,12 @@ install_kubernetes() {
 install_what_kubeadm_demands() {
   read_version kubeadm
   [ "$(minor_of "$VERSION")" -lt 32 ] || return 0
-  install_program conntrack conntrack conntrack-tools
-  install_program iptables iptables iptables
+  install_program conntrack
+  install_program iptables
+}
+
+software_install() {
+  # shellcheck disable=SC2086 # one program a word
+  install_kubernetes $KUBELET_PROGRAMS
+  set_up_runtime
 }

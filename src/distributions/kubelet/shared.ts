@@ -1,17 +1,12 @@
 import type { NewToken } from '../../cluster/bootstrap-tokens.ts'
 import type { Facts } from '../../cluster/facts.ts'
-import type { Variables } from '../../lib/shell.ts'
-import containerd from '../../machine/runtime/containerd.sh'
-import containerdFiles from '../../machine/runtime/containerd-files.sh'
-import containerdInstall from '../../machine/runtime/containerd-install.sh'
-import crio from '../../machine/runtime/crio.sh'
-import runtime from '../../machine/runtime/runtime.sh'
-import toml from '../../machine/runtime/toml.sh'
+import { flag, type Variables } from '../../lib/shell.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import type { Credential } from '../types.ts'
 import flags from './flags.sh'
 import install from './install.sh'
 import packages from './packages.sh'
+import programs from './programs.sh'
 
 const REPOSITORIES = {
   kubernetes: 'https://pkgs.k8s.io/core:/stable:',
@@ -26,9 +21,8 @@ const KUBERNETES_CDN = 'https://prod-cdn.packages.k8s.io'
 const urlOf = (spec: GrantSpec, name: Repository) =>
   (spec.repositories?.[name]?.url ?? REPOSITORIES[name]).replace(/\/+$/, '')
 
-/** The steps of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
-export const withKubeletSteps = (own: string) =>
-  [install, flags, packages, runtime, toml, containerdInstall, containerdFiles, containerd, crio, own].join('\n')
+/** The modules of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
+export const KUBELET_MODULES = [programs, packages, install, flags]
 
 export const bootstrapCredential = ({ id, secret }: NewToken, { endpoint }: Facts): Credential => ({
   token: `${id}.${secret}`,
@@ -41,8 +35,13 @@ export function kubeletVariables(
   shared: { cgroupDriver?: string; resolvConf?: string; failCgroupV1?: boolean } = {},
 ) {
   const driver = spec.kubeletArgs?.['cgroup-driver'] ?? shared.cgroupDriver
+  // A grant that names no runtime leaves the choice to the image.
+  const mayRun = (runtime: string) => !spec.skipPrepare && (spec.runtime ?? runtime) === runtime
   const variables: Variables = {
     KJ_RUNTIME: spec.runtime ?? '',
+    KJ_WITH_CONTAINERD: flag(mayRun('containerd')),
+    KJ_WITH_CRIO: flag(mayRun('crio')),
+    KJ_CONTAINERD_LOGINS: flag(mayRun('containerd') && Boolean(spec.registries?.length)),
     KJ_CRI_SOCKET: spec.criSocket ?? '',
     KJ_CGROUP_DRIVER: driver === 'cgroupfs' ? driver : 'systemd',
     KJ_FAIL_CGROUP_V1: String(shared.failCgroupV1 ?? ''),

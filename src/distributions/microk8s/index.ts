@@ -15,7 +15,7 @@ const software: NodeSoftware = {
   upgrade: { ownTool: 'snap refresh microk8s --channel' },
   // A join overwrites the kubelet's arguments with the control plane's.
   configuredByService: true,
-  script,
+  modules: [script],
   resetScript,
   credential(token, { settings }, { address, fingerprint }) {
     const agent = `${address}:${microk8sSettings(settings).agentPort}`

@@ -1,4 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: microk8s
+# needs: basics complaints download helpers http packages resume secret-files units
+# uses: mirrors proxy registries
+# defines: microk8s_version software_install software_configure microk8s_is_up software_refuse_in_use software_reset
+# defines: software_join software_resume software_watch software_finish software_logs
 
 MICROK8S_DATA=/var/snap/microk8s/current
 MICROK8S_ARGS=/var/snap/microk8s/common/kubejoin-kubelet-args
@@ -64,7 +69,7 @@ software_configure() {
     systemctl daemon-reload
     snap restart microk8s.daemon-containerd
   fi
-  [ -z "$KJ_REGISTRY_MIRRORS" ] || write_containerd_mirrors "$MICROK8S_DATA/args/certs.d"
+  write_containerd_mirrors "$MICROK8S_DATA/args/certs.d" "$KJ_REGISTRY_MIRRORS"
   give_kubelet_logins /var/snap/microk8s/common/var/lib/kubelet
   # MicroK8s makes containerd's settings from this file at each start.
   if is_recorded "$MICROK8S_DATA/args/containerd-template.toml"; then
@@ -109,8 +114,8 @@ microk8s_name_host() {
 microk8s_stage_kubelet_args() {
   {
     printf '\n# kubejoin\n--node-ip=%s\n' "$NODE_IP"
-    [ -z "$KJ_LABELS" ] || printf '%s\n' "--node-labels=$(comma_list "$KJ_LABELS")"
-    [ -z "$KJ_TAINTS" ] || printf '%s\n' "--register-with-taints=$(comma_list "$KJ_TAINTS")"
+    [ -z "$NODE_LABELS" ] || printf '%s\n' "--node-labels=$(comma_list "$NODE_LABELS")"
+    [ -z "$NODE_TAINTS" ] || printf '%s\n' "--register-with-taints=$(comma_list "$NODE_TAINTS")"
     kubelet_args | sed 's/^./--&/'
   } | write_file "$MICROK8S_ARGS" 600
   write_file "$KUBELITE_DROP_IN" 644 <<EOF

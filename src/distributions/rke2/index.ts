@@ -19,7 +19,7 @@ function supervisor({ endpoint, settings }: Facts): string {
   return settings.nodeEndpoint && port !== '6443' ? endpoint : `https://${hostPort(hostname, 9345)}`
 }
 
-const agent = agentSoftware('rke2', [childKubelet, networkManager, script].join('\n'), supervisor)
+const agent = agentSoftware('rke2', [childKubelet, networkManager, script], supervisor)
 
 export const rke2: Distribution = {
   name: 'rke2',

@@ -1,4 +1,7 @@
 # shellcheck shell=sh
+# module: rke2-network-manager
+# needs: helpers warnings
+# defines: agent_configure
 # NetworkManager takes over the interfaces that RKE2's networks make, and removes their routes.
 
 agent_configure() {

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: rke2
+# needs: basics helpers packages releases warnings
+# defines: agent_install distribution_install
 
 # The archive holds the program, its units and its uninstaller.
 agent_install() {
@@ -21,10 +24,6 @@ agent_install() {
 
 # RKE2's default network calls the host's iptables, which its archive does not bring. Other networks can do without.
 distribution_install() {
-  try_briefly install_program iptables iptables iptables
+  try_briefly install_program iptables
   [ -z "$SETBACK" ] || warn "RKE2's default network, Canal, needs iptables, which could not be installed: $SETBACK"
-}
-
-agent_settings() {
-  :
 }

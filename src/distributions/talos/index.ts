@@ -47,7 +47,7 @@ export const talos: Distribution = {
         : undefined,
   },
   classic: { groups: [NODES_GROUP], signing: false, command: kubeletCommand },
-  script: [releases, script].join('\n'),
+  modules: [releases, script],
   variables: async (cluster, _facts, spec) => ({
     KJ_RELEASE_MIRROR: releaseMirror(spec),
     KJ_KUBEPRISM_PORT: await readKubePrismPort(cluster),

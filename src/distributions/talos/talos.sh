@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: talos
+# needs: helpers releases
+# defines: distribution_install distribution_configure
 
 CNI_DIRECTORY=/opt/cni/bin
 CNI_PLUGINS_VERSION=v1.8.0

@@ -1,5 +1,25 @@
 # shellcheck shell=sh disable=SC2154
-# apt, for packages.sh and repositories.sh.
+# module: apt
+# needs: basics helpers packages repositories system
+# defines: apt_has_package apt_packages_of apt_modules_package apt_versioned_paths apt_install apt_containerd_version
+# defines: apt_add_docker_repository apt_has_repository apt_add_repository
+# The family of Debian and Ubuntu.
+
+apt_has_package() {
+  dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'
+}
+
+apt_packages_of() {
+  case $1 in ip) echo iproute2 ;; crio) echo cri-o ;; *) echo "$1" ;; esac
+}
+
+apt_modules_package() {
+  echo "linux-modules-extra-$1"
+}
+
+apt_versioned_paths() {
+  REPOSITORY_PATH='deb/ /' KEY_PATH=deb/Release.key
+}
 
 apt_update() {
   timeout 600 apt-get -q -o Acquire::http::Timeout=30 "$@" update >"$KJ_RUN/apt-update" 2>&1
@@ -30,9 +50,17 @@ apt_install() (
   done
 )
 
-# Prints the version that apt would install, without its epoch.
-apt_offers() {
-  LC_ALL=C apt-cache policy "$1" | sed -n 's/^ *Candidate: \([0-9]*:\)\{0,1\}\([0-9]\)/\2/p'
+# Every release that is supported has 1.6, so the lists are read only if a later one is wanted.
+apt_containerd_version() {
+  [ "$1" != 1.6 ] || { echo "$1" && return; }
+  [ -e "$KJ_RUN/apt-updated" ] || run_packages apt_update >&2 || :
+  LC_ALL=C apt-cache policy containerd | sed -n 's/^ *Candidate: \([0-9]*:\)\{0,1\}\([0-9]\)/\2/p'
+}
+
+apt_add_docker_repository() {
+  docker_system=ubuntu docker_suite=$(os_release UBUNTU_CODENAME)
+  [ -n "$docker_suite" ] || docker_system=debian docker_suite=$(os_release VERSION_CODENAME)
+  add_repository docker "$1/$docker_system $docker_suite stable" "$1/$docker_system/gpg" "$2"
 }
 
 # Updates, and fails only for what apt says about the repository that is being added.

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: packages
+# needs: basics families helpers http redact resume
+# defines: os find_package_manager is_fault run_packages fail_for_signature try_packages install_exactly
+# defines: install_packages install_program try_briefly finish_interrupted_install
 # Installing packages, whichever manager the system has. Nothing here runs when the image already has what is needed.
 
 PACKAGE_LOCK_SECONDS=1800
@@ -9,32 +13,30 @@ CLOCK_FAULTS='not valid yet|Not live until'
 SIGNATURE_FAULTS='NO_PUBKEY|KEYSIG|BADSIG|sqv returned|is not signed|no longer signed|GPG (check FAILED|signature)|(GPG|PGP) check for|Signature verification failed'
 NETWORK_FAULTS='Failed to (fetch|download)|[Cc]url\)? error|Cannot download|Librepo error|Errors during downloading|Timeout exceeded|Status code: 5'
 
-has_package_manager() {
-  # Flatcar, Fedora CoreOS and MicroOS are changed only as whole images.
-  [ -w /usr ] || return 1
-  if has apt-get; then
-    PACKAGE_MANAGER='apt' PACKAGE_FORMAT='apt'
-  elif has dnf; then
-    PACKAGE_MANAGER='dnf' PACKAGE_FORMAT='rpm'
-  elif has zypper; then
-    PACKAGE_MANAGER='zypper' PACKAGE_FORMAT='rpm'
-  else
-    return 1
-  fi
+# Sets OS_FAMILY and OS_FORMAT. table.ts has the families, and README.md their operations.
+find_os_family() {
+  for os_entry in $OS_FAMILIES; do
+    OS_FAMILY=${os_entry%%:*} OS_FORMAT=${os_entry##*:} os_program=${os_entry%:*}
+    ! has "${os_program#*:}" || return 0
+  done
+  # Fedora CoreOS has no package manager, but rpm says what is installed.
+  OS_FAMILY=rpm OS_FORMAT=rpm
+  return 1
+}
+
+# os OPERATION [ARGUMENT...] does it as this machine's family does.
+os() {
+  find_os_family || :
+  os_function=${OS_FAMILY}_$1
+  has "$os_function" || os_function=${OS_FORMAT}_$1
+  shift
+  "$os_function" "$@"
 }
 
 find_package_manager() {
-  has_package_manager && return
+  # Flatcar, Fedora CoreOS and MicroOS are changed only as whole images.
   [ -w /usr ] || fail "cannot install $1: /usr is read-only on this machine. Put it in the image, or in /opt/bin."
-  fail "cannot install $1: this machine has none of apt, dnf and zypper. Put it in the image."
-}
-
-is_installed() {
-  if has dpkg-query && has apt-get; then
-    dpkg-query -W -f '${Status}' "$1" 2>/dev/null | grep -q 'ok installed'
-  else
-    rpm -q --whatprovides "$1" >/dev/null 2>&1
-  fi
+  find_os_family || fail "cannot install $1: this machine has none of $OS_FAMILY_NAMES. Put it in the image."
 }
 
 # is_fault KIND PATTERN
@@ -86,29 +88,29 @@ install_exactly() {
   find_package_manager "$*"
   say "installing $*"
   echo "$*" >"$STATE/installing"
-  (retry "installing $*" try_packages "${PACKAGE_MANAGER}_install" "$@") || { is_shutting_down || rm "$STATE/installing"; exit 1; }
+  (retry "installing $*" try_packages os install "$@") || { is_shutting_down || rm "$STATE/installing"; exit 1; }
   rm "$STATE/installing"
 }
 
 install_packages() {
   for package in "$@"; do
     shift
-    is_installed "$package" || set -- "$@" "$package"
+    os has_package "$package" || set -- "$@" "$package"
   done
   [ $# -eq 0 ] || install_exactly "$@"
 }
 
-# install_program PROGRAM DEB_PACKAGE RPM_PACKAGE, unless the machine has it from anywhere.
+# install_program PROGRAM, unless the machine has it from anywhere.
 install_program() {
-  ! has "$1" || return 0
-  if has apt-get; then install_packages "$2"; else install_packages "$3"; fi
+  # shellcheck disable=SC2046 # one package a word
+  has "$1" || install_packages $(os packages_of "$1")
 }
 
 # Runs a command that the join can do without, and waits only briefly for the network. SETBACK is the cause if it failed.
 # Call it outside any condition, where `set -e` works.
 try_briefly() {
-  usual_wait=$KJ_WAIT_FOR
-  [ "$usual_wait" -le 10 ] || KJ_WAIT_FOR=10
+  usual_wait=$WAIT_FOR
+  [ "$usual_wait" -le 10 ] || WAIT_FOR=10
   set +e
   (
     set -e
@@ -116,7 +118,7 @@ try_briefly() {
   )
   brief_status=$?
   set -e
-  KJ_WAIT_FOR=$usual_wait SETBACK=
+  WAIT_FOR=$usual_wait SETBACK=
   hash -r
   [ "$brief_status" -ne 0 ] || return 0
   ! is_shutting_down || exit 1

@@ -1,5 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# Adding a package repository, with a key that the package manager accepts. apt.sh and rpm.sh have the two formats.
+# module: repositories
+# needs: download helpers packages
+# defines: plain_urls is_expired_key add_repository add_versioned_repository
+# Adding a package repository, with a key that the package manager accepts.
 
 # Two spellings of one repository's URL come out the same.
 plain_urls() {
@@ -11,7 +14,7 @@ is_expired_key() {
 }
 
 try_repository_key() {
-  case $1 in *'BEGIN PGP PUBLIC KEY BLOCK'*) "${PACKAGE_FORMAT}_add_repository" "$1" ;; *) PACKAGE_FAULT=key && return 1 ;; esac
+  case $1 in *'BEGIN PGP PUBLIC KEY BLOCK'*) os add_repository "$1" ;; *) PACKAGE_FAULT=key && return 1 ;; esac
 }
 
 # add_repository NAME SOURCE KEY_URLS KEY [HELD_PACKAGES]
@@ -20,7 +23,7 @@ try_repository_key() {
 add_repository() {
   REPOSITORY=$1 REPOSITORY_SOURCE=$2 REPOSITORY_HELD=${5:-}
   REPOSITORY_URL=$(echo "${2%% *}" | plain_urls)
-  ! "${PACKAGE_FORMAT}_has_repository" "$4" || return 0
+  ! os has_repository "$4" || return 0
   key_url=${3%% *}
   if [ -n "$4" ]; then printf '%s\n' "$4" >"$KJ_RUN/key"; else download "$key_url" "$KJ_RUN/key"; fi
   ! try_repository_key "$(cat "$KJ_RUN/key")" || return 0
@@ -41,13 +44,9 @@ add_repository() {
 # One key signs them all, and its renewal reaches only the versions that still get releases.
 add_versioned_repository() {
   find_package_manager "$1"
-  if [ "$PACKAGE_FORMAT" = apt ]; then
-    repository_path='deb/ /' key_path=deb/Release.key
-  else
-    repository_path=rpm/ key_path=rpm/repodata/repomd.xml.key
-  fi
+  os versioned_paths
   repository_minor=$(minor_of "$KJ_VERSION")
   key_urls=
-  for key_minor in $(seq "$repository_minor" $((repository_minor + 12))); do key_urls="$key_urls $2/v1.$key_minor/$key_path"; done
-  add_repository "$1" "$2/v1.$repository_minor/$repository_path" "${key_urls# }" "$3" "${4:-}"
+  for key_minor in $(seq "$repository_minor" $((repository_minor + 12))); do key_urls="$key_urls $2/v1.$key_minor/$KEY_PATH"; done
+  add_repository "$1" "$2/v1.$repository_minor/$REPOSITORY_PATH" "${key_urls# }" "$3" "${4:-}"
 }

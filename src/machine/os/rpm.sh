@@ -1,32 +1,30 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# dnf and zypper, for packages.sh and repositories.sh.
+# module: rpm
+# needs: helpers packages repositories
+# defines: rpm_has_package rpm_packages_of rpm_modules_package rpm_versioned_paths rpm_has_repository
+# defines: rpm_add_repository
+# What the families whose packages are RPMs share.
 
-dnf_install() {
-  # A repository holds its packages by excluding them, and so do images with their kernel. This lifts that for one command.
-  case " $*" in *=* | *' kernel-modules-extra-'*)
-    if has dnf5; then dnf_lift='--setopt=disable_excludes=*'; else dnf_lift=--disableexcludes=all; fi
-    ;;
-  esac
-  # shellcheck disable=SC2046 # one package a word
-  timeout 3600 dnf install -y ${dnf_lift:+"$dnf_lift"} $(printf '%s\n' "$@" | tr '=' -)
+rpm_has_package() {
+  rpm -q --whatprovides "$1" >/dev/null 2>&1
 }
 
-# shellcheck disable=SC2086 # one package a word
-zypper_install() {
-  zypper_held=$(printf '%s\n' "$@" | sed -n 's/=.*//p')
-  [ -z "$zypper_held" ] || zypper --non-interactive removelock $zypper_held || return
-  # These mean success, with a reboot advised or with some other repository out of reach.
-  timeout 3600 zypper --non-interactive install --no-recommends "$@" || case $? in 102 | 103 | 106) ;; *) return 1 ;; esac
-  [ -z "$zypper_held" ] || zypper --non-interactive addlock $zypper_held
+rpm_packages_of() {
+  case $1 in ip) echo iproute ;; conntrack) echo conntrack-tools ;; crio) echo cri-o ;; *) echo "$1" ;; esac
 }
 
-rpm_repository_directory() {
-  if [ "$PACKAGE_MANAGER" = dnf ]; then echo /etc/yum.repos.d; else echo /etc/zypp/repos.d; fi
+# Oracle's own kernel has packages of its own.
+rpm_modules_package() {
+  case $1 in *uek.*) echo "kernel-uek-modules-extra-$1" ;; *) echo "kernel-modules-extra-$1" ;; esac
+}
+
+rpm_versioned_paths() {
+  REPOSITORY_PATH=rpm/ KEY_PATH=rpm/repodata/repomd.xml.key
 }
 
 # Sets RPM_ID to a name that none of the image's own repositories has, and tells whether one of those has the URL.
 rpm_has_repository() {
-  rpm_directory=$(rpm_repository_directory)
+  rpm_directory=$(os repository_directory)
   rpm_files=$(find "$rpm_directory" -maxdepth 1 -name '*.repo' 2>/dev/null | while read -r file; do
     grep -qxF "gpgkey=file:///etc/pki/rpm-gpg/RPM-GPG-KEY-$REPOSITORY" "$file" || { echo "[file $file]" && cat "$file" && echo; }
   done)
@@ -47,26 +45,12 @@ rpm_add_repository() {
   ! is_fault signature '(ertificate|primary key).*(expired|not live)' || { REASON="the key has expired" && return 1; }
   rpm_key=/etc/pki/rpm-gpg/RPM-GPG-KEY-$REPOSITORY
   update_file "$rpm_key" 644 "$1"
-  rpm_file=$(rpm_repository_directory)/$RPM_ID.repo
+  rpm_file=$(os repository_directory)/$RPM_ID.repo
   rpm_entry="[$RPM_ID]
 name=$REPOSITORY
 baseurl=$REPOSITORY_SOURCE
 enabled=1
 gpgcheck=1
 gpgkey=file://$rpm_key"
-  "${PACKAGE_MANAGER}_list_repository"
-}
-
-# A repository that is out of reach would otherwise stop every dnf command.
-dnf_list_repository() {
-  update_file "$rpm_file" 644 "$rpm_entry
-skip_if_unavailable=1${REPOSITORY_HELD:+
-exclude=$REPOSITORY_HELD}"
-}
-
-# zypper takes its keys from rpm, and complains at every command about a repository that it cannot read.
-zypper_list_repository() {
-  retry "importing the key of the $REPOSITORY repository" try_packages rpm --import "$rpm_key"
-  update_file "$rpm_file" 644 "$rpm_entry"
-  (retry "reading the $REPOSITORY repository" try_packages zypper --non-interactive refresh "$RPM_ID") || { rm "$rpm_file" && exit 1; }
+  os list_repository
 }

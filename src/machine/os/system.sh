@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+# module: system
+# defines: os_release program_directory
 # What differs between Linux distributions.
 
 # os_release NAME prints that field.

@@ -15,4 +15,7 @@ export const OS_FAMILIES = [
 /** The script cannot know which family it will meet, so this module brings them all. */
 export const families = `# module: families
 # needs: ${OS_FAMILIES.map(({ name }) => name).join(' ')}
-OS_FAMILIES='${OS_FAMILIES.map(({ name, program, format }) => `${name}:${program}:${format}`).join(' ')}'`
+OS_FAMILIES='${OS_FAMILIES.map(({ name, program, format }) => `${name}:${program}:${format}`).join(' ')}'
+OS_FAMILY_NAMES='${OS_FAMILIES.map(({ name }) => name)
+  .join(', ')
+  .replace(/, (\w+)$/, ' and $1')}'`

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: trust
+# needs: basics helpers packages system
+# defines: trust_certificates
 # Adding the grant's CA certificates to the system's store.
 
 trust_certificates() {

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: address
+# needs: basics
+# defines: family_of resolve_api try_addresses
 # Choosing the node's addresses. The guard holds this too, and chooses again when they change.
 
 family_of() {
@@ -43,10 +46,10 @@ route_to_api() {
 # candidates FAMILY, best first. A family that the grant has no range for comes from the same interface as the other.
 candidates() {
   ranged=
-  for range in $KJ_IP_RANGES; do
+  for range in $IP_RANGES; do
     [ "$(family_of "$range")" = "$1" ] || continue
     ranged=yes
-    addresses "$1" ${KJ_IP_INTERFACE:+dev "$KJ_IP_INTERFACE"} to "$range"
+    addresses "$1" ${IP_INTERFACE:+dev "$IP_INTERFACE"} to "$range"
   done
   [ -z "$ranged" ] || return 0
   [ -z "${route% *}" ] || [ "$(family_of "${route% *}")" != "$1" ] || addresses "$1" to "${route% *}"
@@ -61,8 +64,8 @@ no_address() {
 
 # Sets NODE_IP and NODE_INTERFACE.
 try_addresses() {
-  NODE_IP='' NODE_INTERFACE=$KJ_IP_INTERFACE route='' families=$KJ_IP_FAMILIES
-  if [ -z "$KJ_IP_INTERFACE$KJ_IP_RANGES" ]; then
+  NODE_IP='' NODE_INTERFACE=$IP_INTERFACE route='' families=$IP_FAMILIES
+  if [ -z "$IP_INTERFACE$IP_RANGES" ]; then
     resolve_api || return
     route=$(route_to_api) || no_address "no route to $KJ_API_HOST" || return
     NODE_INTERFACE=${route#* }
@@ -72,7 +75,7 @@ try_addresses() {
   for family in $families; do
     address=$(candidates "$family" | awk 'NR == 1 { print $1 }')
     [ -n "$address" ] ||
-      no_address "no global IPv$family address${NODE_INTERFACE:+ on $NODE_INTERFACE}${KJ_IP_RANGES:+ in $(comma_list "$KJ_IP_RANGES")}" ||
+      no_address "no global IPv$family address${NODE_INTERFACE:+ on $NODE_INTERFACE}${IP_RANGES:+ in $(comma_list "$IP_RANGES")}" ||
       return
     NODE_IP=${NODE_IP:+$NODE_IP,}$address
   done

@@ -1,4 +1,6 @@
 # shellcheck shell=sh disable=SC2154
+# module: certificate
+# defines: one_line_certificates credential_holder
 # Reading the node's certificate without openssl, which not every image has.
 
 one_line_certificates() {

@@ -1,4 +1,6 @@
 # shellcheck shell=sh disable=SC2154
+# module: complaints
+# defines: unit_logs unit_complaint
 # What a systemd unit has said in the journal.
 
 unit_logs() {

@@ -1,4 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: files
+# defines: checksum find_record scan_words is_as_written undo_record forget_secrets
 # The record of the files in which kubejoin has put a secret, and undoing those writes. The script and kubejoin-reset
 # both hold this. Each file has a directory, which holds no secret of ours:
 #   path      where the file is

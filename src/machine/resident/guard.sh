@@ -10,7 +10,8 @@ GUARD_USAGE="Usage: sh $GUARD COMMAND
 
 load_node() {
   # shellcheck disable=SC1090
-  [ -s "$NODE_RECORD" ] && . "$NODE_RECORD"
+  [ -s "$NODE_RECORD" ] && . "$NODE_RECORD" || return
+  IP_INTERFACE=${KJ_IP_INTERFACE:-} IP_RANGES=${KJ_IP_RANGES:-} IP_FAMILIES=${KJ_IP_FAMILIES:-}
 }
 
 is_running() {

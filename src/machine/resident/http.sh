@@ -1,4 +1,6 @@
 # shellcheck shell=sh disable=SC2034
+# module: http
+# defines: find_http_client run_curl http use_proxy now
 # HTTP over curl or GNU wget. The guard holds this too. So does the stub, so it avoids what Terraform and Jinja would expand.
 
 find_http_client() {
@@ -61,22 +63,10 @@ http() {
   HTTP_STATUS=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$HTTP_DIR/headers" | tail -n 1)
 }
 
-# call_service PATH HEADER_LINES BODY_FILE
-call_service() {
-  service_ca=
-  if [ -n "$KJ_URL_CA" ]; then
-    service_ca=$HTTP_DIR/service-ca.pem
-    printf '%s\n' "$KJ_URL_CA" >"$service_ca"
-  fi
-  http "$KJ_URL$1" "$service_ca" "Authorization: Bearer $KJ_PASS
-Kubejoin-User-Data: $KJ_FROM
-$2" "$3"
-}
-
 # use_proxy NO_PROXY. Programs disagree about the spelling.
 use_proxy() {
-  [ -z "$KJ_PROXY" ] || export http_proxy="$KJ_PROXY" https_proxy="$KJ_PROXY" no_proxy="$1" \
-    HTTP_PROXY="$KJ_PROXY" HTTPS_PROXY="$KJ_PROXY" NO_PROXY="$1"
+  [ -z "$PROXY" ] || export http_proxy="$PROXY" https_proxy="$PROXY" no_proxy="$1" \
+    HTTP_PROXY="$PROXY" HTTPS_PROXY="$PROXY" NO_PROXY="$1"
 }
 
 # Seconds since boot: the clock may be wrong, or jump when it is set.

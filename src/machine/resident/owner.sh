@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: owner
+# defines: print_variables read_fact record_owner compare_with_owner seems_another_machine is_copy
+# defines: disable_ignition_unit
 # Which machine a join belongs to. The script, the guard and kubejoin-reset all hold this.
 
 GUARD=/etc/kubejoin/guard
@@ -85,13 +88,6 @@ seems_another_machine() {
 # Whether this disk may have begun its join on another machine. It may as well be that machine, restored or repaired.
 is_copy() {
   seems_another_machine || [ -n "$NEW_HARDWARE" ] || { ! has_hardware_id && [ -n "$NEW_MACHINE_ID" ]; }
-}
-
-remove_guard() {
-  stop_unit kubejoin-guard.service
-  rm -f "$NODE_RECORD" "$OWNER_RECORD" "$GUARD" "$GUARD_CA" /etc/systemd/system/*.service.d/kubejoin-guard.conf
-  rm -f /etc/systemd/system/kubejoin-guard.service /etc/systemd/system/multi-user.target.wants/kubejoin-guard.service
-  rm -rf "$STATE/held" /run/kubejoin-guard
 }
 
 # Ignition's unit runs the stub at every boot until the machine has joined. The service's own unit has the same name.

@@ -1,7 +1,7 @@
 // The program that the script leaves on a machine. It holds no secret, and never calls the service.
 import type { NodeSoftware } from '../../distributions/types.ts'
-import { type Variables, withoutFileWaivers } from '../../lib/shell.ts'
 import address from './address.sh'
+import basics from './basics.sh'
 import certificate from './certificate.sh'
 import clusterData from './cluster-data.sh'
 import complaints from './complaints.sh'
@@ -17,13 +17,9 @@ import rival from './rival.sh'
 import status from './status.sh'
 import upkeep from './upkeep.sh'
 
-export const residentVariables = (software: NodeSoftware): Variables => ({
-  KJ_RESIDENT: withoutFileWaivers(
-    [
-      ...[resume, owner, clusterData, certificate, complaints, http],
-      ...[rival, address, upkeep, guard],
-      ...[files, datastore, software.resetScript, reset],
-      ...[status, node],
-    ].join('\n'),
-  ).trim(),
-})
+export const residentFiles = (software: NodeSoftware) => [
+  ...[basics, resume, owner, clusterData, certificate, complaints, http],
+  ...[rival, address, upkeep, guard],
+  ...[files, datastore, software.resetScript, reset],
+  ...[status, node],
+]

@@ -12,10 +12,6 @@ fail() {
   exit 1
 }
 
-has() {
-  command -v "$1" >/dev/null 2>&1
-}
-
 stop_unit() {
   [ "$(systemctl show -p LoadState --value "$1")" = not-found ] || systemctl stop "$1"
   # systemd remembers a failure even when the unit's file is gone.
@@ -60,6 +56,13 @@ remove_pod_network() {
     ip link delete "$link" 2>/dev/null || :
   done
   rm -f /run/flannel/subnet.env
+}
+
+remove_guard() {
+  stop_unit kubejoin-guard.service
+  rm -f "$NODE_RECORD" "$OWNER_RECORD" "$GUARD" "$GUARD_CA" /etc/systemd/system/*.service.d/kubejoin-guard.conf
+  rm -f /etc/systemd/system/kubejoin-guard.service /etc/systemd/system/multi-user.target.wants/kubejoin-guard.service
+  rm -rf "$STATE/held" /run/kubejoin-guard
 }
 
 reset_machine() {

@@ -1,4 +1,6 @@
 # shellcheck shell=sh disable=SC2034
+# module: resume
+# defines: arm_resume
 # cloud-init runs user-data once, so a unit carries an unfinished join over a reboot. The stub holds this too.
 
 STATE=/var/lib/kubejoin

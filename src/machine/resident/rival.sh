@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: rival
+# needs: cluster-data http owner
+# defines: has_rival
 # Finding out whether another machine is running as this node. It only reads, with the node's own certificate, and its
 # answer holds only while this machine's kubelet is stopped.
 

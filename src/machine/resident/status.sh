@@ -68,7 +68,7 @@ use_proxy_of() {
   unset https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY
   environment=/proc/$(systemctl show -p MainPID --value "$1")/environ
   [ -r "$environment" ] || return 0
-  KJ_PROXY=$(tr '\000' '\n' <"$environment" | sed -n 's/^HTTPS_PROXY=//p')
+  PROXY=$(tr '\000' '\n' <"$environment" | sed -n 's/^HTTPS_PROXY=//p')
   use_proxy "$(tr '\000' '\n' <"$environment" | sed -n 's/^NO_PROXY=//p')"
 }
 

@@ -19,15 +19,15 @@ has_addresses() (
 
 # The node keeps to the interface that it joined on. While that is down, the route to the API server may lead anywhere.
 choose_again() {
-  if [ -n "$KJ_IP_INTERFACE$KJ_IP_RANGES" ]; then
+  if [ -n "$IP_INTERFACE$IP_RANGES" ]; then
     ! has_addresses '' && try_addresses
   elif has_addresses "$JOINED_INTERFACE"; then
     misses=0
     return 1
   else
-    misses=$((misses + 1)) kept=$NODE_IP KJ_IP_INTERFACE=$JOINED_INTERFACE
+    misses=$((misses + 1)) kept=$NODE_IP IP_INTERFACE=$JOINED_INTERFACE
     try_addresses && return
-    NODE_IP=$kept KJ_IP_INTERFACE=
+    NODE_IP=$kept IP_INTERFACE=
     [ "$misses" -gt "$PATIENCE" ] && ! has_addresses '' && try_addresses
   fi
 }

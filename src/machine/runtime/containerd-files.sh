@@ -1,8 +1,13 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: containerd-files
+# needs: basics helpers secret-files toml
+# defines: find_containerd read_containerd containerd_value containerd_table containerd_files give_containerd_version
+# defines: edit_containerd containerd_has try_containerd_set containerd_set
 # Reading and changing containerd's effective settings, whichever file they come from.
 # A setting is named by its path within the CRI plugin's table in version 2 of the layout, such as "cni|bin_dir".
 
 CONTAINERD_USUAL_CONFIG=/etc/containerd/config.toml
+WRITE_SETTINGS=write_keeping_mode
 
 # Sets CONTAINERD, CONTAINERD_CONFIG and CONTAINERD_FLAGS to what the unit runs, and CONTAINERD_VERSION.
 find_containerd() {
@@ -134,6 +139,10 @@ keep_original() {
   keep_copy "$1" "/etc/containerd/${1##*/}.before-kubejoin"
 }
 
+write_keeping_mode() {
+  write_file "$1" "$(stat -Lc %a "$1")"
+}
+
 # edit_containerd FILE PATH VALUE CHECK... The file is replaced only if containerd takes the edit, and the check then holds.
 edit_containerd() {
   edited=$1
@@ -142,11 +151,7 @@ edit_containerd() {
   shift 3
   if [ -w "$edited" ] && dump_containerd "$edited" "$KJ_RUN/containerd.draft" && "$@"; then
     keep_original "$edited"
-    if [ -n "${EDITING_LOGINS:-}" ]; then
-      write_logins "$(readlink -f "$edited")" containerd
-    else
-      write_file "$(readlink -f "$edited")" "$(stat -Lc %a "$edited")"
-    fi <"$KJ_RUN/containerd.draft" || exit
+    "$WRITE_SETTINGS" "$(readlink -f "$edited")" <"$KJ_RUN/containerd.draft" || exit
     CHANGED=yes
   else
     read_containerd

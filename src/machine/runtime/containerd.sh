@@ -1,7 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: containerd
+# when: KJ_WITH_CONTAINERD
+# needs: basics containerd-files containerd-install helpers runtime toml warnings
+# uses: containerd-logins containerd-mirrors
+# defines: set_up_containerd
 # Making containerd agree with the kubelet.
 
-CNI_PLUGINS=/opt/cni/bin
 RUNC_SHIM=io.containerd.runc.v2
 
 # The lists of all files add up, so the plugin must leave each.
@@ -31,10 +35,6 @@ set_cgroup_driver() {
     # Naming a runtime in a file drops its defaults.
     containerd_set "$handler|runtime_type" "\"${shim:-$RUNC_SHIM}\""
   done
-}
-
-has_files() {
-  [ -n "$(ls -A "$1" 2>/dev/null)" ]
 }
 
 # link_directory LINK TARGET, where the link's place has nothing or an empty directory.
@@ -72,57 +72,6 @@ set_cni_directory() {
   containerd_set 'cni|bin_dir' "\"$CNI_PLUGINS\""
 }
 
-# shellcheck disable=SC2046,SC2086 # lists of words
-set_containerd_mirrors() {
-  # containerd refuses a hosts directory beside settings of this older kind, so ours join them.
-  if containerd_has 'registry|config_path' '' && containerd_table registry | grep -Eq '^(mirrors\||configs\|[^|]*\|tls\|)'; then
-    while read -r registry mirrors; do
-      endpoints="registry|mirrors|$registry|endpoint"
-      containerd_set "$endpoints" "$(toml_list $mirrors $(containerd_value "$endpoints"))"
-    done <<MIRRORS
-$KJ_REGISTRY_MIRRORS
-MIRRORS
-    return
-  fi
-  hosts_path=$(containerd_value 'registry|config_path')
-  : "${hosts_path:=/etc/containerd/certs.d}"
-  hosts_directory=${hosts_path%%:*}
-  # From 2.1, containerd's usual way to pull takes a list of directories for the name of one.
-  if containerd_has use_local_image_pull false && [ "$hosts_path" != "$hosts_directory" ]; then
-    other_hosts=
-    for directory in $(echo "${hosts_path#*:}" | tr : ' '); do ! has_files "$directory" || other_hosts=yes; done
-    if [ -z "$other_hosts" ] || ! try_containerd_set use_local_image_pull true; then hosts_path=$hosts_directory; fi
-  fi
-  containerd_set 'registry|config_path' "\"$hosts_path\""
-  write_containerd_mirrors "$hosts_directory"
-}
-
-set_containerd_logins() {
-  [ -n "$KJ_REGISTRIES" ] || return 0
-  give_containerd_version
-  EDITING_LOGINS=yes
-  for login in $(each_login '%s=%s\n'); do containerd_set "registry|configs|${login%%=*}|auth|auth" "\"${login#*=}\""; done
-  EDITING_LOGINS=
-}
-
-# For adopt_old_secrets. A login is ours if it is for one of the grant's registries, and the file lacked it before our first edit.
-adopt_containerd_logins() (
-  [ -n "$KJ_REGISTRIES" ] && has containerd || exit 0
-  set -f
-  find_containerd
-  for settings in $(containerd_files); do
-    before=/etc/containerd/${settings##*/}.before-kubejoin
-    [ -f "$before" ] || continue
-    for host in $(printf '%s\n' "$KJ_REGISTRIES" | cut -d' ' -f1); do
-      login=$(toml_flatten <"$settings" | grep -F "|configs|$host|auth|auth=" | cut -d= -f2-)
-      if [ -z "$login" ] || printf '%s\n' "$login" | grep -qFf - "$before"; then continue; fi
-      record_own_file "$(readlink -f "$settings")" containerd
-      printf '%s\n' "$login" | scan_words print >>"$RECORD/words"
-      : >"$RECORD/settings"
-    done
-  done
-)
-
 containerd_ctl() {
   timeout 10 ctr ${KJ_CRI_SOCKET:+--address "$KJ_CRI_SOCKET"} "$@"
 }
@@ -140,7 +89,7 @@ configure_containerd() {
   set_cgroup_driver
   set_cni_directory
   set_containerd_sandbox
-  [ -z "$KJ_REGISTRY_MIRRORS" ] || set_containerd_mirrors
+  set_containerd_mirrors
   set_containerd_logins
   # User-data and the grant write their files when containerd is running already.
   for settings in $(containerd_files); do
@@ -154,4 +103,12 @@ containerd_serves_cri() {
   containerd_ctl plugins list | grep -Eq 'grpc\.v1 +cri .* ok' && return
   REASON=$(journalctl -q -o cat -b -u containerd | grep 'failed to load plugin.*cri' | tail -n 1)
   return 1
+}
+
+set_up_containerd() {
+  install_containerd
+  CHANGED=$TRUST_CHANGED
+  configure_containerd
+  start_runtime
+  [ -z "$CHANGED" ] || within 60 "waiting for containerd's CRI plugin" containerd_serves_cri
 }

@@ -1,4 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: crio
+# when: KJ_WITH_CRIO
+# needs: basics helpers packages repositories runtime toml
+# uses: registries
+# defines: set_up_crio
 # Installing CRI-O, and making it agree with the kubelet.
 
 # CRI-O reads this directory in the order of its names, and the last value counts.
@@ -8,8 +13,8 @@ CRIO_LOGINS=/etc/crio/kubejoin-auth.json
 install_crio() {
   ! has crio || return 0
   add_versioned_repository cri-o "$KJ_CRIO_REPOSITORY" "$KJ_CRIO_KEY"
-  # Its package does not ask for the SELinux policy, without which no container starts.
-  if [ "$PACKAGE_MANAGER" = dnf ]; then install_packages container-selinux cri-o; else install_packages cri-o; fi
+  # shellcheck disable=SC2046 # one package a word
+  install_packages $(os packages_of crio)
 }
 
 # Prints a setting of the machine's own files.
@@ -49,6 +54,12 @@ configure_crio() {
   rm -f /etc/crio/crio.conf.d/90-kubejoin.conf
   update_file "$CRIO_CONFIG" 644 "$(crio_settings)"
   [ -z "$KJ_REGISTRY_MIRRORS" ] || update_file /etc/containers/registries.conf.d/90-kubejoin.conf 644 "$(crio_registries)"
-  [ -n "$KJ_REGISTRIES" ] || return 0
-  docker_logins | write_logins "$CRIO_LOGINS"
+  give_crio_logins "$CRIO_LOGINS"
+}
+
+set_up_crio() {
+  install_crio
+  CHANGED=$TRUST_CHANGED
+  configure_crio
+  start_runtime
 }

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: registries
+# when: KJ_REGISTRIES
+# needs: files helpers redact secret-files secrets
+# defines: each_login give_kubelet_logins write_logins give_crio_logins
 # The grant's registry credentials, in the form that each container runtime reads.
 
 # each_login FORMAT prints the format with each registry's host and its USER:PASSWORD in base64, which needs no quoting.
@@ -27,4 +31,23 @@ give_kubelet_logins() {
   [ ! -s "$1/config.json" ] || grep -q '"kubejoin": {}' "$1/config.json" ||
     fail "$1/config.json exists already. Put the credentials there, and remove the grant's registries."
   docker_logins | sed '1s/{/{"kubejoin": {}, /' | write_logins "$1/config.json"
+}
+
+# write_logins PATH [UNIT] writes its input, which is settings with the grant's registry logins among them.
+write_logins() {
+  logins_shared=
+  if ! is_recorded "$1"; then
+    record_file "$@"
+    : >"$RECORD/settings"
+  elif [ -f "$1" ] && ! is_as_written "$1"; then
+    # The input may be made from the file, and what someone else has changed there must outlast the undoing.
+    logins_shared=yes
+  fi
+  each_login '%.0s%s\n' | scan_words print >>"$RECORD/words"
+  write_file "$1" 600 || return
+  [ -n "$logins_shared" ] || checksum <"$1" >"$RECORD/written"
+}
+
+give_crio_logins() {
+  [ -z "$KJ_REGISTRIES" ] || docker_logins | write_logins "$1"
 }

@@ -1,9 +1,16 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: runtime
+# needs: basics complaints containerd-version helpers
+# uses: containerd crio proxy registries
+# defines: choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime
 # The container runtime under kubeadm and the plain kubelet.
+
+CNI_PLUGINS=/opt/cni/bin
 
 # A grant that names no runtime gets containerd, unless the image has only CRI-O.
 choose_runtime() {
-  if has crio && ! has containerd; then : "${KJ_RUNTIME:=crio}"; else : "${KJ_RUNTIME:=containerd}"; fi
+  : "${RUNTIME:=$KJ_RUNTIME}"
+  if has crio && ! has containerd; then : "${RUNTIME:=crio}"; else : "${RUNTIME:=containerd}"; fi
 }
 
 # choose_sandbox_image CURRENT sets SANDBOX_IMAGE, if the runtime has Kubernetes' own and the cluster has another registry.
@@ -21,17 +28,17 @@ enable_unit() {
 
 set_up_runtime() {
   choose_runtime
-  [ "$KJ_RUNTIME" != existing ] || return 0
-  "install_$KJ_RUNTIME"
-  CHANGED=$TRUST_CHANGED
-  "configure_$KJ_RUNTIME"
-  proxy_for_unit "$KJ_RUNTIME"
-  enable_unit "$KJ_RUNTIME"
+  case $RUNTIME in containerd) set_up_containerd ;; crio) set_up_crio ;; esac
+}
+
+# Starts the runtime, or starts it again if CHANGED is set.
+start_runtime() {
+  proxy_for_unit "$RUNTIME"
+  enable_unit "$RUNTIME"
   if [ -n "$CHANGED" ]; then runtime_verb=restart; else runtime_verb=start; fi
   # A unit that kept failing on its old settings would refuse to start.
-  systemctl reset-failed "$KJ_RUNTIME" || :
-  timeout 300 systemctl "$runtime_verb" "$KJ_RUNTIME" || { unit_logs "$KJ_RUNTIME" && fail "$KJ_RUNTIME does not start"; }
-  [ "$KJ_RUNTIME:$runtime_verb" != containerd:restart ] || within 60 "waiting for containerd's CRI plugin" containerd_serves_cri
+  systemctl reset-failed "$RUNTIME" || :
+  timeout 300 systemctl "$runtime_verb" "$RUNTIME" || { unit_logs "$RUNTIME" && fail "$RUNTIME does not start"; }
 }
 
 find_cri_socket() {
@@ -43,8 +50,8 @@ find_cri_socket() {
 # Sets CRI_SOCKET.
 await_runtime() {
   choose_runtime
-  if [ -n "$KJ_SKIP_PREPARE" ] || [ "$KJ_RUNTIME" = existing ]; then give_kubelet_logins /var/lib/kubelet; fi
-  case $KJ_RUNTIME in
+  if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then give_kubelet_logins /var/lib/kubelet; fi
+  case $RUNTIME in
     containerd) set -- /run/containerd/containerd.sock ;;
     crio) set -- /run/crio/crio.sock ;;
     *) set -- /run/crio/crio.sock /run/cri-dockerd.sock /run/containerd/containerd.sock ;;

@@ -1,4 +1,6 @@
 # shellcheck shell=sh
+# module: toml
+# defines: toml_flatten flat_value toml_with toml_list
 # Reading TOML, and changing one value while the rest of the text stays. A key's path has "|" between its parts.
 
 # Calls on_table and on_value, which the caller defines. `at` is the place in `text`, and `token` what was last taken.

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: control-plane
+# when: KJ_CONTROL_PLANE
+# needs: helpers redact resume
+# defines: has_begun_as_member begin_as_member member_host require_exact_version refuse_leftovers leave_control_plane
 # What every control-plane join shares. The node software defines control_plane_check, control_plane_join and
 # control_plane_undo.
 

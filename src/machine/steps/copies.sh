@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: copies
+# needs: certificate cluster-data helpers node own-cluster owner redact resident resume rival state
+# defines: examine_disk set_original_aside refuse_unrecorded_copy
 # A disk that joined on a machine with other ids. It is that node again, or a copy that joins under a name of its own.
 
 # Sets COPY_OF if the disk has a worker's credential, and this machine is to become another node.
@@ -32,7 +35,7 @@ refuse_control_plane_copy() {
 }
 
 is_named_by_service() {
-  [ -n "$KJ_INVENTORY" ] || has print_proof
+  [ -n "$KJ_INVENTORY$KJ_PROOF" ]
 }
 
 # Where an inventory or a proof gives the name, only asking would tell, so the host name has to do.
@@ -104,7 +107,7 @@ refuse_unrecorded_copy() {
   guess_name
   [ -n "$holder" ] && [ "${holder%%.*}" != "$(uname -n | cut -d. -f1 | tr '[:upper:]' '[:lower:]')" ] || return 0
   if [ "$holder" = "$NODE_NAME" ]; then
-    [ -n "$KJ_NODE_NAME" ] && changed_since "$SOFTWARE_CA" /etc/machine-id || return 0
+    [ -n "$GIVEN_NAME" ] && changed_since "$SOFTWARE_CA" /etc/machine-id || return 0
   else
     changed_since "$SOFTWARE_CA" /etc/machine-id || changed_since "$SOFTWARE_CA" /var/lib/cloud/instance/sem/consume_data || return 0
   fi

@@ -1,34 +1,11 @@
 # shellcheck shell=sh disable=SC2154
+# module: failure
+# needs: helpers log owner redact resume service state warnings
+# uses: commands control-plane
+# defines: on_exit
 # What happens when the script stops early: explain, report, and do as the grant says.
 
 NO_MORE_BOOTS="the join has been tried at $MAX_BOOTS more boots, and will not be tried at the next. Run the stub to try again."
-
-keep_secret() {
-  printf '%s\n' "$1" >>"$KJ_RUN/secrets"
-}
-
-# Copies its input without the secrets that we hold, anything shaped like one, or terminal escapes.
-redact() {
-  LC_ALL=C awk -v secrets="$KJ_RUN/secrets" '
-    BEGIN { while ((getline secret <secrets) > 0) if (length(secret) > 3) known[secret] }
-    {
-      # One secret may be part of another, so all are found before any is replaced.
-      split("", hidden); found = 0
-      for (secret in known)
-        for (from = 0; (at = index(substr($0, from + 1), secret)) > 0; from += at)
-          for (i = 0; i < length(secret); i++) found = hidden[from + at + i] = 1
-      if (found) {
-        clean = ""
-        for (i = 1; i <= length($0); i++) clean = clean (!(i in hidden) ? substr($0, i, 1) : (i - 1) in hidden ? "" : "[redacted]")
-        $0 = clean
-      }
-      gsub(/\033\[[0-9;]*[A-Za-z]/, "")
-      print
-    }' | LC_ALL=C sed -E '
-      s/eyJ[A-Za-z0-9_-]{8,}\.[A-Za-z0-9_.-]*/[redacted]/g
-      s/([a-z0-9]{6})\.[a-z0-9]{16}/\1.[redacted]/g
-      s|://[^/@ ]*@|://[redacted]@|g' | LC_ALL=C tr '\t\r' '  ' | LC_ALL=C tr -c '\n -~' '?'
-}
 
 # The cause on the first line, then the last lines of output. It stays within the 8192 characters that the service takes.
 describe_failure() {
@@ -41,13 +18,9 @@ describe_failure() {
   cause=${cause% }
   printf 'step %s failed: %s\n' "$STEP" "${cause:-exit status $1}" | cut -c 1-900
   [ -z "$last_lines" ] || printf '%s\n' "$last_lines"
-  if { [ "$STEP" = join ] || [ "$STEP" = verify ]; } && has software_logs; then
+  if [ "$STEP" = join ] || [ "$STEP" = verify ]; then
     software_logs 2>&1 | redact | tail -n 12 | cut -c 1-220
   fi
-}
-
-is_shutting_down() {
-  [ "$(systemctl is-system-running 2>/dev/null)" = stopping ]
 }
 
 # The next boot may cure a failure, as when it is the first with a new kernel command line.
@@ -73,7 +46,7 @@ give_up() {
   failure=$(describe_failure "$1")
   say "$failure"
   left=
-  if has leave_control_plane; then leave_control_plane; fi
+  leave_control_plane
   plan_next_attempt
   for report_delay in 1 4 0; do
     send_progress ",\"step\":\"$STEP\",\"failure\":$(json_string "$failure")$(warnings_member)${left:+,\"leftControlPlane\":true}"
@@ -81,12 +54,7 @@ give_up() {
   done
   # A machine that was refused before anything began may be serving another cluster, and is left alone.
   [ -n "$BEGUN" ] || return 0
-  if [ -n "$KJ_ON_FAILURE" ]; then
-    KUBEJOIN_FAILURE=$(printf '%s\n' "$failure" | head -n 1)
-    export KUBEJOIN_FAILURE
-    run_command "$KJ_ON_FAILURE" >"$KJ_RUN/log" 2>&1 ||
-      say "the onFailure command failed too: $(redact <"$KJ_RUN/log" | tail -n 5)"
-  fi
+  run_on_failure
   POWER_OFF=$KJ_POWER_OFF
 }
 
@@ -108,7 +76,7 @@ on_exit() {
       give_up "$exit_status"
     fi
   fi
-  if has software_tidy; then software_tidy; fi
+  software_tidy
   rm -rf "$KJ_RUN"
   if [ -n "$POWER_OFF" ]; then
     say 'powering off, as the grant asks'

@@ -1,5 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
-# What a machine says of its hardware, and what its inventory entry makes of it.
+# module: hardware
+# needs: basics helpers
+# defines: hardware_members
+# What a machine says of its hardware.
 
 # Only real interfaces count where there are any. One in a bond shows the bond's address, and keeps its own elsewhere.
 mac_addresses() (
@@ -19,22 +22,3 @@ hardware_members() (
   [ -z "$uuid" ] || printf ',"uuid":"%s"' "$uuid"
   printf ',"macs":[%s]' "$(comma_list "$(mac_addresses | sed 's/.*/"&"/')")"
 )
-
-# A machine that the inventory names needs no host name of its own.
-choose_name_for_inventory() {
-  NODE_NAME=$(choose_name && echo "$NODE_NAME") || { rm -f "$KJ_RUN/cause" && NODE_NAME=unnamed; }
-}
-
-# The answer has the grant's labels and taints with the entry's laid over them.
-use_inventory_entry() {
-  KJ_LABELS=$(answer_field kubeletLabels | tr , '\n')
-  KJ_TAINTS=$(answer_field taints | tr , '\n')
-  entry_address=$(answer_field address)
-  [ -n "$entry_address" ] || return 0
-  # The grant's ranges still choose the address of the other family.
-  entry_ranges=$entry_address
-  for range in $KJ_IP_RANGES; do
-    [ "$(family_of "$range")" = "$(family_of "$entry_address")" ] || entry_ranges="$entry_ranges $range"
-  done
-  KJ_IP_RANGES=$entry_ranges KJ_IP_INTERFACE=''
-}

@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: helpers
+# needs: http redact
+# defines: say fail pause say_waiting retry within write_file update_file json_string kubelet_args minor_of
+# defines: refuse_newer is_shutting_down in_container stop_background has_files
 # What every step may use. README.md describes each function.
-
-has() {
-  command -v "$1" >/dev/null 2>&1
-}
 
 # Descriptor 3 is the console, wherever a step's own output goes.
 say() {
@@ -35,7 +35,7 @@ retry() {
   until REASON='' && "$@"; do
     # A failure in a subshell is final too.
     [ ! -s "$KJ_RUN/cause" ] || exit 1
-    : "${retry_until:=$(($(now) + KJ_WAIT_FOR))}"
+    : "${retry_until:=$(($(now) + WAIT_FOR))}"
     [ "$(now)" -lt "$retry_until" ] || fail "gave up $retry_what${REASON:+: $REASON}"
     say_waiting "still $retry_what${REASON:+: $REASON}"
     # The fraction keeps machines that booted together from asking together.
@@ -53,35 +53,6 @@ within() {
     [ "$(now)" -lt "$within_until" ] || fail "gave up $within_what after $within_seconds s${REASON:+: $REASON}"
     pause 0.2
   done
-}
-
-# Prints the reason if it fails. A server that stalls counts as a failure.
-fetch_file() {
-  if [ "$HTTP_CLIENT" = curl ]; then
-    case $1 in https:*) fetch_schemes='=https' ;; *) fetch_schemes='=http,https' ;; esac
-    ! { { run_curl -fL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 "$1" || echo 'curl failed' >&2; } |
-      cat >"$2"; } 2>&1 | grep -m 1 .
-  else
-    fetch_said=$(LC_ALL=C timeout 1800 "$HTTP_CLIENT" -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
-      { printf '%s\n' "$fetch_said" | grep . | tail -n 1 && false; }
-  fi
-}
-
-try_download() {
-  REASON=$(fetch_file "$1" "$2") && return
-  case $REASON in
-    *'error: 40'[0134]* | *'ERROR 40'[0134]*) fail "cannot download $1: $REASON. Check the version and the mirror." ;;
-  esac
-  return 1
-}
-
-download() {
-  retry "downloading $1" try_download "$1" "$2"
-}
-
-verify_sha256() {
-  [ "$(sha256sum <"$1" | cut -d' ' -f1)" = "$2" ] ||
-    fail "${1##*/} does not have the SHA-256 checksum $2. Check the mirror, and the version that the checksum is for."
 }
 
 write_file() (
@@ -108,12 +79,6 @@ json_string() {
   esac
 }
 
-comma_list() (
-  list=
-  for item in $1; do list=${list:+$list,}$item; done
-  printf '%s' "$list"
-)
-
 kubelet_args() {
   for kubelet_arg in ${PROVIDER_ID:+"provider-id=$PROVIDER_ID"} $KJ_KUBELET_ARGS; do printf '%s\n' "$kubelet_arg"; done
 }
@@ -135,3 +100,20 @@ stop_tree() (
   kill "$1" 2>/dev/null || :
   for child in $children; do stop_tree "$child"; done
 )
+
+is_shutting_down() {
+  [ "$(systemctl is-system-running 2>/dev/null)" = stopping ]
+}
+
+in_container() {
+  systemd-detect-virt -qc 2>/dev/null
+}
+
+stop_background() {
+  [ -z "$BACKGROUND" ] || stop_tree "$BACKGROUND"
+  BACKGROUND=
+}
+
+has_files() {
+  [ -n "$(ls -A "$1" 2>/dev/null)" ]
+}

@@ -1,45 +1,14 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: join
+# needs: hardware helpers http redact resident resume service state
+# defines: ask_as_machine is_still_that_node not_yet ask_for_token join_as_worker join_cluster
 # From a prepared host to a registered Node.
-
-try_endpoint() {
-  http "$1/version" "$KJ_RUN/cluster-ca.pem" '' ''
-  # Any status will do: an answer at all means that the certificate was good.
-  [ -z "$HTTP_STATUS" ] || return 0
-  case $HTTP_ERROR in *'resolve host'*) resolve_api || return ;; esac
-  REASON="$(printf '%s\n' "$HTTP_ERROR" | head -n 1). Check firewalls, the node endpoint, and that its certificate names it"
-  REASON="$REASON (this machine's clock says $(date -u '+%Y-%m-%d %H:%M') UTC)."
-  return 1
-}
-
-# The node's certificate is valid from five minutes before it is signed, by the cluster's clock.
-try_clock() {
-  cluster_date=$(sed -n 's/^ *[Dd]ate: *\(.*GMT\).*/\1/p' "$KJ_RUN/headers" | tail -n 1)
-  [ -n "$cluster_date" ] || return 0
-  cluster_time=$(date -u -d "$cluster_date" +%s 2>/dev/null || date -u -D '%a, %d %b %Y %T' -d "$cluster_date" +%s) || return 0
-  skew=$(($(date +%s) - cluster_time))
-  [ "${skew#-}" -gt 300 ] || return 0
-  REASON="this machine's clock is $((${skew#-} / 60)) minutes from the cluster's. Check its time synchronisation."
-  return 1
-}
-
-try_cluster() {
-  try_endpoint "$1" && try_clock
-}
-
-check_endpoint() {
-  retry "checking ${1#https://}" try_cluster "$1"
-}
-
-check_cluster() {
-  if has software_check; then software_check; else check_endpoint "$KJ_API_ENDPOINT"; fi
-  if has control_plane_check; then control_plane_check; fi
-}
 
 # ask_as_machine PATH says who this machine is, with its proof. The answer has the name that counts.
 ask_as_machine() {
   request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}"
   [ -z "$NODE_IP" ] || request="$request,\"addresses\":[\"$(echo "$NODE_IP" | sed 's/,/","/')\"]"
-  if has print_proof; then
+  if [ -n "$KJ_PROOF" ]; then
     proof=$(print_proof) || { REASON='the platform gave no proof' && return 1; }
     request="$request,\"proof\":$proof"
   fi
@@ -87,6 +56,15 @@ ask_for_token() {
   PROVIDER_ID=${proven_id:-$PROVIDER_ID}
 }
 
+join_as_worker() {
+  if [ -e "$SOFTWARE_CREDENTIAL" ]; then
+    software_resume
+  else
+    software_reset
+    software_join
+  fi
+}
+
 # The exit status goes to a file, because a shell cannot ask whether a child has ended without waiting for it.
 start_node_software() {
   rm -f "$KJ_RUN/ended" "$STATE/verified"
@@ -95,15 +73,8 @@ start_node_software() {
     trap 'echo $? >"$KJ_RUN/ending" && mv "$KJ_RUN/ending" "$KJ_RUN/ended"' EXIT
     trap 'trap - EXIT && exit 1' TERM
     # It traces the Node to its grant if the join's record is lost, as when etcd is restored.
-    KJ_LABELS="$KJ_LABELS $KJ_GRANT_LABEL"
-    if has control_plane_join; then
-      control_plane_join
-    elif [ -e "$SOFTWARE_CREDENTIAL" ] && has software_resume; then
-      software_resume
-    else
-      software_reset
-      software_join
-    fi
+    NODE_LABELS="$NODE_LABELS $KJ_GRANT_LABEL"
+    control_plane_join
   ) 9>&- &
   BACKGROUND=$!
 }
@@ -135,7 +106,7 @@ await_node() {
     polls=$((polls + 1))
     pause_before_poll
     software_has_ended || :
-    if [ "$polls" -gt 10 ] && has software_watch; then software_watch; fi
+    if [ "$polls" -gt 10 ]; then software_watch; fi
     # A pending check tells whoever waits for this join that the Node alone is not yet success.
     send_progress ',"step":"join","check":"pending"'
     if answered; then JOIN_STATE=$ANSWER_STATE detail=$ANSWER_DETAIL; else detail=$REASON; fi
@@ -154,7 +125,7 @@ await_node() {
 
 watch_until_ended() {
   software_has_ended && return
-  if has software_watch; then software_watch; fi
+  software_watch
   return 1
 }
 
@@ -175,5 +146,5 @@ join_cluster() {
   fi
   [ "$JOIN_STATE" = joined ] ||
     fail "Node $NODE_NAME did not register at ${JOIN_ENDPOINT#https://} before its token expired. $held_up"
-  if has software_finish; then software_finish; fi
+  software_finish
 }

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kernel
+# needs: helpers packages
+# defines: set_up_kernel finish_kernel
 # The kernel modules and settings that pods' networks need.
 
 # load_module NAME PATH, where the path shows that the kernel has it, built in or loaded.
@@ -11,25 +14,21 @@ load_modules() {
     MISSING_MODULE=br_netfilter && load_module br_netfilter /proc/sys/net/bridge && MISSING_MODULE=
 }
 
-# modules_package KERNEL. Cloud images of Red Hat 10, its rebuilds and Ubuntu leave some modules to this package.
-modules_package() {
-  if has apt-get; then echo "linux-modules-extra-$1"; else echo "kernel-modules-extra-$1"; fi
-}
-
+# Cloud images of Red Hat 10, its rebuilds and Ubuntu leave some modules to a package of their own.
 install_modules() {
-  try_briefly install_packages "$(modules_package "$(uname -r)")"
+  try_briefly install_packages "$(os modules_package "$(uname -r)")"
   MODULES_SETBACK=$SETBACK
   [ -z "$SETBACK" ] || return 0
   # The next boot may start a newer kernel, which an upgrade has installed without them.
   newest_kernel=$(find /lib/modules/ -mindepth 2 -maxdepth 2 -name kernel | cut -d/ -f4 | sort -V | tail -n 1)
-  [ -z "$newest_kernel" ] || try_briefly install_packages "$(modules_package "$newest_kernel")"
+  [ -z "$newest_kernel" ] || try_briefly install_packages "$(os modules_package "$newest_kernel")"
 }
 
 kernel_settings() {
   echo 'net/ipv4/ip_forward = 1'
   echo 'net/bridge/bridge-nf-call-iptables = 1'
   echo 'net/bridge/bridge-nf-call-ip6tables = 1'
-  case $KJ_IP_FAMILIES in *6*)
+  case $IP_FAMILIES in *6*)
     # A host that forwards ignores router advertisements, and so loses its routes, unless told otherwise.
     (set +f && grep -l '^[12]$' /proc/sys/net/ipv6/conf/*/accept_ra) | grep -Ev '/(all|default|lo)/' |
       sed 's|/proc/sys/||; s/$/ = 2/'
@@ -48,7 +47,7 @@ br_netfilter'
 
 finish_kernel() {
   load_modules ||
-    fail "cannot load the kernel module $MISSING_MODULE. Put $(modules_package "$(uname -r)") in the image, or use a kernel that has the module.${MODULES_SETBACK:+ Installing it failed: $MODULES_SETBACK}"
+    fail "cannot load the kernel module $MISSING_MODULE. Put $(os modules_package "$(uname -r)") in the image, or use a kernel that has the module.${MODULES_SETBACK:+ Installing it failed: $MODULES_SETBACK}"
   apply_kernel_settings
 }
 

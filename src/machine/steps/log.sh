@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: log
+# needs: helpers owner redact
+# defines: open_log log_step_output begin_step_output
 # The log that kubejoin-node prints: what each run said, and the output of its steps without secrets. Only root can read it.
 
 open_log() {

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: node
+# needs: address basics helpers http owner resume start warnings
+# uses: provider-id
+# defines: choose_name guess_name note_name identify_node
 # The node's name, addresses and provider id, all settled before a token is asked for.
 
 # Cloned images often share a machine id, and cheap boards a UUID, but hardly both.
@@ -10,7 +14,7 @@ machine_suffix() {
 
 # DHCP or a guest agent may still be about to name the machine, so a name that names nothing is no failure yet.
 choose_name() {
-  NODE_NAME=$KJ_NODE_NAME
+  NODE_NAME=$GIVEN_NAME
   # A join that has its certificate keeps that name, whatever the host is called by now.
   [ -n "$NODE_NAME" ] || [ ! -e "$SOFTWARE_CREDENTIAL" ] || NODE_NAME=${OWNER_NODE:-}
   [ -z "$NODE_NAME" ] || return 0
@@ -55,49 +59,15 @@ note_name() {
   echo "${NODE_NAME:--}" >"$STATE/reported-name"
 }
 
-fill_provider_id() {
-  has cloud-init || fail "the grant's providerId needs cloud-init's instance data. Use providerId.command instead."
-  rest=$KJ_PROVIDER_ID_TEMPLATE
-  while [ "$rest" != "${rest#*\{}" ]; do
-    PROVIDER_ID=$PROVIDER_ID${rest%%\{*}
-    rest=${rest#*\{}
-    value=$(timeout 60 cloud-init query "${rest%%\}*}") || value=
-    case $value in '' | null | None) fail "cloud-init's instance data has no ${rest%%\}*}. Check the grant's providerId." ;; esac
-    PROVIDER_ID=$PROVIDER_ID$value
-    rest=${rest#*\}}
-  done
-  PROVIDER_ID=$PROVIDER_ID$rest
-}
-
-try_provider_id_command() {
-  PROVIDER_ID=$(run_command "$KJ_PROVIDER_ID_COMMAND") || { REASON="the providerId command exited with status $?" && return 1; }
-  REASON='the providerId command printed nothing'
-  [ -n "$PROVIDER_ID" ]
-}
-
-choose_provider_id() {
-  if [ -n "$KJ_PROVIDER_ID_TEMPLATE" ]; then
-    fill_provider_id
-  elif [ -n "$KJ_PROVIDER_ID_COMMAND" ]; then
-    retry 'waiting for a provider id' try_provider_id_command
-  else
-    return 0
-  fi
-  case $PROVIDER_ID in '' | *[!A-Za-z0-9:/._@=+-]*)
-    fail "\"$PROVIDER_ID\" is not a provider id, which is one word such as openstack:///ID. Check the grant's providerId."
-    ;;
-  esac
-}
-
 # Whether the time has come to do without a fact that may never arrive. The first call for a fact starts its clock.
 has_waited_for() {
-  [ "$1" = "${awaited:-}" ] || awaited=$1 awaited_until=$(($(now) + (KJ_WAIT_FOR < 15 ? KJ_WAIT_FOR : 15)))
+  [ "$1" = "${awaited:-}" ] || awaited=$1 awaited_until=$(($(now) + (WAIT_FOR < 15 ? WAIT_FOR : 15)))
   [ "$(now)" -ge "$awaited_until" ]
 }
 
 try_name() {
   choose_name || return
-  case $KJ_NAME_FROM:$KJ_NODE_NAME:$NODE_NAME in fqdn::*.*) ;; fqdn::*) REASON="$NODE_NAME has no domain" && has_waited_for domain ;; esac
+  case $KJ_NAME_FROM:$GIVEN_NAME:$NODE_NAME in fqdn::*.*) ;; fqdn::*) REASON="$NODE_NAME has no domain" && has_waited_for domain ;; esac
 }
 
 # A kubelet can serve a dual-stack cluster with one family.
@@ -106,14 +76,14 @@ try_addresses_or_first_family() {
   [ -n "$NODE_IP" ] && [ -z "$KJ_IP_CHOSEN" ] && [ "$SOFTWARE_UNIT" = kubelet.service ] || return 1
   has_waited_for family || return
   warn "the node joins a dual-stack cluster with $NODE_IP alone: $REASON"
-  KJ_IP_FAMILIES=$(family_of "$NODE_IP")
+  IP_FAMILIES=$(family_of "$NODE_IP")
 }
 
 identify_node() {
   has ip || fail 'the ip command is missing. Add iproute2 to the image.'
   # A provisioner may know which of the machine's interfaces the cluster can reach.
-  if [ -z "$KJ_IP_INTERFACE$KJ_IP_RANGES" ] && [ -s /etc/kubejoin/node-interface ]; then
-    KJ_IP_INTERFACE=$(tr -d '[:space:]' </etc/kubejoin/node-interface)
+  if [ -z "$IP_INTERFACE$IP_RANGES" ] && [ -s /etc/kubejoin/node-interface ]; then
+    IP_INTERFACE=$(tr -d '[:space:]' </etc/kubejoin/node-interface)
   fi
   retry 'waiting for an address' try_addresses_or_first_family
   # After the address, as the lease that brings one often brings the name.

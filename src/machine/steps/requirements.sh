@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: requirements
+# needs: basics helpers warnings
+# defines: check_cgroups warn_of_firewall
 # What the script cannot put right itself, and so says early.
 
 # The kernel's own list, where cgroup v1 is in use. Version 2 lists what this machine may use.

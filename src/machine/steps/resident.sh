@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: resident
+# needs: helpers owner resume secret-files
+# defines: place_reset install_reset install_guard record_node recorded start_guard renew_guard start_if_held
 # Installing kubejoin-node, which is also kubejoin-reset and the guard.
 
 # Sets RESET and NODE_PROGRAM.
@@ -13,7 +16,7 @@ place_reset() {
 resident_program() {
   echo '#!/bin/sh'
   print_variables RESET KJ_SOFTWARE SOFTWARE_UNIT SOFTWARE_CREDENTIAL SOFTWARE_CERTIFICATE SOFTWARE_CA
-  printf '%s\n' "$KJ_RESIDENT"
+  printf '%s\n' "$RESIDENT_CODE"
 }
 
 install_reset() {
@@ -52,7 +55,7 @@ record_node() {
   SWAP_OFF=yes JOINED_INTERFACE=${NODE_INTERFACE:-}
   [ -z "$KJ_KEEP_SWAP$KJ_SKIP_PREPARE" ] || SWAP_OFF=
   update_file "$NODE_RECORD" 644 "$(print_variables RESET SOFTWARE_UNIT SOFTWARE_CREDENTIAL SOFTWARE_ADDRESS_FILE SWAP_OFF \
-    NODE_IP JOINED_INTERFACE KJ_IP_INTERFACE KJ_IP_RANGES KJ_IP_FAMILIES KJ_API_HOST KJ_API_ENDPOINT SOFTWARE_CERTIFICATE)"
+    NODE_IP JOINED_INTERFACE IP_INTERFACE IP_RANGES IP_FAMILIES KJ_API_HOST KJ_API_ENDPOINT SOFTWARE_CERTIFICATE | sed 's/^IP_/KJ_&/')"
   record_owner "$NODE_NAME"
 }
 

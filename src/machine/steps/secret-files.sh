@@ -1,13 +1,15 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: secret-files
+# needs: files helpers
+# uses: containerd-logins
+# defines: has_other_secrets begin_records record_file record_own_file is_recorded keep_copy adopt_old_secrets
+# defines: hide_agent_logins
 # Writing files that hold a secret, each with the record that lets it be undone. ../resident/files.sh has the record's form.
-
-# The script later fills in a runtime that the grant has left open.
-GRANT_RUNTIME=${KJ_RUNTIME:-}
 
 # Prints all that decides which secrets this run writes, and where.
 secrets_wanted() {
   printf '%s\n' "$KJ_REFERENCES" "$KJ_SECRET_FILES" "$KJ_REGISTRIES" "$KJ_REGISTRY_MIRRORS" "$KJ_PROXY_USER" \
-    "${KJ_PROXY_PASSWORD:+password}" "$KJ_SOFTWARE $KJ_SKIP_PREPARE $GRANT_RUNTIME"
+    "${KJ_PROXY_PASSWORD:+password}" "$KJ_SOFTWARE $KJ_SKIP_PREPARE ${KJ_RUNTIME:-}"
 }
 
 # A second attempt under the same grant only writes its files again, so that nothing is restarted for them.
@@ -46,30 +48,6 @@ is_recorded() {
   [ -e "$RECORD/path" ]
 }
 
-# write_secret PATH MODE writes its input, all of which is secret.
-write_secret() {
-  record_file "$1"
-  : >"$RECORD/words"
-  write_file "$1" "$2"
-  checksum <"$1" >"$RECORD/written"
-  scan_words print <"$1" >"$RECORD/words"
-}
-
-# write_logins PATH [UNIT] writes its input, which is settings with the grant's registry logins among them.
-write_logins() {
-  logins_shared=
-  if ! is_recorded "$1"; then
-    record_file "$@"
-    : >"$RECORD/settings"
-  elif [ -f "$1" ] && ! is_as_written "$1"; then
-    # The input may be made from the file, and what someone else has changed there must outlast the undoing.
-    logins_shared=yes
-  fi
-  each_login '%.0s%s\n' | scan_words print >>"$RECORD/words"
-  write_file "$1" 600 || return
-  [ -n "$logins_shared" ] || checksum <"$1" >"$RECORD/written"
-}
-
 # keep_copy PATH COPY saves a file before its first change.
 keep_copy() {
   [ -e "$1" ] && [ ! -e "$2" ] || return 0
@@ -93,7 +71,7 @@ adopt_old_secrets() (
   for logins in /var/lib/kubelet/config.json /var/snap/microk8s/common/var/lib/kubelet/config.json; do
     ! grep -qs '"kubejoin": {}' "$logins" || record_own_file "$logins"
   done
-  if has adopt_containerd_logins; then adopt_containerd_logins; fi
+  adopt_containerd_logins
   # The grant may have been edited since. A file from well before the join, which wrote kubejoin-reset first, is not ours.
   printf '%s\n' "$KJ_SECRET_FILES" | while IFS=: read -r _ _ path; do
     [ ! -f "$path" ] || [ $(($(stat -c %Y "$RESET") - $(stat -c %Y "$path"))) -gt 600 ] || record_own_file "$path"

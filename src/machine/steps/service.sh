@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: service
+# needs: call helpers http
+# defines: post answer_field send_progress answered start_reporter
 # Talking to the service. Its answers are key=value lines, which are read and never run.
 
 # post PATH JSON_MEMBERS
@@ -70,9 +73,4 @@ report_slow_steps() {
 start_reporter() {
   report_slow_steps >/dev/null 2>&1 3>&- 9>&- &
   BACKGROUND=$!
-}
-
-stop_background() {
-  [ -z "$BACKGROUND" ] || stop_tree "$BACKGROUND"
-  BACKGROUND=
 }

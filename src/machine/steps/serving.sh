@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: serving
+# needs: helpers service
+# defines: await_serving_certificate
 # The kubelet's first serving certificate. It asks once its Node has addresses, and each poll lets the service decide.
 
 try_serving_certificate() {
@@ -10,5 +13,5 @@ try_serving_certificate() {
 }
 
 await_serving_certificate() {
-  within "$((KJ_WAIT_FOR > 120 ? KJ_WAIT_FOR : 120))" 'waiting for a serving certificate' try_serving_certificate
+  within "$((WAIT_FOR > 120 ? WAIT_FOR : 120))" 'waiting for a serving certificate' try_serving_certificate
 }

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: start
+# needs: basics helpers http log resume
+# uses: proxy
+# defines: open_run set_up_shell step choose_no_proxy
 # How every action of the script begins.
 
 # A provisioner's own run may meet the one that resumes after a reboot.
@@ -31,8 +35,40 @@ open_run() {
   mkdir -m 700 "$KJ_RUN"
 }
 
-exec </dev/null 3>&1
-set -euf
-umask 022
-cd /
-PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin
+set_up_shell() {
+  exec </dev/null 3>&1
+  set -euf
+  umask 022
+  cd /
+  PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin
+  # The inputs are read-only. These start as the grant has them, and the machine or the service may change them.
+  GIVEN_NAME=$KJ_NODE_NAME NODE_LABELS=$KJ_LABELS NODE_TAINTS=$KJ_TAINTS WAIT_FOR=$KJ_WAIT_FOR
+  IP_INTERFACE=$KJ_IP_INTERFACE IP_RANGES=$KJ_IP_RANGES IP_FAMILIES=$KJ_IP_FAMILIES PROXY=$KJ_PROXY NODE_NO_PROXY=$KJ_NO_PROXY
+  NODE_NAME='' NODE_IP='' PROVIDER_ID='' RUNTIME=''
+  STEP=begin BEGUN='' COPY_OF='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED='' MISSING_MODULE=''
+  case ${KUBEJOIN_DRY_RUN:-0} in 0) DRY_RUN='' ;; *) DRY_RUN=yes ;; esac
+}
+
+# step NAME DESCRIPTION COMMAND...
+step() {
+  if [ -n "$DRY_RUN" ]; then
+    say "would $2"
+    return
+  fi
+  begin_step_output
+  STEP=$1
+  echo "$STEP" >"$KJ_RUN/step"
+  say "$2"
+  shift 2
+  "$@" >>"$KJ_RUN/log" 2>&1
+}
+
+# The way to the cluster never leads through a proxy, whether the grant or the machine names one.
+choose_no_proxy() {
+  if [ -n "$PROXY" ]; then
+    exempt_from_proxy
+  elif [ -n "${https_proxy:-}${HTTPS_PROXY:-}" ]; then
+    no_proxy=$(comma_list "${no_proxy:-${NO_PROXY:-}} $KJ_API_HOST")
+    export no_proxy NO_PROXY="$no_proxy"
+  fi
+}

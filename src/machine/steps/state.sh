@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: state
+# needs: copies helpers node own-cluster owner redact resident resume service start
+# defines: new_machine_key load_machine_key has_boots_left resume_at_next_boot forget_resume mark_joined begin
 # What the machine remembers: its key while a join is unfinished, and afterwards that it has joined.
 
 new_machine_key() {
@@ -14,18 +17,6 @@ load_machine_key() {
   keep_secret "$MACHINE_KEY"
 }
 
-# One certificate in common is enough: a bundle changes while a CA is rotated.
-is_in_this_cluster() {
-  [ -s "${SOFTWARE_CA:-}" ] || return 0
-  one_line_certificates "$KJ_RUN/cluster-ca.pem" >"$KJ_RUN/ours"
-  one_line_certificates "$SOFTWARE_CA" | grep -qFxf "$KJ_RUN/ours"
-}
-
-refuse_other_cluster() {
-  is_in_this_cluster ||
-    fail "this machine belongs to another cluster, whose CA is $SOFTWARE_CA. It was left as it is. To move it, first run: $RESET"
-}
-
 has_boots_left() {
   [ ! -e "$STATE/boots" ] || [ "$(wc -l <"$STATE/boots")" -lt "$MAX_BOOTS" ]
 }
@@ -36,12 +27,6 @@ resume_at_next_boot() {
   [ -e "$RESUME_LINK" ] && [ "$(cat "$STATE/resume" 2>/dev/null)" = "${KJ_STUB%?}" ] && return
   mkdir -p "${RESUME_LINK%/*}"
   printf '%s' "$KJ_STUB" | arm_resume
-}
-
-# A reboot that one of the grant's commands asked for is no failed attempt.
-refund_boot() {
-  [ ! -e "$STATE/boots" ] || sed -i '$d' "$STATE/boots"
-  resume_at_next_boot
 }
 
 forget_resume() {
@@ -84,7 +69,7 @@ begin() {
     *) fail "this machine is $(uname -m), and kubejoin sets up only amd64 and arm64" ;;
   esac
   [ -d /run/systemd/system ] || fail 'this machine does not run systemd, which kubejoin needs to start the node'
-  if has software_refuse_in_use && [ ! -e "$SOFTWARE_CREDENTIAL" ]; then software_refuse_in_use; fi
+  [ -e "$SOFTWARE_CREDENTIAL" ] || software_refuse_in_use
   BEGUN=yes
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
   guess_name

@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154
+# module: swap
+# when: KJ_SWAP_OFF
+# needs: helpers secret-files
+# defines: disable_swap
 # Turning swap off, along with the usual things that turn it on at boot. The guard deals with any other.
 
 SWAP_UNITS='\.swap$|/(dphys-swapfile|zramswap|zram-config|zram-swap|swapspace)\.service$'

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154
+# module: units
+# needs: complaints helpers
+# defines: log_of_this_run last_complaint fail_as_exiting fail_if_restarting watch_unit
 # Looking after systemd units.
 
 log_of_this_run() {
@@ -6,7 +9,7 @@ log_of_this_run() {
 }
 
 last_complaint() {
-  if has software_complaint && software_complaint | grep .; then return; fi
+  if software_complaint | grep .; then return; fi
   unit_complaint "$1"
 }
 
@@ -20,7 +23,7 @@ fail_if_restarting() {
   # The count may include restarts from before the unit had its settings.
   [ "${restarts:=0}" -ge "${restarts_before:=$restarts}" ] || restarts_before=$restarts
   [ $((restarts - restarts_before)) -lt 5 ] || fail_as_exiting "$1"
-  if has software_respawns && [ "$(software_respawns)" -ge 5 ]; then fail_as_exiting "$KJ_SOFTWARE's kubelet"; fi
+  if [ "$(software_respawns)" -ge 5 ]; then fail_as_exiting "$KJ_SOFTWARE's kubelet"; fi
 }
 
 # watch_unit UNIT CHECK...

@@ -1,17 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: verify
+# needs: helpers http resident resume service units warnings
+# defines: other_settings blame not_as_asked verify_node
 # A Node that has registered is not yet a node that works, or the one that the grant asked for.
-
-# Goes to the console now, and to the join's record with the outcome. The file keeps a subshell's warnings too.
-warn() {
-  say "warning: $1"
-  printf '%s\n' "$(printf '%s\n' "$1" | redact | tr '\n' ' ' | cut -c 1-900)" >>"$KJ_RUN/warnings"
-}
-
-# Prints all of this run's warnings, as a member of a JSON object.
-warnings_member() {
-  [ -e "$KJ_RUN/warnings" ] || return 0
-  printf ',"warnings":[%s]' "$(awk '!seen[$0]++ && n++ < 20' "$KJ_RUN/warnings" | sed 's/[\\"]/\\&/g; s/ *$/"/; s/^/"/; $!s/$/,/')"
-}
 
 try_node() {
   post "/v1/joins/$NODE_NAME/check" ''
@@ -24,15 +15,11 @@ try_report() {
   answered
 }
 
-software_pid() {
-  if has software_process; then software_process; else systemctl show -p MainPID --value "$SOFTWARE_UNIT"; fi
-}
-
 # stays_up HALF_SECONDS. A kubelet may register and then exit, as it does if it cannot reserve what it is told to.
 stays_up() {
   steady=0 runs=0 last_pid='' up_until=$(($(now) + 120))
   while [ "$steady" -lt "$1" ]; do
-    pid=$(software_pid) || pid=
+    pid=$(software_process) || pid=
     if [ "${pid:-0}" = 0 ]; then
       steady=0
       fail_if_restarting "$SOFTWARE_UNIT"
@@ -60,7 +47,7 @@ blame() {
   for settings in $(other_settings); do
     ! grep -Eqs "^[^#]*($1${2:+|$2})[=: +]" "$settings" || { echo "$settings sets $1 too" && return; }
   done
-  if has software_blame; then software_blame "$1"; fi
+  software_blame "$1"
 }
 
 # not_as_asked WHAT FLAG [OTHER_SPELLINGS]
@@ -75,10 +62,10 @@ node_has() {
 }
 
 compare_node() {
-  for label in $KJ_LABELS; do
+  for label in $NODE_LABELS; do
     node_has labels "$label" || not_as_asked "it lacks the label $label" node-labels node-label
   done
-  for taint in $KJ_TAINTS; do
+  for taint in $NODE_TAINTS; do
     # Controllers remove their start-up taints as soon as they can, so one that is gone is a fault only with a cause.
     if node_has taints "$taint"; then
       continue
@@ -97,7 +84,7 @@ compare_addresses() {
   case $KJ_KUBELET_ARGS in *cloud-provider=external*) return 0 ;; esac
   for address in $(echo "$NODE_IP" | tr , ' '); do
     ! node_has addresses "$address" || continue
-    [ -z "$KJ_IP_INTERFACE$KJ_IP_RANGES" ] || not_as_asked "its address is \"$(answer_field addresses)\", not $NODE_IP" node-ip
+    [ -z "$IP_INTERFACE$IP_RANGES" ] || not_as_asked "its address is \"$(answer_field addresses)\", not $NODE_IP" node-ip
     NODE_IP=$(answer_field addresses)
     return 0
   done
@@ -116,7 +103,7 @@ verify_node() {
       retry 'asking for the Node' try_node
     fi
     compare_node
-    if has software_verify; then software_verify; fi
+    software_verify
     touch "$KJ_RUN/warnings" && cp "$KJ_RUN/warnings" "$STATE/verified"
   else
     cat "$STATE/verified" >>"$KJ_RUN/warnings"

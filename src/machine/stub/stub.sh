@@ -42,6 +42,7 @@ umask 077
 HTTP_DIR=$(mktemp -d) || exit 1
 trap 'rm -rf "$HTTP_DIR"' EXIT
 trap 'exit 1' HUP INT TERM
+PROXY=$KJ_PROXY
 use_proxy "$KJ_NO_PROXY"
 limit=$(printenv KUBEJOIN_WAIT) || limit=600
 case $limit in '' | 0?* | *[!0-9]*) stop 'KUBEJOIN_WAIT must be a number of seconds, such as 600.' ;; esac

@@ -7,6 +7,7 @@ import type { GrantSpec } from '../../model/grant.ts'
 import http from '../resident/http.sh'
 import resume from '../resident/resume.sh'
 import startUnit from '../resident/start-unit.sh'
+import call from './call.sh'
 import stubSteps from './stub.sh'
 
 /** What user-data is made from. Of the spec, a stub reads only the proxy. */
@@ -46,7 +47,7 @@ const compact = (text: string) => text.replace(/^ *(#.*)?\n|^ +/gm, '').replaceA
 
 /** Saves, checks and runs the script. It holds none of `${`, `%{` and `{{`, so templates leave it alone. */
 export const shStub = (stub: Stub) =>
-  `${wholeOrNothing('kubejoin stub', [assignments(stubVariables(stub)), compact(http + resume + stubSteps)])}\n`
+  `${wholeOrNothing('kubejoin stub', [assignments(stubVariables(stub)), compact(http + call + resume + stubSteps)])}\n`
 
 /** Commands for early in an instance's first boot. They see to it that the user script `zz-kubejoin` is run. */
 export const EARLY_COMMANDS = compact(startUnit)

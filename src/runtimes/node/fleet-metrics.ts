@@ -6,7 +6,7 @@ import { readOutlooks } from '../../grants/outlook.ts'
 import { countMissing } from '../../inventory/list.ts'
 import { ignoreProblem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
-import { STEPS } from '../../machine/steps/names.ts'
+import { STEP_NAMES } from '../../machine/steps/table.ts'
 import { REFUSED_PASS } from '../../model/join.ts'
 import { readDriftCounts } from './drift-counts.ts'
 
@@ -14,7 +14,7 @@ import { readDriftCounts } from './drift-counts.ts'
 const PATIENCE = 3 * SECOND
 
 /** A machine may report any name as its step, and each name would be a new series. */
-const knownStep = (step = '') => (step === '' || step === REFUSED_PASS || STEPS.includes(step) ? step : 'other')
+const knownStep = (step = '') => (step === '' || step === REFUSED_PASS || STEP_NAMES.includes(step) ? step : 'other')
 
 /** Counting reads every entry, so a count is kept for 30 seconds, or for this many times as long as it took. */
 const KEEP_COUNT = 50

@@ -188,10 +188,11 @@ describe('with the distribution set', () => {
   })
 
   test('a new distribution needs only its line in the table', async () => {
+    const functions = 'software_install() { :; }\nsoftware_reset() { :; }\nsoftware_join() { novelet up; }'
     const software = {
       name: 'novelet',
       usesCsr: true,
-      script: 'software_join() { novelet up; }',
+      modules: [`# module: novelet\n# defines: software_install software_reset software_join\n${functions}`],
       credential: ({ id, secret }, { endpoint }) => ({ token: `novel/${id}.${secret}`, endpoint }),
     }
     DISTRIBUTIONS.unshift({
@@ -206,7 +207,7 @@ describe('with the distribution set', () => {
     const service = await serveAs('')
 
     const { script, distribution, token } = await service.join('novel')
-    expect([distribution, script]).toEqual(['novel', expect.stringContaining(software.script)])
+    expect([distribution, script]).toEqual(['novel', expect.stringContaining(functions)])
     await expect.poll(() => review(token.replace('novel/', ''))).toHaveProperty('username')
     expect((await service.admin('/tokens')).command).toMatch(/^novelet novel\//)
   })

@@ -8,6 +8,7 @@ import { renderScript } from '../../../src/machine/render.ts'
 import { curlLine, shStub } from '../../../src/machine/stub/stub.ts'
 import { PROOF_KINDS } from '../../../src/proofs/table.ts'
 import { attempt, findProgram } from '../../lab/index.ts'
+import { asItRuns } from '../../shell.ts'
 
 const ca = readFileSync(new URL('../../vectors/ca-single.pem', import.meta.url), 'utf8')
 const spec = GrantSpec.parse({
@@ -26,7 +27,8 @@ beforeAll(async () => {
   shellcheck = await findProgram({ name: 'shellcheck', version, conda: 'shellcheck' })
 })
 
-async function findings(input: string) {
+async function findings(script: string) {
+  const input = asItRuns(script)
   // The linter has done the slow data-flow analysis, file by file.
   const args = ['--shell=sh', '--format=gcc', '--extended-analysis=false', '--enable=check-unassigned-uppercase', '-']
   const { stdout, stderr } = await attempt(shellcheck, args, { input })

@@ -10,7 +10,8 @@ import { callsIn, commandsIn, functionsIn } from '../../shell.ts'
 import { DECLARATIONS, FUNCTIONS, MODULES, OPTIONS, operationsIn, PROOFS, partsOf, TARGETS } from './scripts.ts'
 
 const kubeadm = TARGETS['kubeadm on kubeadm']
-const namesOf = async (...options) => modulesOf(await partsOf(kubeadm, ACTIONS.join, ...options)).map(({ name }) => name)
+const namesOf = async (...options) =>
+  modulesOf(await partsOf(kubeadm, ACTIONS.join, ...options)).map(({ name }) => name)
 
 const known = new Map()
 function read(text: string) {
@@ -95,7 +96,9 @@ test('no module asks whether a function exists, or assigns to an input', () => {
 })
 
 test.each(OS_FAMILIES)('the family $name has every operation', ({ name, format }) => {
-  const others = OS_FAMILIES.flatMap((family) => [family.name, family.format]).filter((one) => ![name, format].includes(one))
+  const others = OS_FAMILIES.flatMap((family) => [family.name, family.format]).filter(
+    (one) => ![name, format].includes(one),
+  )
   const operations = MODULES.filter((module) => !others.includes(module.name)).flatMap(({ text }) => operationsIn(text))
   expect(operations).toContain('install')
   expect(operations.filter((one) => !FUNCTIONS.has(`${name}_${one}`) && !FUNCTIONS.has(`${format}_${one}`))).toEqual([])

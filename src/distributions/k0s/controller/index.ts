@@ -52,7 +52,7 @@ export const k0sControllers: ControlPlaneJoins = {
     ...k0sWorker,
     // A controller signs its own kubelet's certificate.
     usesCsr: false,
-    script: `${k0sWorker.script}\n${script}`,
+    modules: [...k0sWorker.modules, script],
     credential(token, { endpoint, caCertificate }, _details, spec) {
       const server = joinApi(endpoint, spec as K0sSpec)
       return { token: k0sToken(token, { endpoint: server, caCertificate }, 'controller-bootstrap'), endpoint: server }

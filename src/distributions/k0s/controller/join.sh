@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: k0s-controller-join
+# needs: control-plane endpoint helpers k0s releases units
+# defines: control_plane_check control_plane_join control_plane_undo
 # A k0s controller. It runs a kubelet only if the other controllers do.
 
 K0S_UNIT=k0scontroller.service

@@ -54,7 +54,7 @@ export const serversOf = (agent: NodeSoftware): ControlPlaneJoins => ({
 
   software: {
     ...agent,
-    script: [agent.script, comparison, script].join('\n'),
+    modules: [...agent.modules, comparison, script],
     credential: (token, facts, { password }) => ({
       token: `K10${bundleHash(facts.caCertificate)}::server:${password}`,
       endpoint: agent.credential(token, facts, {}).endpoint,

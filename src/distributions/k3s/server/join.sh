@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: k3s-server-join
+# needs: control-plane helpers k3s-agent k3s-server-shared-settings redact
+# defines: control_plane_check control_plane_join software_finish control_plane_undo
 # A server of k3s or RKE2, which is the agent with another command and a few more settings.
 
 AGENT_COMMAND=server

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: k3s-server-shared-settings
+# needs: helpers warnings
+# defines: require_shared_settings copy_shared_taints
 # Compares this machine's settings with those of the present servers, which the service gives in KJ_SHARED_SETTINGS.
 
 # Splits YAML or JSON into one word a line, where a key ends in a colon. That is enough, because the settings are flat.
@@ -84,9 +87,9 @@ require_shared_settings() {
 # Adds the taints that all servers share. Kubernetes refuses a Node that has two with one key and effect.
 copy_shared_taints() {
   for shared in $KJ_SHARED_TAINTS; do
-    for own in $KJ_TAINTS $(server_values node-taint); do
+    for own in $NODE_TAINTS $(server_values node-taint); do
       [ "${own%%[=:]*}:${own##*:}" != "${shared%%[=:]*}:${shared##*:}" ] || continue 2
     done
-    KJ_TAINTS="$KJ_TAINTS $shared"
+    NODE_TAINTS="$NODE_TAINTS $shared"
   done
 }

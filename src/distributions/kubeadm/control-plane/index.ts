@@ -36,7 +36,7 @@ export const kubeadmControlPlane = (worker: NodeSoftware): ControlPlaneJoins => 
 
   software: {
     ...worker,
-    script: [worker.script, etcdCalls, script].join('\n'),
+    modules: [...worker.modules, etcdCalls, script],
     credential: (token, facts) => ({
       ...bootstrapCredential(tokenOf(token), facts),
       certificateKey: certificateKeyOf(token),

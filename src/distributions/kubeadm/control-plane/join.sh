@@ -1,4 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: kubeadm-control-plane-join
+# when: KJ_JOINING
+# needs: basics control-plane helpers http kubeadm kubelet-etcd kubelet-install kubelet-programs
+# defines: control_plane_check control_plane_configuration control_plane_undo control_plane_join
 # kubeadm join for a control-plane node. kubeadm adds the etcd member as a learner, which has no vote, and promotes it once
 # it has caught up. So an interrupted join is finished if the member votes by now, and is otherwise undone and begun again.
 
@@ -67,7 +71,7 @@ sync_once_etcd_starts() {
 }
 
 control_plane_join() {
-  [ -z "$KJ_KEEP_PODS_AWAY" ] || KJ_TAINTS="$KJ_TAINTS node-role.kubernetes.io/control-plane:NoSchedule"
+  [ -z "$KJ_KEEP_PODS_AWAY" ] || NODE_TAINTS="$NODE_TAINTS node-role.kubernetes.io/control-plane:NoSchedule"
   if has_begun_as_member; then
     if is_voter; then
       finish_interrupted_join

@@ -15,7 +15,7 @@ async function listMembers(cluster: Cluster) {
 
 export const microk8sMembers = (worker: NodeSoftware): ControlPlaneJoins => ({
   tokens: microk8sTokens,
-  software: { ...worker, script: `${worker.script}\n${script}` },
+  software: { ...worker, modules: [...worker.modules, script] },
 
   // Each worker runs a proxy that follows the API servers, so MicroK8s needs no load balancer.
   refuseUnfit: async () => {},

@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: microk8s-member-join
+# needs: certificate control-plane helpers microk8s units
+# defines: control_plane_check control_plane_join control_plane_undo
 # microk8s join without --worker.
 
 MICROK8S_JOIN_FLAG=

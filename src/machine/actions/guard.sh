@@ -1,4 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
+# module: action-guard
+# needs: helpers own-cluster owner resident start
+# defines: main
 # Replaces the guard and kubejoin-reset on a machine that has joined. It calls no service, and stops nothing.
 
 replace_guard() {
@@ -23,6 +26,9 @@ replace_guard() {
   fi
 }
 
-open_run
-trap '[ ! -s "$KJ_RUN/cause" ] || say "$(cat "$KJ_RUN/cause")"; rm -rf "$KJ_RUN"' EXIT
-replace_guard
+main() {
+  set_up_shell
+  open_run
+  trap '[ ! -s "$KJ_RUN/cause" ] || say "$(cat "$KJ_RUN/cause")"; rm -rf "$KJ_RUN"' EXIT
+  replace_guard
+}

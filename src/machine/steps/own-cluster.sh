@@ -1,0 +1,17 @@
+# shellcheck shell=sh disable=SC2154,SC2034
+# module: own-cluster
+# needs: certificate helpers
+# defines: is_in_this_cluster refuse_other_cluster
+# Whether a machine's credential is from this cluster.
+
+# One certificate in common is enough: a bundle changes while a CA is rotated.
+is_in_this_cluster() {
+  [ -s "${SOFTWARE_CA:-}" ] || return 0
+  one_line_certificates "$KJ_RUN/cluster-ca.pem" >"$KJ_RUN/ours"
+  one_line_certificates "$SOFTWARE_CA" | grep -qFxf "$KJ_RUN/ours"
+}
+
+refuse_other_cluster() {
+  is_in_this_cluster ||
+    fail "this machine belongs to another cluster, whose CA is $SOFTWARE_CA. It was left as it is. To move it, first run: $RESET"
+}
