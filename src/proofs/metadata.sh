@@ -5,11 +5,7 @@
 
 # metadata METHOD PATH HEADER leaves the answer in $KJ_RUN/proof. It uses no proxy and follows no redirect.
 metadata() {
-  if [ "$HTTP_CLIENT" = curl ]; then
-    http "$KJ_METADATA_URL$2" '' "$3" '' -X "$1" --noproxy '*' --connect-timeout 5 -m 20
-  else
-    http "$KJ_METADATA_URL$2" '' "$3" '' --method "$1" --no-proxy --connect-timeout 5 --read-timeout 20
-  fi
+  http "$KJ_METADATA_URL$2" method "$1" headers "$3" direct yes seconds 20
   [ -n "$HTTP_STATUS" ] || no_proof "cannot reach $KJ_METADATA_URL: $HTTP_ERROR" || return
   cp "$HTTP_DIR/answer" "$KJ_RUN/proof"
   metadata_fault="the metadata service answered HTTP $HTTP_STATUS for ${2%%\?*}"

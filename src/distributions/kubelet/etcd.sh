@@ -6,10 +6,21 @@
 # Asking kubeadm's etcd about this machine's member. The script and kubejoin-reset both hold this. Each sets ETCD_PEER to
 # the member's peer URL, ETCD_URLS to the members' client URLs, and ETCD_CA and ETCD_CLIENT, which lacks ".crt" or ".key".
 
+# read_directly URL JSON [OPTION VALUE]... prints a good answer, and uses no proxy. JSON, if given, is posted.
+read_directly() (
+  HTTP_DIR=$(mktemp -d) || exit
+  trap 'rm -rf "$HTTP_DIR"' EXIT
+  asked=$1 posted=${2:+$HTTP_DIR/body}
+  printf %s "$2" >"$HTTP_DIR/body"
+  shift 2
+  find_http_client && http "$asked" body "$posted" direct yes seconds 15 "$@" || exit
+  [ "$HTTP_STATUS" = 200 ] || { echo "$asked: ${HTTP_ERROR:-HTTP $HTTP_STATUS}" >&2 && exit 1; }
+  cat "$HTTP_DIR/answer"
+)
+
 # etcd_request URL METHOD JSON
 etcd_request() {
-  run_curl -f --noproxy '*' --connect-timeout 5 -m 15 --cacert "$ETCD_CA" --cert "$ETCD_CLIENT.crt" \
-    --key "$ETCD_CLIENT.key" -d "$3" "$1/v3/cluster/member/$2"
+  read_directly "$1/v3/cluster/member/$2" "$3" ca "$ETCD_CA" cert "$ETCD_CLIENT.crt" key "$ETCD_CLIENT.key"
 }
 
 # etcd_call METHOD JSON sets ETCD_ANSWER, from the first of the other members that answers.

@@ -39,8 +39,7 @@ ask_as_admin() (
   trap 'rm -rf "$files"' EXIT
   admin_credential certificate-authority >"$files/ca"
   { admin_credential client-certificate && admin_credential client-key; } >"$files/client"
-  run_curl -f --noproxy '*' -m 15 --cacert "$files/ca" --cert "$files/client" \
-    "$(sed -n 's/^ *server: //p' /etc/kubernetes/admin.conf)$1"
+  read_directly "$(sed -n 's/^ *server: //p' /etc/kubernetes/admin.conf)$1" '' ca "$files/ca" cert "$files/client"
 )
 
 leave_datastore() {

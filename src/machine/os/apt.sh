@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # module: apt
 # needs: basics helpers packages repositories system
 # defines: apt_has_package apt_packages_of apt_modules_package apt_versioned_paths apt_install apt_containerd_version

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2034
 # module: http
-# defines: find_http_client run_curl http use_proxy now
+# defines: find_http_client http use_proxy now
 # HTTP over curl or GNU wget. The guard holds this too. So does the stub, so it avoids what Terraform and Jinja would expand.
 
 find_http_client() {
@@ -13,53 +13,55 @@ find_http_client() {
   fi
 }
 
-# Runs curl, whose output must be a pipe. AppArmor may forbid curl to open our files, so it gets each through a pipe too.
-run_curl() (
-  ca=/dev/null cert=/dev/null key='' config=/dev/null body=/dev/null option=
-  for word in "$@"; do
-    shift
-    case $option in
-      --cacert) ca=$word word=/dev/fd/4 ;;
-      --cert) cert=$word word=/dev/fd/5 && set -- "$@" "$word" --key && word=/dev/fd/6 ;;
-      --key) key=$word word=/dev/fd/6 ;;
-      -K) config=$word word=/dev/fd/7 ;;
-      --data-binary) body=$(printf %s "$word" | cut -c 2-) word=@- ;;
-    esac
-    option=$word
-    set -- "$@" "$word"
-  done
-  [ -n "$key" ] || key=$cert
-  # shellcheck disable=SC2002 # a redirection would give curl the file itself
-  cat "$ca" | { cat "$cert" | { cat "$key" | { cat "$config" | { cat "$body" | curl -q -gsS "$@"; } 7<&0; } 6<&0; } 5<&0; } 4<&0
-)
+# shellcheck disable=SC2120 # its arguments are its own list
+# AppArmor may forbid curl to open our files, so each of them is a pipe. Any user can see arguments, so no header is one.
+ask_curl() {
+  [ -z "$ca" ] || set -- --cacert /dev/fd/4 --capath "$HTTP_DIR/none"
+  [ -z "$cert" ] || set -- "$@" --cert /dev/fd/5 --key /dev/fd/6
+  [ -z "$body" ] || set -- "$@" --data-binary @-
+  [ -z "$method" ] || set -- "$@" -X "$method"
+  [ -z "$download" ] || set -- "$@" -L --proto-redir "=https,$(echo "$url" | cut -d: -f1)" -y 60 -Y 1
+  { { feed "$ca" | { feed "$cert" | { feed "$key" | { printf '%s\n' "$headers" | sed -n 's/..*/header = "&"/p' | { feed "$body" |
+    curl -q -gsS -K /dev/fd/7 --connect-timeout 10 -m "$seconds" -D /dev/stderr "$@" "$url"; } 7<&0; } 6<&0; } 5<&0; } 4<&0 ||
+    echo "curl: (status $?)" >&2; } | cat >"$into"; } 2>&1 | cat >"$HTTP_DIR/headers"
+  ! grep -Em 1 '^(curl: \(|cat: write)' "$HTTP_DIR/headers"
+}
 
-# http URL CA_FILE HEADER_LINES BODY_FILE [CLIENT_FLAG...], of which all but the first may be empty.
-# Sets HTTP_STATUS (empty without an answer) and HTTP_ERROR, and leaves the answer in $HTTP_DIR/answer, which is $KJ_RUN/answer in a step.
+feed() {
+  [ -z "$1" ] || cat "$1"
+}
+
+# shellcheck disable=SC2120
+ask_wget() {
+  [ -z "$ca" ] || set -- --ca-certificate "$ca" --ca-directory "$HTTP_DIR/none"
+  [ -z "$cert" ] || set -- "$@" --certificate "$cert" --private-key "$key"
+  [ -z "$body" ] || set -- "$@" --post-file "$body"
+  [ -z "$method" ] || set -- "$@" --method "$method"
+  [ -n "$download" ] || set -- "$@" --max-redirect 0
+  printf '%s\n' "$headers" | sed -n 's/..*/header = &/p' >"$HTTP_DIR/request"
+  LC_ALL=C timeout "$seconds" "$HTTP_CLIENT" --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --read-timeout 90 \
+    --content-on-error -O "$into" "$@" "$url" 2>"$HTTP_DIR/headers" ||
+    case $? in 6 | 8) ;; *) grep . "$HTTP_DIR/headers" | tail -n 1 && return 1 ;; esac
+}
+
+# http URL [OPTION VALUE]... sets HTTP_STATUS, or else HTTP_ERROR, and leaves the answer in $HTTP_DIR/answer. The options:
+#   ca FILE     the only CAs to trust           headers LINES, body FILE, method NAME
+#   cert FILE   a client certificate            key FILE       its key, if that is in another file
+#   seconds N   how long it may take            direct yes     use no proxy
+#   download FILE   put the answer there, and follow redirects
 http() {
   : >"$HTTP_DIR/answer"
-  : >"$HTTP_DIR/headers"
-  # The client reads headers from a file, as every user can see its arguments.
-  if [ "$HTTP_CLIENT" = curl ]; then quote='"'; else quote=; fi
-  printf '%s\n' "$3" | sed -n "s/..*/header = $quote&$quote/p" >"$HTTP_DIR/request"
-  http_url=$1 http_ca=$2 http_body=$4
-  shift 4
-  if [ "$HTTP_CLIENT" = curl ]; then
-    # Naming a directory that holds no hashed certificates keeps the system's CAs out.
-    [ -z "$http_ca" ] || set -- "$@" --cacert "$http_ca" --capath "$HTTP_DIR"
-    [ -z "$http_body" ] || set -- "$@" --data-binary "@$http_body"
-    { { run_curl -K "$HTTP_DIR/request" --connect-timeout 10 -m 90 -D /dev/stderr "$@" "$http_url" ||
-      echo "curl: (status $?)" >&2; } | cat >"$HTTP_DIR/answer"; } 2>&1 | cat >"$HTTP_DIR/headers"
-    ! HTTP_ERROR=$(grep -m 1 '^curl: (' "$HTTP_DIR/headers") || : >"$HTTP_DIR/headers"
-  else
-    mkdir -p "$HTTP_DIR/none"
-    [ -z "$http_ca" ] || set -- "$@" --ca-certificate "$http_ca" --ca-directory "$HTTP_DIR/none"
-    [ -z "$http_body" ] || set -- "$@" --post-file "$http_body"
-    http_exit=0
-    LC_ALL=C timeout 90 "$HTTP_CLIENT" --config "$HTTP_DIR/request" -S -t 1 --connect-timeout 10 --max-redirect 0 \
-      --content-on-error -O "$HTTP_DIR/answer" "$@" "$http_url" 2>"$HTTP_DIR/headers" || http_exit=$?
-    HTTP_ERROR=$(grep . "$HTTP_DIR/headers" | tail -n 1)
-    case $http_exit in 0 | 6 | 8) ;; *) : >"$HTTP_DIR/headers" ;; esac
-  fi
+  HTTP_ERROR=$(
+    url=$1 ca='' headers='' body='' method='' cert='' key='' seconds=90 direct='' download='' into=$HTTP_DIR/answer
+    shift
+    while [ $# -gt 0 ]; do eval "$1=\$2" && shift 2; done
+    [ -n "$key" ] || key=$cert
+    [ -z "$download" ] || into=$download
+    [ -z "$direct" ] || unset http_proxy https_proxy all_proxy HTTPS_PROXY ALL_PROXY
+    # Naming an empty directory of CAs keeps those of the system out.
+    [ -d "$HTTP_DIR/none" ] || mkdir "$HTTP_DIR/none"
+    if [ "$HTTP_CLIENT" = curl ]; then ask_curl; else ask_wget; fi
+  ) || : >"$HTTP_DIR/headers"
   HTTP_STATUS=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$HTTP_DIR/headers" | tail -n 1)
 }
 

@@ -12,11 +12,7 @@ read_as_node() {
   node_certificate=${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}
   node_key=${node_certificate%.crt}.key
   [ -e "$node_key" ] || node_key=$node_certificate
-  if [ "$HTTP_CLIENT" = curl ]; then
-    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --cert "$node_certificate" --key "$node_key" -m "${2:-3}"
-  else
-    http "$KJ_API_ENDPOINT$1" "$GUARD_CA" '' '' --certificate "$node_certificate" --private-key "$node_key" --connect-timeout "${2:-3}" --read-timeout "${2:-3}"
-  fi
+  http "$KJ_API_ENDPOINT$1" ca "$GUARD_CA" cert "$node_certificate" key "$node_key" seconds "${2:-3}"
 }
 
 answer_value() {

@@ -4,23 +4,16 @@
 # defines: fetch_file download verify_sha256
 # Downloading a file.
 
-# Prints the reason if it fails. A server that stalls counts as a failure.
+# fetch_file URL FILE sets REASON if it fails. A server that stalls counts as a failure.
 fetch_file() {
-  if [ "$HTTP_CLIENT" = curl ]; then
-    case $1 in https:*) fetch_schemes='=https' ;; *) fetch_schemes='=http,https' ;; esac
-    ! { { run_curl -fL --proto-redir "$fetch_schemes" --connect-timeout 10 -m 1800 -y 60 -Y 1 "$1" || echo 'curl failed' >&2; } |
-      cat >"$2"; } 2>&1 | grep -m 1 .
-  else
-    fetch_said=$(LC_ALL=C timeout 1800 "$HTTP_CLIENT" -t 1 --connect-timeout 10 --read-timeout 60 -O "$2" "$1" 2>&1) ||
-      { printf '%s\n' "$fetch_said" | grep . | tail -n 1 && false; }
-  fi
+  http "$1" download "$2" seconds 1800
+  REASON=${HTTP_ERROR:-the answer is HTTP $HTTP_STATUS}
+  [ "$HTTP_STATUS" = 200 ]
 }
 
 try_download() {
-  REASON=$(fetch_file "$1" "$2") && return
-  case $REASON in
-    *'error: 40'[0134]* | *'ERROR 40'[0134]*) fail "cannot download $1: $REASON. Check the version and the mirror." ;;
-  esac
+  fetch_file "$1" "$2" && return
+  case $HTTP_STATUS in 40[0134]) fail "cannot download $1: $REASON. Check the version and the mirror." ;; esac
   return 1
 }
 

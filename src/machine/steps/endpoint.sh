@@ -5,7 +5,7 @@
 # Checking the way to the cluster, and this machine's clock.
 
 try_endpoint() {
-  http "$1/version" "$KJ_RUN/cluster-ca.pem" '' ''
+  http "$1/version" ca "$KJ_RUN/cluster-ca.pem"
   # Any status will do: an answer at all means that the certificate was good.
   [ -z "$HTTP_STATUS" ] || return 0
   case $HTTP_ERROR in *'resolve host'*) resolve_api || return ;; esac

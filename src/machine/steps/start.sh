@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154,SC2034
+# shellcheck shell=sh disable=SC2154,SC2034,SC2153
 # module: start
 # needs: basics helpers http log resume
 # uses: proxy

@@ -11,7 +11,7 @@ call_service() {
     service_ca=$HTTP_DIR/service-ca.pem
     printf '%s\n' "$KJ_URL_CA" >"$service_ca"
   fi
-  http "$KJ_URL$1" "$service_ca" "Authorization: Bearer $KJ_PASS
+  http "$KJ_URL$1" ca "$service_ca" body "$3" headers "Authorization: Bearer $KJ_PASS
 Kubejoin-User-Data: $KJ_FROM
-$2" "$3"
+$2"
 }

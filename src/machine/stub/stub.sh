@@ -1,4 +1,4 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # Downloads the script, checks that it is whole, and runs it.
 
 stop() {

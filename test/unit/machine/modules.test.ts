@@ -95,6 +95,18 @@ test('no module asks whether a function exists, or assigns to an input', () => {
   }
 })
 
+test('only the module http runs curl or wget', () => {
+  const isClient = ([name, ...rest]) =>
+    [name, ...(name === 'timeout' ? rest : [])].some((word) => /^"?(curl|wget|\$HTTP_CLIENT)/.test(word))
+  const files = new Set([
+    ...MODULES.map(({ text }) => text),
+    ...Object.values(TARGETS).flatMap(({ software }) => residentFiles(software)),
+  ])
+  expect([...files].filter((text) => commandsIn(text).some(isClient))).toEqual([
+    expect.stringContaining('# module: http\n'),
+  ])
+})
+
 test.each(OS_FAMILIES)('the family $name has every operation', ({ name, format }) => {
   const others = OS_FAMILIES.flatMap((family) => [family.name, family.format]).filter(
     (one) => ![name, format].includes(one),

@@ -34,9 +34,9 @@ try_deleting_node() {
   [ -s /etc/kubernetes/admin.conf ] || return 0
   for part in certificate key; do sed -n "s/^ *client-$part-data: //p" /etc/kubernetes/admin.conf | base64 -d; done |
     write_file "$KJ_RUN/admin.pem" 600
-  REASON=$(run_curl -m 15 --cacert "$KJ_RUN/cluster-ca.pem" --cert "$KJ_RUN/admin.pem" -X DELETE -o /dev/null \
-    -w '%{http_code}' "$KJ_API_ENDPOINT/api/v1/nodes/$NODE_NAME" 2>&1)
-  case $REASON in 20? | 404) ;; *) return 1 ;; esac
+  http "$KJ_API_ENDPOINT/api/v1/nodes/$NODE_NAME" method DELETE ca "$KJ_RUN/cluster-ca.pem" cert "$KJ_RUN/admin.pem" seconds 15
+  REASON=${HTTP_ERROR:-HTTP $HTTP_STATUS}
+  case $HTTP_STATUS in 20? | 404) ;; *) return 1 ;; esac
 }
 
 # The member goes first, while it still runs: with two members, etcd needs both in order to remove one.
