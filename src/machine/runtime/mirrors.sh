@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: mirrors
-# when: KJ_REGISTRY_MIRRORS
+# when: KJ_REGISTRY_MIRRORS KJ_REGISTRIES
 # needs: helpers
 # defines: write_containerd_mirrors
 # Registry mirrors, for every node software that runs containerd.
