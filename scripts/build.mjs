@@ -1,4 +1,4 @@
-// Builds dist/: the command, the library and the Lambda bundle.
+// Builds dist/: the command, the library, and the bundles for Lambda and for a pod.
 import { chmod, rm } from 'node:fs/promises'
 import { build } from 'esbuild'
 import manifest from '../package.json' with { type: 'json' }
@@ -15,17 +15,25 @@ const common = {
 
 await rm('dist', { recursive: true, force: true })
 
-// One file with no imports but Node's own, so that the SDK in it is the one that was tested.
-await build({
+const oneFile = {
   ...common,
-  entryPoints: ['src/runtimes/lambda/handler.ts'],
-  outfile: 'dist/lambda/index.mjs',
   minify: true,
   mainFields: ['module', 'main'],
   // The CommonJS packages in it call require, which a module does not have.
   banner: {
     js: "import { createRequire as __createRequire } from 'node:module'; const require = __createRequire(import.meta.url);",
   },
+}
+
+// It has no imports but Node's own, so that the SDK in it is the one that was tested.
+await build({ ...oneFile, entryPoints: ['src/runtimes/lambda/handler.ts'], outfile: 'dist/lambda/index.mjs' })
+
+// A pod has its own account, so it never loads what reads a store or runs an exec plugin.
+await build({
+  ...oneFile,
+  entryPoints: ['src/cli/in-pod.ts'],
+  outfile: 'dist/cluster/kubejoin.mjs',
+  external: ['@aws-sdk/*', '@kubernetes/client-node/*'],
 })
 
 // Dependencies stay external, and each command is a chunk of its own, so that `--help` loads almost nothing.

@@ -10,7 +10,7 @@ import { isPolicy, isSettings, manifestsFor } from '../../src/install/manifests.
 import type { Manifest } from '../../src/kube/objects.ts'
 import { CAPABILITY_NAMES } from '../../src/manifests/capabilities.ts'
 import { evictionPolicies } from '../../src/manifests/eviction.ts'
-import { CONTROL_PLANE_LABELS, MICROK8S_CONTROL_PLANE_LABEL } from '../../src/model/names.ts'
+import { controlPlaneLabelsOf, onNodesWith, SERVICE_POD, serviceContainer } from '../../src/manifests/workload.ts'
 import { SSO_KEYS } from '../../src/model/sso.ts'
 import { valuesSchema } from './values.ts'
 
@@ -18,6 +18,7 @@ const NOTICE = 'Written by "npm run generate". Do not edit.'
 
 // Objects are rendered with these marks for what only Helm knows, and each mark then becomes an expression.
 const IMAGE_MARK = 'image-mark'
+const ARGUMENT_MARK = 'argument-mark'
 const MINOR_MARK = 9009
 const MINOR = '(semver .Capabilities.KubeVersion.Version).Minor'
 
@@ -72,12 +73,18 @@ function capabilityObjects(name: string) {
   return { name, on: without(on, off), off: without(off, on) }
 }
 
+/** Helm does not delete a role that `kubejoin install --allow` made, so while a capability is off its roles are empty. */
+const emptied = (objects: Manifest[]) => objects.flatMap((object) => (object.rules ? { ...object, rules: [] } : []))
+
 const capabilityTemplate = ({ name, on, off }: ReturnType<typeof capabilityObjects>) =>
   when(`has "${name}" (.Values.allow | default list)`, templateWithPolicies(on)) +
-  when(`not (has "${name}" (.Values.allow | default list))`, templateWithPolicies(off))
+  when(`not (has "${name}" (.Values.allow | default list))`, templateWithPolicies([...off, ...emptied(on)]))
 
 const define = (name: string, value: unknown) =>
   `{{- define "kubejoin.${name}" -}}\n${JSON.stringify(value)}\n{{- end }}\n`
+
+const defineYaml = (name: string, value: unknown) =>
+  `{{- define "kubejoin.${name}" -}}\n${stringify(value, { aliasDuplicateObjects: false }).replaceAll(ARGUMENT_MARK, '{{ . }}')}{{- end }}\n`
 
 /** Each file's text, by its path in the chart. */
 export function generatedFiles(): Record<string, string> {
@@ -89,10 +96,12 @@ export function generatedFiles(): Record<string, string> {
   const namespace = common.filter(({ kind }) => kind === 'Namespace')
   const definitions = common.filter(({ kind }) => kind === 'CustomResourceDefinition')
   const settingKeys = DISTRIBUTIONS.map(({ name, settings = {} }) => [name, Object.keys(settings)])
+  const affinities = ['generic', 'microk8s'].map((name) => [name, onNodesWith(controlPlaneLabelsOf(name))])
   const templates = {
     '_facts.tpl':
-      define('controlPlaneLabels', CONTROL_PLANE_LABELS) +
-      define('microk8sControlPlaneLabel', MICROK8S_CONTROL_PLANE_LABEL) +
+      defineYaml('pod', SERVICE_POD) +
+      defineYaml('container', serviceContainer(ARGUMENT_MARK)) +
+      define('nodeAffinity', Object.fromEntries(affinities)) +
       define('ssoKeys', SSO_KEYS) +
       define('settingKeys', Object.fromEntries(settingKeys)),
     // Helm cannot own the namespace that it keeps the release in.

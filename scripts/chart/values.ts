@@ -12,6 +12,7 @@ const group = (shape: z.ZodRawShape) => z.strictObject(shape).partial()
 
 const Values = group({
   url: textOrEmpty(String.raw`https://${HOST}(:\d{1,5})?(/[-\w./~]*)?`),
+  forgetUrls: z.array(z.string()),
   urlCA: z.string(),
   nodeEndpoint: textOrEmpty(String.raw`${HOST}:\d{1,5}|https://${HOST}(:\d{1,5})?/?`),
   distribution: z.enum(['', ...DISTRIBUTIONS.map(({ name }) => name)]),
@@ -30,7 +31,7 @@ const Values = group({
     pullSecrets: z.array(z.string()),
   }),
   replicas: z.int().min(0),
-  expose: z.enum(['NodePort', 'HostPort', 'HostNetwork', 'LoadBalancer', 'Ingress']),
+  expose: z.enum(['', 'EachNode', 'NodePort', 'HostPort', 'HostNetwork', 'LoadBalancer', 'Ingress']),
   port: z.union([z.literal(0), port]),
   tlsSecret: z.string(),
   service: group({ externalTrafficPolicy: z.enum(['Local', 'Cluster']), annotations }),

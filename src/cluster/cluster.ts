@@ -43,6 +43,10 @@ export interface Cluster {
 export const boundSecretOf = (claims: JWTPayload | undefined) =>
   (claims?.['kubernetes.io'] as { secret?: { name: string; uid: string } } | undefined)?.secret
 
+/** The same for the token of a pod. */
+export const boundPodOf = (claims: JWTPayload | undefined) =>
+  (claims?.['kubernetes.io'] as { pod?: { name: string; uid: string } } | undefined)?.pod
+
 export interface ClusterOptions {
   name: string
   connection: Connection

@@ -7,7 +7,9 @@ import type { Cluster } from './cluster.ts'
 
 export interface Pod extends Stored {
   spec: V1PodSpec
-  status?: Pick<V1PodStatus, 'phase' | 'message' | 'containerStatuses'> & { conditions?: Condition[] }
+  status?: Pick<V1PodStatus, 'phase' | 'message' | 'containerStatuses' | 'initContainerStatuses'> & {
+    conditions?: Condition[]
+  }
 }
 
 export const podsIn = (cluster: Cluster, namespace: string) =>

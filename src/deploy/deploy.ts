@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts'
+import { withCaText } from '../cluster/settings.ts'
 import { type Installation, storedSettings } from '../install/install.ts'
 import { requireClusterAdmin } from '../install/objects.ts'
 import { isContextName, issueCredential, TOKEN_LIFE } from '../kubeconfig/credential.ts'
@@ -51,14 +52,9 @@ function memberName(members: Member[], id: string, given: string | undefined, fa
   return name
 }
 
-/** Deploys, upgrades or mends. Everything is checked before the first change, and it is safe to stop after any step. */
-export async function deploy<Route>(
-  cluster: Cluster,
-  platform: Platform<Route>,
-  options: DeployOptions,
-): Promise<Deployed> {
-  const { progress } = options
-  progress.step(`Checking context "${cluster.name}", the credentials and their permissions`)
+/** Throws whatever would stop `deploy`, and changes nothing. */
+export async function planDeployment<Route>(cluster: Cluster, platform: Platform<Route>, options: DeployOptions) {
+  options.progress.step(`Checking context "${cluster.name}", the credentials and their permissions`)
   await requireClusterAdmin(cluster)
   await options.checkInstall()
   const [id, earlier, { url: oldUrl, urlCA }] = await Promise.all([
@@ -75,25 +71,39 @@ export async function deploy<Route>(
 
   const before = earlier ? earlier.before : oldUrl ? { url: oldUrl, urlCA } : undefined
   const record = { ...earlier, place, member: name, route: plan.route, before }
-  await saveRecord(cluster, platform, record)
+  return { plan, record, members, oldUrl }
+}
+
+/** Deploys, upgrades or mends. Everything is checked before the first change, and it is safe to stop after any step. */
+export async function deploy(cluster: Cluster, platform: Platform, options: DeployOptions): Promise<Deployed> {
+  const { progress } = options
+  const { plan, record, members, oldUrl } = await planDeployment(cluster, platform, options)
+  const name = record.member
+  const keep = async (more = {}) => plan.route && saveRecord(cluster, platform, { ...record, ...more })
+  await keep()
   const addresses = await plan.provision()
   // User-data holds the address, so one that still works is kept.
   const url = (!options.domain && addresses.find((address) => address === oldUrl)) || (addresses[0] as string)
-  await saveRecord(cluster, platform, { ...record, url })
+  await keep({ url })
 
   progress.step(`Installing kubejoin in context "${cluster.name}"`)
   const { settings, warnings } = await options.install(url)
   // A write whose answer was lost may still have happened, so a failure below must leave this credential working.
   const labels = { [DEPLOYMENT_LABEL]: labelOf(platform) }
-  const { token, secret } = await issueCredential(cluster, { context: name, lifeMs: TOKEN_LIFE, labels })
-  await plan.connect(token)
+  let issued: { name: string; uid: string } | undefined
+  await plan.connect(async () => {
+    const { token, secret } = await issueCredential(cluster, { context: name, lifeMs: TOKEN_LIFE, labels })
+    issued = secret
+    return token
+  })
 
   progress.step(`Waiting for ${url}/readyz`)
-  const wait = () =>
-    waitUntilReady({ url, ca: settings.urlCA, credential: secret.uid }, options.readyWithin, plan.advice)
+  const { urlCA: ca } = await withCaText(cluster, { url, urlCA: settings.urlCA })
+  const wait = (pods: string[] = []) =>
+    waitUntilReady({ url, ca, credentials: issued ? [issued.uid] : pods }, options.readyWithin, plan.advice)
   if (plan.settle) warnings.push(...(await plan.settle(wait)))
   else await wait()
-  await revokeCredentials(cluster, platform, secret.name)
+  await revokeCredentials(cluster, platform, issued?.name)
   await plan.prune?.()
   return { url, clusters: [...new Set([...members.map((member) => member.name), name])].sort(), warnings }
 }

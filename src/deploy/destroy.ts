@@ -1,4 +1,5 @@
 import type { Cluster } from '../cluster/cluster.ts'
+import { earlierAddressesIn } from '../cluster/settings.ts'
 import { storedSettings } from '../install/install.ts'
 import { requireClusterAdmin } from '../install/objects.ts'
 import { planUninstall, type UninstallPlan } from '../install/uninstall.ts'
@@ -87,15 +88,18 @@ export async function planRemoval(
   const { installation, uninstallPlan } = await aftermathOf(cluster, platform, record)
 
   async function run(name: string) {
-    progress.step("Revoking the service's token")
+    if (record) progress.step("Revoking the service's token")
     await revokeCredentials(cluster, platform)
     await platform.leave?.(cluster, name)
     // After a failed run, another cluster may have taken this one's name, and what was named after it.
     if (!remaining.includes(name)) await removeFrom(platform, name, remaining)
     if (installation === 'restored') {
-      const { url, urlCA = null } = record?.before ?? {}
+      const { url = '', urlCA = null } = record?.before ?? {}
       progress.step(`Setting the service's address back to ${url}`)
-      await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: { url, urlCA } })
+      // The deployment's own address has gone with it, and so is not remembered.
+      const earlier = earlierAddressesIn({ ...(await storedSettings(cluster)), url })
+      const earlierUrls = earlier.length > 0 ? JSON.stringify(earlier) : null
+      await cluster.configMaps().patch(SETTINGS_CONFIG_MAP, { data: { url, urlCA, earlierUrls } })
     }
     if (installation === 'uninstalled') {
       if (!(await planIfUnused(cluster, platform)))

@@ -1,4 +1,4 @@
-// A deployment is one Worker or function, with all that it needs. It serves one or more clusters, its members.
+// A deployment is one Worker, function or DaemonSet, with all that it needs. It serves one or more clusters, its members.
 import type { Cluster } from '../cluster/cluster.ts'
 
 export interface Member {
@@ -22,23 +22,25 @@ export interface Found {
 
 /** What to do for one cluster, once everything has been checked. */
 export interface Plan<Route> {
-  /** How the service reaches the cluster. The cluster keeps this, so that an upgrade needs no flags. */
+  /** How the service reaches the cluster. The cluster keeps this, so that an upgrade needs no flags. Undefined if there is nothing to keep. */
   route: Route
+  /** For `--dry-run`, where planning needs no account. */
+  preview?: { url: string; resources: string[]; notes: string[] }
   /** Makes whatever decides the service's addresses. The first is the best. */
   provision(): Promise<string[]>
-  /** Puts the service to work for the cluster, with this token. */
-  connect(token: string): Promise<void>
-  /** Wraps the wait for the service, for a platform that has something to try if it fails. Gives warnings. */
-  settle?(waitUntilReady: () => Promise<void>): Promise<string[]>
+  /** Puts the service to work for the cluster. A service that runs outside it gets its token from `issueToken`. */
+  connect(issueToken: () => Promise<string>): Promise<void>
+  /** Wraps the wait for the service, for a platform that has something to try if it fails. Gives warnings. `pods` are the uids of the pods that may answer. */
+  settle?(waitUntilReady: (pods?: string[]) => Promise<void>): Promise<string[]>
   /** Removes what the service needed before this run, and no longer does. */
   prune?(): Promise<void>
   /** What to look at if the service never becomes ready. */
   advice: string
 }
 
-/** One cloud. `find` comes first. Every change can be repeated, and none depends on what an earlier run remembered. */
+/** One cloud, or the cluster itself. `find` comes first. Every change can be repeated, and none depends on what an earlier run remembered. */
 export interface Platform<Route = unknown> {
-  kind: 'cloudflare' | 'aws'
+  kind: 'cloudflare' | 'aws' | 'cluster'
   /** The deployment's name. */
   name: string
   /** Checks the credentials, and changes nothing. */
@@ -69,6 +71,7 @@ export interface Outline {
 
 export interface Progress {
   step(text: string): void
+  note(text: string): void
   warn(text: string): void
 }
 

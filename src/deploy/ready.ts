@@ -8,18 +8,18 @@ interface Service {
   url: string
   /** PEM. Absent when the certificate is publicly trusted. */
   ca?: string
-  /** The uid of the Secret that the new token is bound to. */
-  credential: string
+  /** The uids of the Secret or the pods that the new tokens are bound to. Any of them will do. */
+  credentials: string[]
 }
 
 // Longer than the service's own deadline for a call, so that its explanation arrives.
 const ANSWER_WITHIN = 25 * SECOND
 
 /** Waits until the service reaches the cluster with the new token. An old instance, or another cluster, does not count. */
-export async function waitUntilReady({ url, ca, credential }: Service, within: number, advice: string): Promise<void> {
+export async function waitUntilReady({ url, ca, credentials }: Service, within: number, advice: string): Promise<void> {
   const send = createTransport({ context: url, server: url, ca, actAs: {} })
   let last = ''
-  async function isReady() {
+  async function isReadyWith(credential: string) {
     try {
       const response = await send(`${url}/readyz?credential=${credential}`, {
         method: 'GET',
@@ -35,6 +35,7 @@ export async function waitUntilReady({ url, ca, credential }: Service, within: n
       return false
     }
   }
+  const isReady = async () => (await Promise.all(credentials.map(isReadyWith))).includes(true)
   if (await poll(isReady, { within, pause: doubling(200, 3 * SECOND) })) return
   throw new Problem(
     'cluster_unavailable',

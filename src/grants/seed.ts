@@ -15,7 +15,8 @@ const lastKnown = new WeakMap<Cluster, Way>()
 /** A node that reboots while the API server is down must not wait for it. */
 async function wayToService(cluster: Cluster, requestUrl: string): Promise<Way> {
   try {
-    const origin = originOfCall(addressesIn(await readSettings(cluster)), requestUrl)
+    // User-data that is only a URL has no CA.
+    const origin = { url: originOfCall(addressesIn(await readSettings(cluster)), requestUrl).url }
     const way = { ...(await addressFor(cluster, origin)), origin }
     lastKnown.set(cluster, way)
     return way

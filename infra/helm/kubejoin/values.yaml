@@ -2,8 +2,10 @@
 
 # -- What `kubejoin install` takes.
 
-# Where new machines reach the service, such as https://192.0.2.10:30443. Changing it strands all user-data.
+# Where new machines reach the service, such as https://192.0.2.5:8443. All user-data holds it, so keep the one that you have.
 url: ""
+# An address that url replaces is remembered, so that its user-data goes on working, until it is listed here.
+forgetUrls: []
 # What machines trust for that address: "service" (the service's own CA), "public", or certificates in PEM.
 # Empty means "public" with an Ingress, a tlsSecret or serve=false, and otherwise "service".
 urlCA: ""
@@ -42,10 +44,12 @@ image:
   tag: ""
   pullPolicy: IfNotPresent
   pullSecrets: []
+# Not for expose=EachNode.
 replicas: 2
 
-# NodePort, HostPort, HostNetwork, LoadBalancer or Ingress.
-expose: NodePort
+# EachNode, NodePort, HostPort, HostNetwork, LoadBalancer or Ingress.
+# Empty means EachNode for a port from 1024 to 29999, and otherwise NodePort.
+expose: ""
 # The node's or the load balancer's port. 0 means the port in url.
 port: 0
 # A kubernetes.io/tls Secret in namespace kubejoin, for the pods or the Ingress. Without one the pods issue their own.

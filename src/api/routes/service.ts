@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { boundSecretOf, type Cluster } from '../../cluster/cluster.ts'
+import { boundPodOf, boundSecretOf, type Cluster } from '../../cluster/cluster.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import { readState } from '../../cluster/state.ts'
 import { WORKING_TIME } from '../../containment/apply.ts'
@@ -57,8 +57,10 @@ async function requireServable(cluster: Cluster): Promise<void> {
 }
 
 async function servedWith(clusters: Cluster[], credential: string): Promise<Cluster> {
-  for (const cluster of clusters)
-    if (boundSecretOf(await cluster.tokenClaims().catch(ignoreProblem))?.uid === credential) return cluster
+  for (const cluster of clusters) {
+    const claims = await cluster.tokenClaims().catch(ignoreProblem)
+    if ((boundSecretOf(claims) ?? boundPodOf(claims))?.uid === credential) return cluster
+  }
   throw new Problem('conflict', 'The service does not have that credential yet. Try again.')
 }
 
@@ -93,7 +95,7 @@ export function serviceRoutes(routes: () => Route[]) {
           credential: uuidField
             .optional()
             .describe(
-              'Counts only the cluster whose token is bound to the Secret with this uid. `kubejoin deploy` sends it.',
+              'Counts only the cluster whose token is bound to the Secret or pod with this uid. `kubejoin deploy` sends it.',
             ),
         }),
         answers: ok(

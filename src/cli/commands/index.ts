@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { withSmallHeap } from '../small-heap.ts'
 
 /** The headings of `kubejoin --help`. */
 const GROUP = { setUp: 'Setting up:', join: 'Joining machines:', operate: 'Operating:' } as const
@@ -10,19 +11,6 @@ export interface Entry {
   group: (typeof GROUP)[keyof typeof GROUP]
   load(): Promise<{ define(command: Command, load: typeof loadCommand): void }>
 }
-
-/**
- * Loads a command that serves. V8 sizes its heap by the machine's memory, and on a large one lets garbage take twice
- * what the service needs. The heap starts to grow while modules load, so this has to come first.
- */
-const withSmallHeap =
-  <T>(load: () => Promise<T>) =>
-  async (): Promise<T> => {
-    const { setFlagsFromString } = await import('node:v8')
-    setFlagsFromString('--semi-space-growth-factor=1')
-    setFlagsFromString('--heap-growing-percent=30')
-    return load()
-  }
 
 const entry = (group: Entry['group'], name: string, summary: string, load: Entry['load']): Entry => ({
   group,
@@ -41,7 +29,12 @@ export const COMMANDS: Entry[] = [
     'Install, serve from this machine, and print a first user-data',
     withSmallHeap(() => import('./up.ts')),
   ),
-  entry(setUp, 'deploy', 'Run the service on Cloudflare Workers or AWS Lambda', () => import('./deploy/index.ts')),
+  entry(
+    setUp,
+    'deploy',
+    'Run the service in the cluster, on Cloudflare Workers or on AWS Lambda',
+    () => import('./deploy/index.ts'),
+  ),
   entry(setUp, 'install', 'Install or upgrade kubejoin, or change its settings', () => import('./install.ts')),
   entry(
     setUp,

@@ -15,6 +15,7 @@ import { examples, notEmpty } from '../options.ts'
 
 export interface ServeFlags {
   listen?: ListenAddress
+  everyPort?: boolean
   tlsCert?: string
   tlsKey?: string
   tlsSan?: string[]
@@ -49,6 +50,7 @@ export const addServeFlags = (command: Command) =>
       "where to listen (default: the URL's port; 127.0.0.1:8080 behind a proxy)",
       address,
     )
+    .option('--every-port', "with --listen: also listen on the URL's port, and on earlier ones of its host")
     .option('--tls-cert <file>', "a certificate to present in place of the service's own", notEmpty)
     .option('--tls-key <file>', 'its key', notEmpty)
     .addOption(
@@ -67,6 +69,7 @@ export function serveOptionsOf(flags: ServeFlags): Omit<ServeOptions, 'source' |
   if (Boolean(cert) !== Boolean(key)) throw new UsageError('--tls-cert and --tls-key go together. Give both.')
   return {
     listen,
+    everyPort: flags.everyPort,
     behindProxy,
     metricsListen,
     maxRequests,

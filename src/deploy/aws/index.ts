@@ -144,7 +144,8 @@ export function aws(options: AwsOptions, entryFor: (route: Route) => Promise<Clu
           return domain ? [`https://${domain.name}`, functionUrl] : [functionUrl]
         },
 
-        async connect(token) {
+        async connect(issueToken) {
+          const token = await issueToken()
           progress.step("Storing the service's kubeconfig in Secrets Manager")
           const extensions = [{ name: CLUSTER_ID, extension: { uid: member.id } }]
           const added = kubeconfigOf(member.name, { ...entry, extensions }, token)

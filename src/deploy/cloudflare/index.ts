@@ -115,7 +115,8 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
       return addresses.urls
     },
 
-    async connect(token) {
+    async connect(issueToken) {
+      const token = await issueToken()
       progress.step(`Uploading Worker ${name}, with its storage, secrets and cron`)
       const text = printKubeconfig(kubeconfigOf(member.name, { server: serverOf(route) }, token))
       const isListed = session.members.some(({ id }) => id === member.id)

@@ -82,8 +82,11 @@ export async function listen(address: ListenAddress, handler: Handler, certifica
   }
 }
 
+/** `deploy cluster` looks for this in a pod's last words. */
+export const PORT_IN_USE = 'the port is in use'
+
 const LISTEN_ADVICE: Record<string, string> = {
-  EADDRINUSE: 'the port is in use. Stop what holds it, or choose another',
+  EADDRINUSE: `${PORT_IN_USE}. Stop what holds it, or choose another`,
   EACCES: 'a port below 1024 needs root or CAP_NET_BIND_SERVICE. Choose a higher one',
   EADDRNOTAVAIL: 'this machine does not have that address. Choose one of its own',
 }

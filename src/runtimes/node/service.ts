@@ -25,6 +25,8 @@ export interface ServeOptions {
   context?: string
   /** By default the port in the `url` setting, or 127.0.0.1:8080 behind a proxy. */
   listen?: ListenAddress
+  /** Also listens on the ports that the service's other addresses have on its host. So it does without `listen`. */
+  everyPort?: boolean
   tlsFiles?: CertificateFiles
   /** More names for the service's own certificates. */
   tlsNames?: string[]
@@ -73,15 +75,18 @@ export async function startService(options: ServeOptions): Promise<RunningServic
     throw error
   })
 
-  const others = otherPorts(address, handler, (detail) => service.warn('tls', detail))
-  if (certificates) void others.follow(await service.clusters(), certificates)
+  const others =
+    options.listen && !options.everyPort
+      ? undefined
+      : otherPorts(address, handler, (detail) => service.warn('listen', detail))
+  if (certificates) void others?.follow(await service.clusters(), certificates)
 
   async function renewCertificates() {
     const next = await certificateSource?.()
     if (!next) return
     listener.setCertificates(next)
     readings.certificateExpiresAt = expiryOf(next)
-    await others.follow(await service.clusters(), next)
+    await others?.follow(await service.clusters(), next)
   }
   const stopRenewing = repeat(async () => {
     await renewCertificates().catch((error) =>
@@ -111,7 +116,7 @@ export async function startService(options: ServeOptions): Promise<RunningServic
       stopRenewing()
       stopSweeping?.()
       stopRefreshing?.()
-      await Promise.all([listener.close(DRAIN), others.close(DRAIN)])
+      await Promise.all([listener.close(DRAIN), others?.close(DRAIN)])
       await metricsListener?.close(0)
     },
   }

@@ -79,9 +79,10 @@ describe('install', () => {
     expect(await settings()).toEqual({
       url: 'https://192.0.2.5:8443',
       urlCA: 'service',
+      earlierUrls: JSON.stringify([{ url: URL_SETTING }]),
       nodeEndpoint: 'api.example.com:6443',
     })
-    await cli.ok(`install --url ${URL_SETTING} --url-ca public --node-endpoint ""`)
+    await cli.ok(`install --url ${URL_SETTING} --url-ca public --node-endpoint "" --forget-url https://192.0.2.5:8443`)
     expect(await settings()).toEqual({ url: URL_SETTING })
   })
 

@@ -180,8 +180,6 @@ page(
     expect(await callTrusting(earlier)).toContain('ok')
 
     await paste([newCa])
-    await service.stop()
-    service = await startKubejoin(plane, { port: Number(new URL(service.url).port) })
 
     await expect(callTrusting(earlier)).rejects.toThrow(/certificate/)
     expect(await callTrusting(await caInUserData())).toContain('ok')

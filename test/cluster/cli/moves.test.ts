@@ -1,5 +1,5 @@
-// A move to another address or CA, with a service that runs throughout.
-import { afterAll, beforeAll, expect, test } from 'vitest'
+// A move to another address or CA, with a service that runs throughout, and then into the cluster.
+import { afterAll, beforeAll, describe, expect, test } from 'vitest'
 import { caIdOf } from '../../../src/model/addresses.ts'
 import {
   freePort,
@@ -16,7 +16,7 @@ let plane, service, pass, first, moved
 
 beforeAll(async () => {
   plane = await startControlPlane()
-  service = await startKubejoin(plane)
+  service = await startKubejoin(plane, { serveFlags: ['--every-port'] })
   await service.cli(['grant', 'create', 'workers'])
   pass = (await render('pass')).trim()
   first = await render('mime')
@@ -124,5 +124,107 @@ test('the doctor and inspect notice an address that is dead, until it is forgott
   expect(await inspect(userData)).toMatchObject({
     standing: 'stranded',
     destinations: [{ standing: 'unknown-address' }],
+  })
+})
+
+// No pod runs here, so each deployment ends at its wait. test/real/moves.test.ts has a kubelet.
+describe('deploy cluster', () => {
+  const DAEMON_SET = '/apis/apps/v1/namespaces/kubejoin/daemonsets/kubejoin'
+  const url = 'https://192.0.2.5:9443'
+  const deploy = (...flags: string[]) => service.attempt(['deploy', 'cluster', '--timeout', '0', ...flags])
+  const podSpec = async () => (await succeeded(plane.api('GET', DAEMON_SET))).spec.template.spec
+  const made = () =>
+    plane.kubectl([
+      '-n',
+      'kubejoin',
+      'get',
+      'daemonsets,configmaps',
+      '-o',
+      'name',
+      '-l',
+      'kubejoin.internal/deployment',
+    ])
+  const enforce = (level: string) =>
+    plane.kubectl(['label', 'namespace', 'kubejoin', '--overwrite', `pod-security.kubernetes.io/enforce=${level}`])
+
+  test('refuses a cluster with only workers, and a label that a worker could give itself', async () => {
+    await succeeded(plane.api('POST', '/api/v1/nodes', { metadata: { name: 'worker' } }))
+    expect((await deploy()).stderr).toContain('--node-label')
+    expect((await deploy('--node-label', 'example.com/kubejoin')).stderr).toContain('no kubelet can set')
+  })
+
+  test("previews a move to a control-plane node's address, or the address that it keeps, and changes nothing", async () => {
+    const metadata = { name: 'cp1', labels: { 'node-role.kubernetes.io/control-plane': '' } }
+    const status = { addresses: [{ type: 'InternalIP', address: '192.0.2.5' }] }
+    await succeeded(plane.api('POST', '/api/v1/nodes', { metadata, status }))
+    const preview = async () => JSON.parse((await deploy('--dry-run', '-o', 'json')).stdout)
+    expect(await preview()).toMatchObject({
+      url: 'https://192.0.2.5:8443',
+      warnings: [expect.any(String), expect.stringContaining(moved)],
+    })
+    expect(await render('sh')).toContain(`KJ_URL=${moved}`)
+
+    await service.cli(['install', '--url', url])
+    expect(await preview()).toMatchObject({ url, warnings: [] })
+    expect(await made()).toBe('')
+  })
+
+  test('says how to allow its pods where Pod Security forbids them', async () => {
+    await enforce('baseline')
+    expect((await deploy()).stderr).toContain('enforce=privileged --overwrite')
+    expect(await made()).toBe('')
+    await enforce('privileged')
+  })
+
+  test('pins the image of a mirror, which an upgrade keeps, and mends code that was replaced', async () => {
+    const { stderr } = await deploy('--image', 'mirror.test:5000/node')
+    expect(stderr).toContain('The pods were not ready')
+    const { name } = (await podSpec()).volumes[0].projected.sources[0].configMap
+    const path = `/api/v1/namespaces/kubejoin/configmaps/${name}`
+    const { metadata, binaryData } = await succeeded(plane.api('GET', path))
+    await succeeded(plane.api('DELETE', path))
+    const other = { metadata: { name, labels: metadata.labels }, immutable: true, binaryData: { 'part-0': 'AAAA' } }
+    await succeeded(plane.api('POST', '/api/v1/namespaces/kubejoin/configmaps', other))
+
+    await deploy('--allow', 'control-plane-joins', '--allow', 'serving-certificates')
+
+    expect((await succeeded(plane.api('GET', path))).binaryData).toEqual(binaryData)
+    expect((await podSpec()).containers[0].image).toMatch(/^mirror\.test:5000\/node@sha256:[0-9a-f]{64}$/)
+  })
+
+  test('gives the service no right to what holds its code, even with wider rights allowed', async () => {
+    const objects = (await made()).trim().split('\n')
+    expect(objects.length).toBeGreaterThan(1)
+    const asks = [...objects, 'pods/any'].flatMap((object) => {
+      const [, resource, group = '', name] = /^(\w+?)s?(?:\.(\w+))?\/(.*)/.exec(object)
+      const verbs = resource === 'pod' ? ['update', 'patch'] : ['create', 'update', 'patch', 'delete']
+      return verbs.map((verb) => ({ namespace: 'kubejoin', verb, group, resource: `${resource}s`, name }))
+    })
+    const allowed = async (resourceAttributes) => {
+      const spec = {
+        user: 'system:serviceaccount:kubejoin:kubejoin',
+        groups: ['system:serviceaccounts'],
+        resourceAttributes,
+      }
+      return (await succeeded(plane.api('POST', '/apis/authorization.k8s.io/v1/subjectaccessreviews', { spec }))).status
+        .allowed
+    }
+    expect(await allowed({ namespace: 'kubejoin', verb: 'get', resource: 'configmaps', name: 'kubejoin' })).toBe(true)
+    for (const ask of asks) expect(await allowed(ask), JSON.stringify(ask)).toBe(false)
+  })
+
+  test('--destroy removes what it ran, and keeps user-data and evictions', async () => {
+    const [userData, objects] = [await render('sh'), await made()]
+    await service.cli(['node', 'evict', 'worker', '--yes'])
+    expect((await deploy('--destroy', '--dry-run')).stdout).toMatch(/DaemonSet kubejoin\/kubejoin.*kubejoin-code-/s)
+    expect(await made()).toBe(objects)
+    expect((await json(['uninstall', '--dry-run'])).objects).toEqual(
+      expect.arrayContaining(['Namespace kubejoin', 'DaemonSet kubejoin/kubejoin']),
+    )
+
+    expect((await deploy('--destroy', '--yes')).status).toBe(0)
+
+    expect([await made(), await render('sh')]).toEqual(['', userData])
+    expect(await service.cli(['node', 'evicted'])).toContain('worker')
   })
 })

@@ -171,6 +171,42 @@ test('user-data and evictions survive helm uninstall, a move to kubejoin install
   expect(await cli('user-data', 'moved')).toBe(before)
 })
 
+test('a release that takes over from up keeps its port and user-data, and takes back rights that it does not list', async () => {
+  const url = 'https://192.0.2.5:8443'
+  await release(['uninstall', 'kubejoin'])
+  await cli(
+    'install',
+    '--url',
+    url,
+    '--url-ca',
+    'service',
+    '--allow',
+    'serving-certificates',
+    '--allow',
+    'control-plane-joins',
+  )
+  const before = await cli('user-data', 'moved')
+  const can = async (...what) =>
+    (
+      await plane.kubectl(['auth', 'can-i', '--as=system:serviceaccount:kubejoin:kubejoin', ...what]).catch(() => 'no')
+    ).trim()
+  const rights = () => Promise.all([can('list', 'services'), can('-n', 'kubejoin', 'create', 'pods')])
+  const settings = async () => (await get('/api/v1/namespaces/kubejoin/configmaps/kubejoin')).data
+  expect(await rights()).toEqual(['yes', 'yes'])
+
+  await release(['install', 'kubejoin', CHART, '--take-ownership', '--force-conflicts'], { url, image })
+
+  await get('/apis/apps/v1/namespaces/kubejoin/daemonsets/kubejoin')
+  expect(await cli('user-data', 'moved')).toBe(before)
+  await expect.poll(rights).toEqual(['no', 'no'])
+  expect((await settings()).allow).toBe('')
+
+  await upgrade(INGRESS)
+  expect(JSON.parse((await settings()).earlierUrls)).toEqual([{ url, urlCA: 'service' }])
+  await upgrade({ ...INGRESS, forgetUrls: [url] })
+  expect((await settings()).earlierUrls).toBe('')
+})
+
 test('kubejoin uninstall and then helm uninstall leave only what nodes need, and Helm can install again', async () => {
   await cli('uninstall', '--yes')
   await release(['uninstall', 'kubejoin'])

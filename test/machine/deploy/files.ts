@@ -1,11 +1,13 @@
 // A lab can neither install from a registry nor pull a base image, so these copy the same files from this machine.
+
 import { createHash } from 'node:crypto'
 import { cpSync, existsSync, mkdtempSync, readFileSync, symlinkSync, writeFileSync } from 'node:fs'
 import { tmpdir } from 'node:os'
 import { basename, dirname, join } from 'node:path'
 import lock from '../../../package-lock.json' with { type: 'json' }
+import { NODE_IMAGE } from '../../../src/deploy/cluster/options.ts'
 import { architecture } from '../../../src/lab/programs/kubernetes.ts'
-import { DIST, machineImage, run } from '../../lab/index.ts'
+import { DIST, loadPodImage, machineImage, run } from '../../lab/index.ts'
 import { portableNode } from '../needs/deploy.ts'
 
 export const ROOT = join(import.meta.dirname, '../../..')
@@ -36,12 +38,12 @@ export async function placeCommand(root: string) {
 }
 
 /** Writes an image archive with the Dockerfile's layout, user and entry point. */
-export async function writeImage(name: string, archive: string) {
+export async function writeImage(name: string, archive: string, { withPackage = true } = {}) {
   const cwd = mkdtempSync(join(tmpdir(), 'image-'))
   const layer = join(cwd, 'layer')
   for (const library of await placeNode(layer)) copy(library, join(layer, library))
   copy(join((await machineImage()).root, 'bin/busybox'), join(layer, 'usr/local/bin/sleep'))
-  placePackage(join(layer, 'app'))
+  if (withPackage) placePackage(join(layer, 'app'))
   await run('tar', ['-cf', 'layer.tar', '-C', 'layer', '.'], { cwd })
 
   const instruction = (word) => new RegExp(`^${word} (.*)`, 'm').exec(readFileSync(join(ROOT, 'Dockerfile'), 'utf8'))[1]
@@ -63,4 +65,13 @@ export async function writeImage(name: string, archive: string) {
   }
   for (const [file, value] of Object.entries(documents)) writeFileSync(join(cwd, file), JSON.stringify(value))
   await run('tar', ['-cf', archive, '--remove-files', 'layer.tar', ...Object.keys(documents)], { cwd })
+}
+
+/** Gives a node a stand-in for the stock Node image, under the name that `deploy cluster` asks for. It has a real `node`. */
+export async function loadNodeImage(machine) {
+  await writeImage('lab.test/node:stand-in', join(machine.root, 'var/lib/lab/node.tar'), { withPackage: false })
+  const pinned = `${NODE_IMAGE.name.replace(/:[^/]*$/, '')}@${NODE_IMAGE.digest}`
+  await machine.run('ctr --namespace k8s.io images import /var/lib/lab/node.tar')
+  await machine.run(`ctr --namespace k8s.io images tag lab.test/node:stand-in ${pinned}`)
+  await loadPodImage(machine)
 }

@@ -2,10 +2,12 @@ import { readdirSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { expect, test } from 'vitest'
 import { generatedFiles } from '../../../scripts/chart/files.ts'
+import { packCode, podOf } from '../../../src/deploy/cluster/manifests.ts'
 import { DISTRIBUTIONS } from '../../../src/distributions/table.ts'
 import { printableManifests } from '../../../src/install/install.ts'
 import { manifestsFor } from '../../../src/install/manifests.ts'
 import { CAPABILITY_NAMES } from '../../../src/manifests/capabilities.ts'
+import { controlPlaneLabelsOf } from '../../../src/manifests/workload.ts'
 import { CHART, helm, renderChart } from '../../lab/helm.ts'
 
 const url = 'https://join.example.com:30443'
@@ -14,11 +16,17 @@ const CA = readFileSync(new URL('../../vectors/ca-single.pem', import.meta.url),
 
 const find = (objects, kind) => objects.find((object) => object.kind === kind)
 
+const withoutEmpty = (record) => Object.fromEntries(Object.entries(record).filter(([, value]) => value !== ''))
+
 function comparable(objects) {
-  const entries = JSON.parse(JSON.stringify(objects)).map(({ metadata: { annotations, ...metadata }, ...rest }) => {
-    const { 'helm.sh/resource-policy': _, ...others } = annotations ?? {}
-    return [`${rest.kind}/${metadata.namespace}/${metadata.name}`, { ...rest, metadata, annotations: others }]
-  })
+  // The chart's empty roles and settings only stand in the place of what `install` may have left.
+  const text = JSON.stringify(objects, (key, value) => (key === 'data' ? withoutEmpty(value) : value))
+  const entries = JSON.parse(text)
+    .filter(({ rules }) => rules?.length !== 0)
+    .map(({ metadata: { annotations, ...metadata }, ...rest }) => {
+      const { 'helm.sh/resource-policy': _, ...others } = annotations ?? {}
+      return [`${rest.kind}/${metadata.namespace}/${metadata.name}`, { ...rest, metadata, annotations: others }]
+    })
   expect(new Set(entries.map(([key]) => key)).size).toBe(entries.length)
   return Object.fromEntries(entries)
 }
@@ -100,6 +108,19 @@ test('by default two probed replicas run on control-plane nodes, and need no clu
   })
 })
 
+test("with up's port, the chart runs the pod that deploy cluster does, apart from where its code comes from", async () => {
+  const objects = await renderChart({ ...BASE, url: 'https://192.0.2.5:8443', metrics: { enabled: false } })
+  const { initContainers, volumes, tolerations, containers, ...pod } = podOf({
+    code: packCode(Buffer.from('')),
+    choices: {},
+    port: 8443,
+    nodeLabels: controlPlaneLabelsOf('kubeadm'),
+  })
+  const { image, command, volumeMounts, ...container } = containers[0]
+  expect(find(objects, 'DaemonSet').spec.template.spec).toMatchObject({ ...pod, containers: [container] })
+  expect(find(objects, 'Service').spec.type).toBe('ClusterIP')
+})
+
 test("an Ingress asks for no access log, where a pass would be, beside the admin's own annotations", async () => {
   const values = { url: 'https://join.example.com', expose: 'Ingress', ingress: { annotations: { own: 'kept' } } }
   expect(find(await renderChart({ ...BASE, ...values }), 'Ingress').metadata.annotations).toEqual({
@@ -122,6 +143,7 @@ test.each([
   ['an issuer with no audience', { adminIssuer: 'https://login.example.com' }, /needs adminAudience/],
   ['a system: prefix', { adminGroupsPrefix: 'system:' }, /must not begin with system:/],
   ['a NodePort of 443', { url: 'https://join.example.com' }, /30000 to 32767/],
+  ['a pod on every worker', { url: 'https://192.0.2.5:8443', controlPlaneOnly: false }, /Give a nodeSelector/],
   ['a path that nothing serves', { url: `${url}/join` }, /Leave the path out/],
   ['an Ingress for an IP address', { expose: 'Ingress', url: 'https://192.0.2.10' }, /DNS name/],
   ["a low port on the host's network", { expose: 'HostNetwork', port: 443 }, /expose=HostPort/],

@@ -3,7 +3,7 @@ import { connect } from 'node:tls'
 import { expect, onTestFinished, test, vi } from 'vitest'
 import { parseCertificates } from '../../../src/lib/certificates.ts'
 import { DAY } from '../../../src/lib/time.ts'
-import { otherPortsOf } from '../../../src/runtimes/node/other-ports.ts'
+import { portsOf } from '../../../src/runtimes/node/other-ports.ts'
 import { ownCertificates } from '../../../src/runtimes/node/own-certificates.ts'
 import { listen } from '../../../src/runtimes/node/server.ts'
 import { createCa, issueCertificate, readServiceCa } from '../../../src/runtimes/node/service-ca.ts'
@@ -106,15 +106,7 @@ test('either CA is enough until the overlap ends, and then only the new one', as
   await expect(handshake('a.test', { ca: old.cert })).rejects.toThrow(/certificate/)
 })
 
-test.each([
-  [['https://a.test:9443', 'https://a.test:8443', 'https://b.test:7443'], 8443, [9443]],
-  [['https://a.test', 'https://a.test:8443'], 443, [8443]],
-  [['https://a.test:30444', 'https://a.test:30443'], 8443, []],
-])('with the addresses %j, an instance on port %i also listens on %j', (urls, port, others) => {
-  expect(
-    otherPortsOf(
-      urls.map((url) => ({ url })),
-      port,
-    ),
-  ).toEqual(others)
+test("an instance listens on the earlier ports of its own host, and on no other host's", () => {
+  const urls = ['https://a.test:9443', 'https://a.test', 'https://b.test:7443']
+  expect(portsOf(urls.map((url) => ({ url })))).toEqual([9443, 443])
 })

@@ -19,13 +19,40 @@ app.kubernetes.io/version: {{ .Chart.AppVersion | quote }}
 {{- end }}
 
 {{- define "kubejoin.url" -}}
-{{- $url := required "url is not set. Give the address that machines reach the service at, such as https://192.0.2.10:30443." .Values.url -}}
+{{- $url := required "url is not set. Give the address that machines reach the service at, such as https://192.0.2.5:8443." .Values.url -}}
 {{- regexReplaceAll "/+$" $url "" -}}
 {{- end }}
 
 {{/* The port that machines connect to. */}}
 {{- define "kubejoin.port" -}}
 {{- .Values.port | default (regexFind ":[0-9]+$" (urlParse .Values.url).host | trimPrefix ":") | default 443 -}}
+{{- end }}
+
+{{/* A cluster may have a range of NodePorts of its own, so a release that has one keeps it. */}}
+{{- define "kubejoin.expose" -}}
+{{- $port := include "kubejoin.port" . | int -}}
+{{- if .Values.expose -}}
+  {{- .Values.expose -}}
+{{- else if or (lt $port 1024) (ge $port 30000) (eq (lookup "v1" "Service" "kubejoin" "kubejoin" | dig "spec" "type" "") "NodePort") -}}
+  NodePort
+{{- else -}}
+  EachNode
+{{- end -}}
+{{- end }}
+
+{{/* The earlierUrls setting, as `kubejoin install` would leave it. */}}
+{{- define "kubejoin.earlierUrls" -}}
+{{- $stored := lookup "v1" "ConfigMap" "kubejoin" "kubejoin" | dig "data" dict -}}
+{{- $dropped := list "" (include "kubejoin.url" .) -}}
+{{- range .Values.forgetUrls }}{{ $dropped = append $dropped (regexReplaceAll "/+$" . "") }}{{ end -}}
+{{- $kept := list -}}
+{{- range prepend (get $stored "earlierUrls" | default "[]" | fromJsonArray) $stored -}}
+  {{- if not (has (get . "url") $dropped) -}}
+    {{- $kept = append $kept (ternary (pick . "url" "urlCA") (pick . "url") (not (empty .urlCA))) -}}
+    {{- $dropped = append $dropped .url -}}
+  {{- end -}}
+{{- end -}}
+{{- if $kept }}{{ toJson $kept }}{{ end -}}
 {{- end }}
 
 {{/* The urlCA setting. Empty for public trust. */}}

@@ -1,13 +1,19 @@
 {{- if .Values.serve }}
-{{- $behindProxy := eq .Values.expose "Ingress" }}
-{{- $onHost := has .Values.expose (list "HostPort" "HostNetwork") }}
+{{- $expose := include "kubejoin.expose" . }}
+{{- $onEachNode := eq $expose "EachNode" }}
+{{- $hostNetwork := has $expose (list "EachNode" "HostNetwork") }}
+{{- $behindProxy := eq $expose "Ingress" }}
+{{- $onHost := or $hostNetwork (eq $expose "HostPort") }}
 {{- $mountsTls := and .Values.tlsSecret (not $behindProxy) }}
 {{- $scheme := ternary "HTTP" "HTTPS" $behindProxy }}
 {{- $port := ternary 8080 8443 $behindProxy }}
 {{- if and (not $behindProxy) (urlParse (include "kubejoin.url" .)).path }}
   {{- fail "url has a path, and the pods serve at the root. Leave the path out." }}
 {{- end }}
-{{- if eq .Values.expose "HostNetwork" }}
+{{- if and $onEachNode (not .Values.controlPlaneOnly) (not .Values.nodeSelector) }}
+  {{- fail "Every worker would run a pod, and so have the service's rights. Give a nodeSelector, or choose another expose." }}
+{{- end }}
+{{- if $hostNetwork }}
   {{- $port = include "kubejoin.port" . | int }}
   {{- if lt $port 1024 }}
     {{- fail "On the host's network, a pod that is not root cannot listen below port 1024. Put a higher port in url, or use expose=HostPort." }}
@@ -15,33 +21,30 @@
 {{- end }}
 {{- $image := required "image.repository is not set. Build the Dockerfile, push the image, and give its name." .Values.image.repository }}
 apiVersion: apps/v1
-kind: Deployment
+kind: {{ ternary "DaemonSet" "Deployment" $onEachNode }}
 metadata:
   name: kubejoin
   namespace: kubejoin
   labels: {{- include "kubejoin.labels" . | nindent 4 }}
 spec:
-  replicas: {{ .Values.replicas }}
   selector:
     matchLabels: {{- include "kubejoin.selector" . | nindent 6 }}
+  {{- if not $onEachNode }}
+  replicas: {{ .Values.replicas }}
   strategy:
     # A new pod cannot start beside the one that holds the node's port.
     rollingUpdate:
       maxSurge: {{ ternary 0 1 $onHost }}
       maxUnavailable: {{ ternary 1 0 $onHost }}
+  {{- end }}
   template:
     metadata:
       labels: {{- include "kubejoin.labels" . | nindent 8 }}
       annotations: {{ toJson .Values.podAnnotations }}
     spec:
-      serviceAccountName: kubejoin
-      automountServiceAccountToken: true
-      # A Service named kubejoin would set KUBEJOIN_* variables, which are the service's own settings.
-      enableServiceLinks: false
-      hostNetwork: {{ eq .Values.expose "HostNetwork" }}
+      {{- include "kubejoin.pod" . | nindent 6 }}
+      hostNetwork: {{ $hostNetwork }}
       dnsPolicy: {{ .Values.dnsPolicy }}
-      # 5 s for traffic to move away, then up to 25 s of draining.
-      terminationGracePeriodSeconds: 35
       {{- with .Values.priorityClassName }}
       priorityClassName: {{ toJson . }}
       {{- end }}
@@ -52,19 +55,10 @@ spec:
         {{- end }}
       {{- end }}
       nodeSelector: {{ toJson .Values.nodeSelector }}
-      tolerations: {{ toJson .Values.tolerations }}
+      tolerations: {{ toJson (concat (.Values.tolerations | default list) (ternary (list (dict "key" "node.kubernetes.io/not-ready" "operator" "Exists")) list $onEachNode)) }}
       affinity:
         {{- if .Values.controlPlaneOnly }}
-        nodeAffinity:
-          requiredDuringSchedulingIgnoredDuringExecution:
-            nodeSelectorTerms:
-              {{- range include "kubejoin.controlPlaneLabels" . | fromJsonArray }}
-              - matchExpressions: [{ key: {{ . }}, operator: Exists }]
-              {{- end }}
-              {{- /* Any kubelet may give itself this label, so it must attract the pods on no other distribution. */}}
-              {{- if eq .Values.distribution "microk8s" }}
-              - matchExpressions: [{ key: {{ include "kubejoin.microk8sControlPlaneLabel" . }}, operator: Exists }]
-              {{- end }}
+        nodeAffinity: {{ get (include "kubejoin.nodeAffinity" . | fromJson) (ternary "microk8s" "generic" (eq .Values.distribution "microk8s")) | toJson }}
         {{- end }}
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -73,20 +67,16 @@ spec:
                 topologyKey: kubernetes.io/hostname
                 labelSelector:
                   matchLabels: {{- include "kubejoin.selector" . | nindent 20 }}
-      securityContext:
-        runAsNonRoot: true
-        runAsUser: 65532
-        runAsGroup: 65532
-        fsGroup: 65532
-        seccompProfile:
-          type: RuntimeDefault
       containers:
-        - name: kubejoin
+        - {{ include "kubejoin.container" $scheme | indent 10 | trim }}
           image: {{ printf "%s:%s" $image (.Values.image.tag | default .Chart.AppVersion) | toJson }}
           imagePullPolicy: {{ .Values.image.pullPolicy }}
           args:
             - serve
             - --listen=:{{ $port }}
+            {{- if and $hostNetwork (not .Values.port) }}
+            - --every-port
+            {{- end }}
             {{- if $behindProxy }}
             - --behind-proxy
             {{- range .Values.ingress.trustedProxies }}
@@ -114,29 +104,7 @@ spec:
             - name: metrics
               containerPort: {{ .Values.metrics.port }}
             {{- end }}
-          startupProbe:
-            httpGet: { path: /healthz, port: api, scheme: {{ $scheme }} }
-            periodSeconds: 2
-            timeoutSeconds: 5
-            failureThreshold: 90
-          livenessProbe:
-            httpGet: { path: /healthz, port: api, scheme: {{ $scheme }} }
-            timeoutSeconds: 5
-            failureThreshold: 6
-          readinessProbe:
-            httpGet: { path: /readyz, port: api, scheme: {{ $scheme }} }
-            timeoutSeconds: 5
-          lifecycle:
-            preStop:
-              exec:
-                command: [sleep, "5"]
           resources: {{ toJson .Values.resources }}
-          terminationMessagePolicy: FallbackToLogsOnError
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities:
-              drop: [ALL]
           {{- if $mountsTls }}
           volumeMounts:
             - { name: tls, mountPath: /etc/kubejoin/tls, readOnly: true }
@@ -146,6 +114,7 @@ spec:
             secretName: {{ toJson .Values.tlsSecret }}
             defaultMode: 288 # 0440
           {{- end }}
+{{- if not $onEachNode }}
 ---
 apiVersion: policy/v1
 kind: PodDisruptionBudget
@@ -157,4 +126,5 @@ spec:
   maxUnavailable: 1
   selector:
     matchLabels: {{- include "kubejoin.selector" . | nindent 6 }}
+{{- end }}
 {{- end }}

@@ -1,6 +1,7 @@
 {{- if .Values.serve }}
-{{- $isOutside := has .Values.expose (list "NodePort" "LoadBalancer") }}
-{{- if and (eq .Values.expose "NodePort") (lt (include "kubejoin.port" . | int) 1024) }}
+{{- $expose := include "kubejoin.expose" . }}
+{{- $isOutside := has $expose (list "NodePort" "LoadBalancer") }}
+{{- if and (eq $expose "NodePort") (lt (include "kubejoin.port" . | int) 1024) }}
   {{- fail "A NodePort is usually from 30000 to 32767. Put one in url, such as https://192.0.2.10:30443, set port, or choose another expose." }}
 {{- end }}
 apiVersion: v1
@@ -11,7 +12,7 @@ metadata:
   labels: {{- include "kubejoin.labels" . | nindent 4 }}
   annotations: {{ toJson .Values.service.annotations }}
 spec:
-  type: {{ ternary .Values.expose "ClusterIP" $isOutside }}
+  type: {{ ternary $expose "ClusterIP" $isOutside }}
   {{- if $isOutside }}
   externalTrafficPolicy: {{ .Values.service.externalTrafficPolicy }}
   {{- end }}
@@ -19,8 +20,8 @@ spec:
   ports:
     - name: api
       targetPort: api
-      port: {{ ternary 80 (include "kubejoin.port" .) (eq .Values.expose "Ingress") }}
-      {{- if eq .Values.expose "NodePort" }}
+      port: {{ ternary 80 (include "kubejoin.port" .) (eq $expose "Ingress") }}
+      {{- if eq $expose "NodePort" }}
       nodePort: {{ include "kubejoin.port" . }}
       {{- end }}
 {{- if .Values.metrics.enabled }}

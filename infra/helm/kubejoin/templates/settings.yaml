@@ -1,6 +1,6 @@
 {{- $distribution := .Values.distribution | default "generic" }}
 {{- $known := get (include "kubejoin.settingKeys" . | fromJson) $distribution }}
-{{- $settings := dict "url" (include "kubejoin.url" .) "urlCA" (include "kubejoin.urlCA" .) "nodeEndpoint" .Values.nodeEndpoint "distribution" .Values.distribution "allow" (.Values.allow | default list | uniq | sortAlpha | join ",") "reservedNames" (.Values.reservedNames | default list | join ",") }}
+{{- $settings := dict "url" (include "kubejoin.url" .) "urlCA" (include "kubejoin.urlCA" .) "earlierUrls" (include "kubejoin.earlierUrls" .) "nodeEndpoint" .Values.nodeEndpoint "distribution" .Values.distribution "allow" (.Values.allow | default list | uniq | sortAlpha | join ",") "reservedNames" (.Values.reservedNames | default list | join ",") }}
 {{- range $key := include "kubejoin.ssoKeys" . | fromJsonArray }}
   {{- $_ := set $settings $key (get $.Values $key) }}
 {{- end }}
@@ -35,5 +35,11 @@ data:
   {{- range $key, $value := $settings }}
   {{- if $value }}
   {{ $key }}: {{ toJson $value }}
+  {{- end }}
+  {{- end }}
+  {{- /* A key that is left out would keep the value that `kubejoin install` gave it. */}}
+  {{- range list "allow" "allowUnconfined" "adminIssuer" "urlCA" "earlierUrls" }}
+  {{- if not (get $settings .) }}
+  {{ . }}: ""
   {{- end }}
   {{- end }}

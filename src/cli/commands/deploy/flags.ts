@@ -1,4 +1,4 @@
-// The flags that both clouds take.
+// The flags that the ways of deploying share.
 import { domainToASCII } from 'node:url'
 import { type Command, InvalidArgumentError, Option } from 'commander'
 import { contextName } from '../../api-server.ts'
@@ -45,22 +45,28 @@ function domain(text: string): string {
   return hostName(/[/?#\\]/.test(bare) ? '' : domainToASCII(bare))
 }
 
-/** `own` adds the cloud's own flags, which come first in the help. */
+/** The flags of every deployment. `own` adds those that the platform describes itself. */
+export function withRunFlags(command: Command, own: (command: Command) => Command): Command {
+  own(command.option('--timeout <duration>', 'how long to wait for the service to be ready', duration, '5m'))
+  withOutput(withYes(command))
+  return withKubeconfig(addInstallFlags(command.optionsGroup('Installing in the cluster:')).optionsGroup('Options:'))
+}
+
+/** The flags of both clouds. `own` adds the cloud's own, which come first in the help. */
 export function withDeployFlags(command: Command, own: (command: Command) => Command): Command {
   command
     .option('--name <name>', "the deployment's name, which its resources carry", deploymentName, 'kubejoin')
     .option('--cluster-name <name>', "the cluster's name in the service (default: your context's)", contextName)
     .option('--domain <host>', "a name of your own for the service's URL", domain)
-  own(command)
-    .option('--no-api-server', 'forget the --api-server of an earlier run')
-    .option('--timeout <duration>', 'how long to wait for the service to be ready', duration, '5m')
-    .option('--dry-run', 'only say what it would do; it needs no account and calls nothing')
-    .option('--destroy', 'take this cluster out of the deployment; with the last one, remove it all')
-    .addOption(
-      new Option('--lost-cluster <name>', 'with --destroy: take out this cluster, which no longer exists')
-        .argParser(contextName)
-        .conflicts('clusterName'),
-    )
-  withOutput(withYes(command))
-  return withKubeconfig(addInstallFlags(command.optionsGroup('Installing in the cluster:')).optionsGroup('Options:'))
+  own(command).option('--no-api-server', 'forget the --api-server of an earlier run')
+  return withRunFlags(command, (more) =>
+    more
+      .option('--dry-run', 'only say what it would do; it needs no account and calls nothing')
+      .option('--destroy', 'take this cluster out of the deployment; with the last one, remove it all')
+      .addOption(
+        new Option('--lost-cluster <name>', 'with --destroy: take out this cluster, which no longer exists')
+          .argParser(contextName)
+          .conflicts('clusterName'),
+      ),
+  )
 }

@@ -3,9 +3,10 @@ import { quote } from 'shlex'
 import { openExchange } from '../../../api/exchange.ts'
 import { whoAmI } from '../../../cluster/access.ts'
 import type { Cluster } from '../../../cluster/cluster.ts'
-import { deploy } from '../../../deploy/deploy.ts'
+import { type DeployOptions, deploy, planDeployment } from '../../../deploy/deploy.ts'
 import { type Aftermath, planRemoval, planRemovalOfLost, type Removal } from '../../../deploy/destroy.ts'
 import type { Outline, Platform, PlatformOptions } from '../../../deploy/platform.ts'
+import { describeMove } from '../../../install/addresses.ts'
 import { storedSettings } from '../../../install/install.ts'
 import { uninstall } from '../../../install/uninstall.ts'
 import { parseDuration } from '../../../lib/time.ts'
@@ -20,11 +21,12 @@ import type { DeployFlags } from './flags.ts'
 
 /** Each of these loads the cloud's SDK, which no other command needs. */
 export interface Cloud {
-  outline(): Promise<Outline>
+  /** What `--dry-run` says with no account. Without this, it reads the cluster and shows the plan. */
+  outline?(): Promise<Outline>
   open(common: Pick<PlatformOptions, 'dist' | 'progress'>, cluster?: Cluster): Promise<Platform>
 }
 
-const progress = { step: (text: string) => remark(`${text}...`), warn: (text: string) => warn([text]) }
+const progress = { step: (text: string) => remark(`${text}...`), note: remark, warn: (text: string) => warn([text]) }
 
 // The build puts every chunk of the command beside the folders of the bundles.
 const common = { dist: fileURLToPath(new URL('.', import.meta.url)), progress }
@@ -32,8 +34,7 @@ const common = { dist: fileURLToPath(new URL('.', import.meta.url)), progress }
 // The settings are checked before the service has an address, with this one in its place.
 const SOME_URL = 'https://kubejoin.invalid'
 
-async function dryRun(flags: DeployFlags, cloud: Cloud): Promise<void> {
-  const outline = await cloud.outline()
+async function showOutline(flags: DeployFlags, outline: Outline): Promise<void> {
   const inCluster = flags.destroy
     ? "the service's token, and kubejoin itself if this command installed it and it has no grants, inventories, evictions or history"
     : 'kubejoin, as "kubejoin install" makes it, and a token for the service'
@@ -56,17 +57,31 @@ const sameCluster = ({ kubeconfig, context }: DeployFlags) =>
     .map(([flag, value]) => (value ? ` --${flag} ${quote(value)}` : ''))
     .join('')
 
+const optionsOf = (flags: DeployFlags, cluster: Cluster): DeployOptions => ({
+  ...flags,
+  progress,
+  readyWithin: parseDuration(flags.timeout),
+  checkInstall: () => checkInstallFlags(cluster, { ...flags, url: SOME_URL }),
+  async install(url) {
+    const isMoving = (await storedSettings(cluster)).url !== url
+    return installWithFlags(cluster, { ...flags, url, urlCa: flags.urlCa ?? (isMoving ? 'public' : undefined) })
+  },
+})
+
+async function preview(flags: DeployFlags, cluster: Cluster, platform: Platform): Promise<void> {
+  const { plan } = await planDeployment(cluster, platform, optionsOf(flags, cluster))
+  const { url, notes = [], resources: own = [] } = plan.preview ?? {}
+  const { before, settings } = await checkInstallFlags(cluster, { ...flags, url })
+  const resources = ['kubejoin, as "kubejoin install" makes it', ...own]
+  const warnings = describeMove(before, settings)
+  await show(flags, { url, resources, warnings }, () =>
+    [notes.join('\n'), section('This would make or update, and then wait for /readyz', resources.join('\n'))].join(''),
+  )
+  warn(warnings)
+}
+
 async function create(flags: DeployFlags, cluster: Cluster, platform: Platform): Promise<void> {
-  const { url, clusters, warnings } = await deploy(cluster, platform, {
-    ...flags,
-    progress,
-    readyWithin: parseDuration(flags.timeout),
-    checkInstall: () => checkInstallFlags(cluster, { ...flags, url: SOME_URL }),
-    async install(url) {
-      const isMoving = (await storedSettings(cluster)).url !== url
-      return installWithFlags(cluster, { ...flags, url, urlCa: flags.urlCa ?? (isMoving ? 'public' : undefined) })
-    },
-  })
+  const { url, clusters, warnings } = await deploy(cluster, platform, optionsOf(flags, cluster))
   warn(warnings)
   const next = [
     `kubejoin grant create workers --ttl 30d --max-nodes 10${sameCluster(flags)}`,
@@ -83,7 +98,7 @@ async function create(flags: DeployFlags, cluster: Cluster, platform: Platform):
 const AFTERMATH: Record<Aftermath, string> = {
   uninstalled: 'kubejoin is uninstalled from the cluster, where nothing has used it.',
   restored: 'kubejoin stays in the cluster, with the address that it had before.',
-  kept: 'kubejoin stays in the cluster, with its grants and history. "kubejoin uninstall" removes those.',
+  kept: 'kubejoin stays in the cluster, with its keys, grants, evictions and history. "kubejoin uninstall" removes those.',
 }
 
 const describe = (name: string, { place, remaining, parts, installation, uninstallPlan }: Removal) =>
@@ -102,6 +117,8 @@ async function destroy(flags: DeployFlags, planned: Promise<Removal | undefined>
   const removal = await planned
   if (!removal) return show(flags, { name, clusters: [] }, () => `There is no deployment "${name}" to remove.`)
   const { remaining: clusters, installation } = removal
+  if (flags.dryRun)
+    return show(flags, { name, clusters, installation, parts: removal.parts }, () => describe(name, removal))
   await confirm(flags, describe(name, removal))
   await removal.run()
   await show(flags, { name, clusters, installation }, () =>
@@ -118,7 +135,7 @@ export async function runDeploy(flags: DeployFlags, cloud: Cloud): Promise<void>
     throw new UsageError(
       '--destroy takes out the cluster of your context. Choose it with --context, not --cluster-name.',
     )
-  if (flags.dryRun) return dryRun(flags, cloud)
+  if (flags.dryRun && cloud.outline) return showOutline(flags, await cloud.outline())
   if (flags.lostCluster) {
     const platform = await cloud.open(common)
     return destroy(flags, planRemovalOfLost(platform, flags.lostCluster)).catch(platform.explain)
@@ -127,6 +144,6 @@ export async function runDeploy(flags: DeployFlags, cloud: Cloud): Promise<void>
   const platform = await cloud.open(common, cluster)
   const work = flags.destroy
     ? destroy(flags, planRemoval(cluster, platform, { uninstall: uninstallFrom(cluster), progress }))
-    : create(flags, cluster, platform)
+    : (flags.dryRun ? preview : create)(flags, cluster, platform)
   await work.catch(platform.explain)
 }

@@ -240,6 +240,35 @@ subjects:
     name: system:bootstrappers:kubejoin:control-plane
     apiGroup: rbac.authorization.k8s.io
 {{- end }}
+{{- if not (has "control-plane-joins" (.Values.allow | default list)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin-control-plane-joins
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+rules: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin-control-plane-joins
+  namespace: kubejoin
+  labels:
+    kubejoin.internal/installed: "true"
+rules: []
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: kubejoin:control-plane
+  namespace: kube-system
+  labels:
+    kubejoin.internal/installed: "true"
+rules: []
+{{- end }}
 {{- if has "serving-certificates" (.Values.allow | default list) }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
@@ -278,4 +307,14 @@ subjects:
   - kind: ServiceAccount
     name: kubejoin
     namespace: kubejoin
+{{- end }}
+{{- if not (has "serving-certificates" (.Values.allow | default list)) }}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: kubejoin-serving-certificates
+  labels:
+    kubejoin.internal/installed: "true"
+rules: []
 {{- end }}
