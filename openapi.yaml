@@ -4192,7 +4192,7 @@ paths:
       parameters:
       - schema: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
         required: false
-        description: Counts only the cluster whose token is bound to the Secret with this uid. `kubejoin deploy` sends it.
+        description: Counts only the cluster whose token is bound to the Secret or pod with this uid. `kubejoin deploy` sends it.
         name: credential
         in: query
       responses:

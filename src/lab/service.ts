@@ -1,6 +1,6 @@
 import { mkdtempSync, readFileSync } from 'node:fs'
 import { join } from 'node:path'
-import { NAMESPACE, SERVICE_CA_SECRET } from '../model/names.ts'
+import { NAMESPACE, SERVICE_CA_SECRET, SETTINGS_CONFIG_MAP } from '../model/names.ts'
 import { jsonApi, succeeded } from './control-plane/api.ts'
 import { freePort } from './control-plane/ports.ts'
 import type { ControlPlane } from './control-plane/start.ts'
@@ -18,6 +18,7 @@ export type ServiceOptions = {
 }
 export type Service = Awaited<ReturnType<typeof installService>>
 
+const SETTINGS = `/api/v1/namespaces/${NAMESPACE}/configmaps/${SETTINGS_CONFIG_MAP}`
 const CA_SECRET = `/api/v1/namespaces/${NAMESPACE}/secrets/${SERVICE_CA_SECRET}`
 
 /** Installs kubejoin in a throwaway cluster by running the command at `entry`, as a user would. */
@@ -33,7 +34,15 @@ export async function installService(entry: string, plane: ControlPlane, options
       runner(process.execPath, [entry, ...args], { ...more, env: { ...env, ...more.env } })
   const cli = through(run)
 
-  await cli(['install', '--url', url, ...(options.installFlags ?? [])])
+  // A test may have installed it with a made-up address, which the doctor must not call.
+  const before = (await plane.api('GET', SETTINGS)).body.data?.url
+  await cli([
+    'install',
+    '--url',
+    url,
+    ...(before && before !== url ? ['--forget-url', before] : []),
+    ...(options.installFlags ?? []),
+  ])
   const ca = options.ca ?? atob((await succeeded(plane.api('GET', CA_SECRET))).data['tls.crt'])
   const api = jsonApi(url, ca)
   const log = join(mkdtempSync(join(plane.dir, 'service-')), 'serve.log')

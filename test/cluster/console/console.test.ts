@@ -9,7 +9,7 @@ import { FORMAT_NAMES } from '../../../src/userdata/formats/table.ts'
 import { photograph, usabilityFaults, useBrowser } from '../../lab/browser.ts'
 import { freePort, NO_KUBELETS, succeeded } from '../../lab/index.ts'
 import { startIssuer } from '../../lab/issuer.ts'
-import { codeOf, inDays, SECRETS, useRig } from '../rig.ts'
+import { codeOf, inDays, SECRETS, URL_SETTING, useRig } from '../rig.ts'
 import { startCommand } from '../runtimes/deploy.ts'
 import { copyJoin, startConsole } from './fleet.ts'
 
@@ -38,7 +38,10 @@ function kubeconfigFor(...names: string[]) {
 beforeAll(async () => {
   const address = `127.0.0.1:${await freePort()}`
   issuer = await startIssuer({ redirectUri: `http://${address}/console` })
-  await rig.reinstall({ url: `http://${address}`, adminIssuer: issuer.url, adminAudience: issuer.clientId })
+  await rig.reinstall(
+    { url: `http://${address}`, adminIssuer: issuer.url, adminAudience: issuer.clientId },
+    { forgetUrl: [URL_SETTING] },
+  )
   rig.service.cluster.cache.clear()
   await rig.plane.kubectl([
     '-n',

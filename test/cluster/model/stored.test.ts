@@ -88,9 +88,11 @@ describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('w
 
   // A release may improve the stub's steps. test/machine/userdata/first-boot.test.ts runs the recorded ones.
   test('renders the same pass and the same call of curl, and stubs with the same variables', async () => {
-    const variablesOf = (text: string) => /^KJ_PASS=.*?^KJ_NO_PROXY=[^\n]*/ms.exec(text)[0]
+    const variablesOf = (text: string) =>
+      /^KJ_PASS=.*?^KJ_NO_PROXY=[^\n]*/ms.exec(text)[0].replace(/^KJ_FROM=.*\n/m, '')
     for (const [path, text] of Object.entries<string>(userData)) {
-      const today = (await admin(path)).userData
+      // Today's also tell the service which address and CA they have.
+      const today = (await admin(path)).userData.replace(/ -H Kubejoin-User-Data:\S+/, '')
       if (path.endsWith('=pass')) expect(today, path).toBe(text)
       else if (path.endsWith('=curl')) expect(today.replace(/\((.*) \|\| echo exit 1\)/, '$1'), path).toBe(text)
       else expect(variablesOf(stubIn(path, today)), path).toBe(variablesOf(stubIn(path, text)))

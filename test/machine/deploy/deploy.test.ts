@@ -1,4 +1,4 @@
-// One machine hosts the service, first under systemd and then, as a Node, in the chart's pod.
+// One machine hosts the service, first under systemd and then, as a Node, in the chart's pod and in that of deploy cluster.
 import { readFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
@@ -15,7 +15,7 @@ import {
   waitForReady,
 } from '../../lab/index.ts'
 import { examplesOf } from '../../manual.ts'
-import { placeCommand, ROOT, writeImage } from './files.ts'
+import { loadNodeImage, placeCommand, ROOT, writeImage } from './files.ts'
 
 const PODS = '/api/v1/namespaces/kubejoin/pods'
 // A copied Node looks for OpenSSL's settings in the home directory that it came from, which the unit hides.
@@ -31,8 +31,16 @@ async function startUnit() {
   await waitFor('the unit to listen', () => host.run('ss -Hltn sport 8443'), { guard, interval: 1000 })
 }
 
+/** The lab has no scheduler. The kubelet still checks the pod's affinity. */
+async function schedulePod() {
+  const unscheduled = () => succeeded(plane.api('GET', `${PODS}?fieldSelector=spec.nodeName%3D`))
+  const { name } = await waitFor('a pod', async () => (await unscheduled()).items[0]?.metadata)
+  await succeeded(plane.api('POST', `${PODS}/${name}/binding`, { metadata: { name }, target: { name: 'host' } }))
+  return name
+}
+
 beforeAll(async () => {
-  plane = await startControlPlane({ controllerManagerFlags: ['--controllers=deployment,replicaset'] })
+  plane = await startControlPlane({ controllerManagerFlags: ['--controllers=deployment,replicaset,daemonset'] })
   host = await boot({ name: 'host' })
   kubejoin = await startKubejoin(plane, { host: host.address, port: 8443, serve: false })
   await kubejoin.cli(['grant', 'create', 'workers'])
@@ -104,15 +112,31 @@ test("the chart's pod passes its probes on a real kubelet, and a machine joins t
   const install = ['install', 'kubejoin', CHART, '--namespace=kube-system', '--take-ownership', '--force-conflicts']
   await helm(install, values, plane.kubeconfig)
 
-  // Nor has it a scheduler. The kubelet still checks the pod's affinity.
-  const { name } = await waitFor('a pod', async () => (await succeeded(plane.api('GET', PODS))).items[0]?.metadata)
-  await succeeded(plane.api('POST', `${PODS}/${name}/binding`, { metadata: { name }, target: { name: 'host' } }))
+  const name = await schedulePod()
   const status = async () => (await succeeded(plane.api('GET', `${PODS}/${name}`))).status
   await expect
     .poll(status, { timeout: 240_000 })
     .toMatchObject({ containerStatuses: [{ ready: true, restartCount: 0 }] })
 
   const worker = await boot({ name: 'w1', userData })
+  onTestFinished(worker.stop)
+  await waitForReady(plane, worker)
+  expect(await plane.kubectl(['-n', 'kubejoin', 'logs', name])).toContain(`"source":"${worker.address}"`)
+})
+
+test('deploy cluster refuses to run beside the chart, and then takes its place at the same address', async () => {
+  const userData = await kubejoin.cli(['user-data', 'workers'])
+  await expect(kubejoin.cli(['deploy', 'cluster'])).rejects.toThrow('helm uninstall')
+  await Promise.all([
+    loadNodeImage(host),
+    helm(['uninstall', 'kubejoin', '--namespace=kube-system'], undefined, plane.kubeconfig),
+  ])
+  await expect.poll(async () => (await succeeded(plane.api('GET', PODS))).items, { timeout: 120_000 }).toEqual([])
+
+  const [printed, name] = await Promise.all([kubejoin.cli(['deploy', 'cluster']), schedulePod()])
+
+  expect(printed).toContain(kubejoin.url)
+  const worker = await boot({ name: 'w2', userData })
   onTestFinished(worker.stop)
   await waitForReady(plane, worker)
   expect(await plane.kubectl(['-n', 'kubejoin', 'logs', name])).toContain(`"source":"${worker.address}"`)
