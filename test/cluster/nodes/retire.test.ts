@@ -42,6 +42,45 @@ const podNames = async (node) =>
   (await api('GET', `${PODS}?fieldSelector=spec.nodeName=${node}`)).items.map(({ metadata }) => metadata.name)
 
 describe('node retire', () => {
+  test('of several names checks them all first, and of a grant stops at a held node and goes on when repeated', async () => {
+    const [grant, other] = [await rig.grant(), await rig.grant()]
+    const names = [await joined(grant), await joined(grant), await joined(grant)].map(({ name }) => name).sort()
+    const [first, second, third] = names
+    const bystander = (await joined(other)).name
+    const states = () =>
+      Promise.all(
+        [...names, bystander].map(async (name) => {
+          const { status, body } = await nodeOf(name)
+          return status === 404 ? 'gone' : body.spec.unschedulable ? 'cordoned' : 'open'
+        }),
+      )
+    await pod(first)
+    const slow = await pod(second, STATEFUL)
+
+    expect((await retire(first, 'nosuch', '--yes')).stderr).toContain('"nosuch"')
+    expect((await retire(first, '--grant', grant.name, '--yes')).status).toBe(2)
+    expect(await states()).toEqual(['open', 'open', 'open', 'open'])
+
+    const held = await retire('--grant', grant.name, '--yes', '--timeout', '2s', '-o', 'json')
+    expect([held.status, held.stderr]).toEqual([3, expect.stringContaining(`not retired yet: ${third}`)])
+    expect(JSON.parse(held.stdout)).toMatchObject({
+      complete: false,
+      nodes: [
+        { name: first, complete: true },
+        { name: second, complete: false, pods: [{ pod: `default/${slow}` }] },
+      ],
+    })
+    expect(await states()).toEqual(['gone', 'cordoned', 'cordoned', 'open'])
+
+    await api('DELETE', `${PODS}/${slow}?gracePeriodSeconds=0`)
+    expect((await retire(...names, '--yes')).status).toBe(0)
+    expect(await states()).toEqual(['gone', 'gone', 'gone', 'open'])
+    expect(await retire('--grant', grant.name)).toMatchObject({
+      status: 0,
+      stdout: expect.stringContaining('no node to retire'),
+    })
+  })
+
   test('waits for a disruption budget, goes on when repeated, and leaves the node out and its place free', async () => {
     const grant = await rig.grant({ maxNodes: 1 })
     const node = await joined(grant)

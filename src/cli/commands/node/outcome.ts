@@ -22,7 +22,8 @@ const columnsOf = ({ dryRun }: NodeOutcome): Columns<AffectedNode> => ({
   JOIN: ({ joins }) => joins[0]?.id,
 })
 
-const reasons = (items: NodeOutcome['failed']) => items.map(({ name, detail }) => `${name}: ${detail}`).join('\n')
+export const reasons = (items: NodeOutcome['failed']) =>
+  items.map(({ name, detail }) => `${name}: ${detail}`).join('\n')
 
 function heading(verb: Verb, { dryRun, complete, nodes, remaining }: NodeOutcome): string {
   const many = count(nodes.length, 'node')
@@ -50,7 +51,7 @@ export async function confirmPlan(options: NodeOptions, verb: Verb, plan: NodeOu
 }
 
 /** An eviction that leaves a selected machine in has not shut its grant's machines out. */
-export function requireNoneSkipped({ skipped, complete }: NodeOutcome): void {
+export function requireNoneSkipped({ skipped, complete }: Pick<NodeOutcome, 'skipped' | 'complete'>): void {
   if (skipped.length === 0 || !complete) return
   remark(`kubejoin: Not evicted, so still able to get in: ${skipped.map(({ name }) => name).join(', ')}.`)
   process.exitCode = EXIT.finding
