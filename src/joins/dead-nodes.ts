@@ -77,11 +77,15 @@ export const hasVanished = (grant: Grant, join: Join, now: number) =>
   join.status.state !== 'waiting' &&
   isDead(grant, lastCertified(join), now)
 
+/** The grant's user-data may be unable to replace a node that came by other means, so `deadNodes` spares it unless told not to. */
+export const isSpared = ({ status: { adopted } }: Pick<Join, 'status'>) => adopted !== undefined && !adopted.deadNodes
+
 /** Whether the Node is this join's own, joined under this grant, and is dead by the grant's rule. */
 export const isDeadMember = async (ctx: Context, grant: Grant, { spec, status }: Join, node: KubeNode) =>
   spec.grant === grant.metadata.name &&
   status.nodeUid === node.metadata.uid &&
   !status.clash &&
+  !isSpared({ status }) &&
   (await isRemovable(ctx, grant, node))
 
 /** Does `removeDead` for a Node whose join is not known yet, if it is a dead member of this grant. */

@@ -10,7 +10,7 @@ import { DAY, MINUTE, parseDuration } from '../lib/time.ts'
 import { type Grant, grantIdOf } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
-import { isDead, notReadySince, removeIfDead, removesDeadNodes } from './dead-nodes.ts'
+import { isDead, isSpared, notReadySince, removeIfDead, removesDeadNodes } from './dead-nodes.ts'
 
 /** Nodes that stop being ready within this time of each other have gone together. */
 const TOGETHER = 5 * MINUTE
@@ -96,7 +96,8 @@ export async function surveyDeadNodes(ctx: Context, grant: Grant): Promise<DeadN
   const workerOf = (join: Join) => workers.get(join.status.nodeUid ?? '')
   const members = joins.filter((join) => isTrusted(join) && !join.status.clash)
   const pool = members.flatMap((join) => workerOf(join) ?? [])
-  const dead = pool
+  const dead = members
+    .flatMap((join) => (isSpared(join) ? [] : (workerOf(join) ?? [])))
     .filter((one): one is Dead => isDead(grant, one.downSince, now) && !running.has(one.name))
     .sort((a, b) => a.downSince - b.downSince || a.name.localeCompare(b.name))
   const names = dead.map(({ name }) => name)
@@ -113,7 +114,7 @@ export async function surveyDeadNodes(ctx: Context, grant: Grant): Promise<DeadN
   const arrived = members.filter((join) => {
     const worker = workerOf(join)
     const hasGoneToo = worker?.isSilent && worker.changedAt !== undefined
-    return worker && !hasGoneToo && Date.parse(join.status.trustedAt ?? '') > start
+    return worker && !hasGoneToo && !join.status.adopted && Date.parse(join.status.trustedAt ?? '') > start
   }).length
   const overdue = dead.filter(({ downSince }) => now - downSince >= after + LONGEST_HOLD).length
   const allowed = Math.max(overdue, arrived - removed.length)

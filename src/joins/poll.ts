@@ -13,7 +13,7 @@ import { noteApprovalsOf } from './csr/other-approver.ts'
 import { keepWithinLimits } from './limits.ts'
 import { noteReport } from './outcome.ts'
 import { reconcile } from './reconcile.ts'
-import { advance, auditFieldsOf, joinId, lastActive } from './record.ts'
+import { advance, auditFieldsOf, joinId, lastActive, refuseIfMoved } from './record.ts'
 import { startRecord } from './start.ts'
 import { failedEvent, isFinal, TRANSITIONS } from './state.ts'
 
@@ -66,6 +66,7 @@ export async function reportProgress(
   const { machineKey, step, failure, formerName, leftControlPlane } = report
   const { nodeName, id, found, node, ...seen } = await lookAsMachine(ctx, pass, name, report)
   ctx.note({ node: nodeName, join: id })
+  if (found) refuseIfMoved(found, pass)
   if (!found && !step && !failure) return undefined
 
   const csrs = found && isOpen(found) && !failure ? (seen.csrs ?? (await unhandledCsrs(ctx.cluster))) : undefined

@@ -11,6 +11,15 @@ import type { Transition } from './state.ts'
 export const joinId = (pass: Pass, machineKey: string, nodeName: string) =>
   sha256Hex(`${pass.grantUid}\n${machineKey.toLowerCase()}\n${nodeName}`).slice(0, 32)
 
+/** A record keeps its id when an admin moves its node to another grant, so the earlier grant's pass still leads to it. */
+export function refuseIfMoved({ spec, status }: Join, pass: Pass): void {
+  if (status.adopted && spec.grantUid !== pass.grantUid)
+    throw new Problem(
+      'join_revoked',
+      `Node "${spec.nodeName}" has been given to another grant. Use that grant's user-data.`,
+    )
+}
+
 export const specOf = (ctx: Context, pass: Pass, nodeName: string): JoinSpec => ({
   grant: pass.grant,
   grantUid: pass.grantUid,

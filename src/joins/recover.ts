@@ -31,14 +31,17 @@ export function claimedGrantOf({ metadata: { name, labels } }: Stored): string |
 export const mayHaveReturned = ({ status }: Join, nodeUid: string) =>
   Boolean(status.released && status.trustedAt) && status.clash?.nodeUid !== nodeUid
 
+/** The id of a record that is made for a Node which is already there. Two writers of such a record meet at it. */
+export const joinIdFor = ({ metadata }: KubeNode) => sha256Hex(metadata.uid).slice(0, 32)
+
 /** The blank record of a Node that has none, under the grant that its label names. */
 async function draftFor(ctx: Context, node: KubeNode): Promise<Join | undefined> {
-  const { name: nodeName, uid, creationTimestamp } = node.metadata
+  const { name: nodeName, creationTimestamp } = node.metadata
   const grant = claimedGrantOf(node)
   if (!grant || (await isControlPlane(ctx.cluster, node))) return undefined
   const stored = await ctx.cluster.grants.get(grant)
   return {
-    metadata: { name: sha256Hex(uid).slice(0, 32), uid: '', resourceVersion: '', creationTimestamp },
+    metadata: { name: joinIdFor(node), uid: '', resourceVersion: '', creationTimestamp },
     spec: { grant, grantUid: stored ? grantIdOf(stored) : '', nodeName, passId: '', keyId: '' },
     status: { state: 'waiting', attempt: 0, timeline: [] },
   }

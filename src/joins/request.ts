@@ -20,7 +20,7 @@ import { keepWithinLimits, tooManyAtWork } from './limits.ts'
 import { isForAdmin, joinQueue, needsApproval } from './manual-approval.ts'
 import { joinRevoked, type Minted, mint, planAttempt, writeToken } from './mint.ts'
 import { reconcile } from './reconcile.ts'
-import { advance, changedMeanwhile, createJoin, tryAdvance } from './record.ts'
+import { advance, changedMeanwhile, createJoin, refuseIfMoved, tryAdvance } from './record.ts'
 import { recordRefusal } from './refusals.ts'
 import { dropFormerRecord } from './start.ts'
 import { TRANSITIONS, type Transition } from './state.ts'
@@ -182,6 +182,7 @@ async function recordJoin(ctx: Context, identified: Request) {
 
 async function resumeJoin(ctx: Context, { machine: { spec }, node, pass }: Request, found: Join | undefined) {
   if (!found) throw changedMeanwhile()
+  refuseIfMoved(found, pass)
   // A copied disk has the machine's key, and so finds its join. It must not get that join's approval, place or token.
   const isBound = awaitsApproval(found) || found.status.admitted || holdsPlace(found)
   if (isBound && found.spec.identity && spec.identity && found.spec.identity !== spec.identity)

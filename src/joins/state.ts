@@ -438,6 +438,25 @@ export const TRANSITIONS = {
       }),
     ),
 
+  /** An admin gives a registered Node to the grant in `spec`. The record is that Node's own, or a blank one. */
+  giveToGrant: (spec: JoinSpec, adopted: JoinStatus['adopted'], nodeUid: string) =>
+    transition(
+      ({ spec: { grantUid }, status }) =>
+        !status.released &&
+        (!status.trustedAt || grantUid !== spec.grantUid || status.adopted?.deadNodes !== adopted?.deadNodes),
+      ({ status }, now) => ({
+        event: `given to grant ${spec.grant}`,
+        spec,
+        adopted,
+        nodeUid,
+        state: 'joined',
+        revoked: undefined,
+        trustedAt: status.trustedAt ?? timestamp(now),
+        // It has no place in this grant yet, so a count must find it one.
+        grantGeneration: 0,
+      }),
+    ),
+
   /** The machine's proof has gone to a newer join, as after a reinstall, so this one must never resume. */
   supersede: (released: Act) =>
     transition(

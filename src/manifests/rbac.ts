@@ -136,7 +136,7 @@ export const adminRights = (): Manifest[] => [
         [
           ...['pass', 'rotate', 'pause', 'resume', 'revoke', 'inspect'].map((action) => `joingrants/${action}`),
           ...['approve', 'sweep'].map((action) => `nodejoins/${action}`),
-          ...['evict', 'readmit', 'replace', 'remove'].map((action) => `nodes/${action}`),
+          ...['evict', 'readmit', 'replace', 'remove', 'adopt'].map((action) => `nodes/${action}`),
           ...['freeze', 'thaw'].map((action) => `clusters/${action}`),
           'keys/rotate',
         ],

@@ -397,7 +397,7 @@ export const machineRoutes = [
           text: ['text/plain'],
         },
       },
-      problems: MINTING,
+      problems: [...MINTING, 'join_revoked'],
     },
     async (ctx, { pass, params, body, request }) => {
       const join = await reportProgress(ctx, pass, params.nodeName, body)

@@ -4,6 +4,7 @@ import type { Context } from '../../cluster/context.ts'
 import { evictGrantNodes } from '../../containment/eviction.ts'
 import { Containment, revokeAndEvict } from '../../grants/revoke.ts'
 import { Act, DNS_NAME, nameField } from '../../lib/fields.ts'
+import { Adoption, adoptNode } from '../../nodes/adopt.ts'
 import { evictNode, readmitNode } from '../../nodes/evict.ts'
 import { listEvicted } from '../../nodes/evicted.ts'
 import { listNodes, NodeSummary } from '../../nodes/list.ts'
@@ -20,6 +21,11 @@ const params = z.object({ name: z.string().max(253).regex(DNS_NAME, 'must be the
 const Removal = Action.extend({
   uid: z.string().max(64).optional().describe("The Node's uid, so that a repeat cannot hit its replacement."),
   machineIsOff: z.boolean().optional().describe("The machine is switched off, so its StatefulSets' pods have stopped."),
+})
+const AdoptionRequest = Action.extend({
+  grant: nameField,
+  uid: Removal.shape.uid,
+  deadNodes: z.boolean().optional().describe("Let the grant's deadNodes apply to it. By default it does not."),
 })
 const GrantEviction = Action.extend({
   ...Narrowing.shape,
@@ -122,6 +128,40 @@ export const nodeRoutes = [
       problems: ['conflict'],
     },
     (ctx, { params, body }) => removeNode(ctx, params.name, body),
+  ),
+
+  adminRoute(
+    {
+      ...action('adopt', AdoptionRequest, ''),
+      summary: 'Give a joined node to a grant',
+      description:
+        'It may have joined by other means, or under another grant. It takes a place. The machine is not changed.',
+      body: { schema: AdoptionRequest, example: { grant: JOIN_EXAMPLE.grant } },
+      answers: {
+        200: {
+          description: 'What was done.',
+          schema: Adoption,
+          example: {
+            dryRun: false,
+            name: 'w1',
+            uid: '7d1e',
+            grant: JOIN_EXAMPLE.grant,
+            addresses: [],
+            deadNodes: false,
+          },
+        },
+      },
+      problems: [
+        'conflict',
+        'name_taken',
+        'grant_full',
+        'grant_revoked',
+        'grant_expired',
+        'grant_invalid',
+        'overloaded',
+      ],
+    },
+    (ctx, { params, body }) => adoptNode(ctx, params.name, body),
   ),
 
   adminRoute(

@@ -35,8 +35,11 @@ export async function readServingGrant(cluster: Cluster, { spec }: Join) {
 }
 
 /** An ordinary rotation also drops a key once no pass needs it, and that casts no doubt on the machines that it let in. */
-const hasRetiredKey = ({ spec, status }: Join, { keys, keysRetiredAt = '' }: State) =>
-  (status.trustedAt ?? '') <= keysRetiredAt && !keys.some(({ kid }) => kid === spec.keyId)
+function hasRetiredKey({ spec, status: { adopted, trustedAt = '' } }: Join, { keys, keysRetiredAt = '' }: State) {
+  // A node that joined by other means had no pass, and an admin who moves a node after the retirement vouches for it.
+  if (adopted && (!spec.keyId || adopted.at > keysRetiredAt)) return false
+  return trustedAt <= keysRetiredAt && !keys.some(({ kid }) => kid === spec.keyId)
+}
 
 /** Judges a request from the node of a trusted join. Undefined if it is not kubejoin's to decide. */
 export async function judgeServingCsr(

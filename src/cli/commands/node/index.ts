@@ -4,6 +4,7 @@ import { openApi } from '../../api.ts'
 import { UsageError } from '../../io/exit.ts'
 import { type Columns, showList } from '../../io/layout.ts'
 import { type ApiOptions, examples, notEmpty, withApi, withDryRun, withReason } from '../../options.ts'
+import { defineAdopt } from './adopt.ts'
 import { evictByGrant, type GrantEvictOptions, isNarrowed, withSelection } from './evict-by-grant.ts'
 import { defineList } from './list.ts'
 import { confirmPlan, type NodeOptions, showOutcome, type Verb } from './outcome.ts'
@@ -51,6 +52,7 @@ const BY_NAME: [Verb, string][] = [
 
 export function define(command: Command): void {
   defineList(command)
+  defineAdopt(command)
   defineRetire(command)
   const evicting = command
     .command('evict')

@@ -1087,6 +1087,7 @@ rules:
       - nodes/readmit
       - nodes/replace
       - nodes/remove
+      - nodes/adopt
       - clusters/freeze
       - clusters/thaw
       - keys/rotate
