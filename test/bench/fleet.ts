@@ -1,13 +1,16 @@
 // Whether a large fleet, or a caller that misbehaves, costs other machines their time.
-import { randomBytes } from 'node:crypto'
+import { randomBytes, randomUUID } from 'node:crypto'
 import { once } from 'node:events'
+import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connect } from 'node:tls'
-import { succeeded } from '../lab/index.ts'
+import { Client } from 'undici'
+import { succeeded, waitFor } from '../lab/index.ts'
 import { type Figure, median, medianTime, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
 import { afresh, onStand, type Stand, unique } from './stand.ts'
 
 const MACHINES = '/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/joinmachines'
+const IN_ETCD = '/registry/kubejoin.internal/joinmachines/kubejoin'
 const BURST = 64
 
 const newMachine = (hardware = {}) => ({
@@ -22,16 +25,35 @@ const hardwareOf = (n: number) => {
   return { serial: `SN${n}`, uuid: `4c4c4544-0058-4b10-8032-b7${digits}`, macs: [`02${digits}`] }
 }
 
-/** A grant whose entries are written as kubectl would, so that the service has to index them itself. */
+/** As many writes as etcd takes in one transaction. */
+const TRANSACTION = 128
+
+/**
+ * A grant whose entries the service has not indexed yet. The first is written through the API server. The others are
+ * copies of it, put straight into etcd, which takes seconds and not minutes.
+ */
 async function rack(stand: Stand, size: number) {
   const grant = await stand.grant({ inventory: true })
-  await rate(size, 32, (n) => {
-    const nodeName = `${grant.name}-${n}`
-    const entry = { metadata: { name: nodeName }, spec: { grant: grant.name, nodeName, ...hardwareOf(n) } }
-    return succeeded(
-      stand.cluster('POST', MACHINES, { apiVersion: 'kubejoin.internal/v1alpha1', kind: 'JoinMachine', ...entry }),
-    )
+  const entry = (n: number, metadata = {}) => ({
+    apiVersion: 'kubejoin.internal/v1alpha1',
+    kind: 'JoinMachine',
+    metadata: { ...metadata, name: `${grant.name}-${n}`, uid: randomUUID(), resourceVersion: undefined },
+    spec: { grant: grant.name, nodeName: `${grant.name}-${n}`, ...hardwareOf(n) },
   })
+  const { metadata } = await succeeded(stand.cluster('POST', MACHINES, entry(0)))
+  const put = (n: number) => ({
+    requestPut: { key: btoa(`${IN_ETCD}/${grant.name}-${n}`), value: btoa(JSON.stringify(entry(n, metadata))) },
+  })
+  const etcd = new Client('http://localhost', { socketPath: join(stand.plane.dir, 'etcd:1') })
+  for (let from = 1; from < size; from += TRANSACTION) {
+    const success = Array.from({ length: Math.min(TRANSACTION, size - from) }, (_, n) => put(from + n))
+    const { body } = await etcd.request({ method: 'POST', path: '/v3/kv/txn', body: JSON.stringify({ success }) })
+    const answer = await body.text()
+    if (!answer.includes('"succeeded":true')) throw new Error(`etcd refused the entries: ${answer}`)
+  }
+  await etcd.close()
+  const last = `${MACHINES}/${grant.name}-${size - 1}?resourceVersion=0`
+  await waitFor("the API server's cache to have the entries", () => succeeded(stand.cluster('GET', last)))
   let next = 0
   return { ...grant, admit: () => succeeded(askIn(stand, grant, newMachine(hardwareOf(next++ % size)))) }
 }

@@ -66,7 +66,7 @@ Second half
 Taints,Host name,UUID
 gpu=yes:NoSchedule,r7-02,4c4c4544-0058-4b10-8032-b7c04f505133`,
   ],
-  ...['Total;2', 'TOTAL:;;2', 'Total machines: 2', ';Summe;2', 'Razem;2', '(2 rows)'].map((footer) => [
+  ...['Total;2', 'Total;7037034', 'TOTAL:;;2', 'Total machines: 2', ';Summe;2', 'Razem;2', '(2 rows)'].map((footer) => [
     `above "${footer}"`,
     `${delimited(';')}${footer}\n`,
   ]),
@@ -126,12 +126,12 @@ test.each([
   ['name,serial,labels\na,S1,x=1\nb,S2,"\nc,",', /line 3: labels "〃" is a ditto mark.*\nline 4: serial/],
   ['name,serial,notes\na,S1,"spare\nb,S2,19"\nc,S3,', /line 2: a quote there is closed only after/],
   ['name,serial,notes\na,S1,"\nb,S2,19"\nc,S3,', /line 2: a quote there is closed only after/],
-  ...['#REF!', '#N/A', '#NAME?', '#BEZUG!', '#DIV/0!', '######', 'Err:502', '=B2'].map((cell) => [
+  ...['#REF!', '#N/A', '#NAME?', '#BEZUG!', '#DIV/0!', '######', 'Err:502', 'NaN', '=B2'].map((cell) => [
     `name;serial\na;${cell}`,
     /line 2: serial .* is a spreadsheet's formula or error/,
   ]),
   ['name,serial\na,S1\n#REF!,', /line 3: nodeName "#REF!" is a spreadsheet's/],
-  ...['1234567.0', '1234567,00', '1,234,567', '1.234.567,00'].map((cell) => [
+  ...['1234567.0', '1234567,00', '1,234,567', '1 234 567', 'inf', '1.234.567,00'].map((cell) => [
     `name;serial\na;${cell}`,
     /line 2: serial .* was formatted as a number/,
   ]),

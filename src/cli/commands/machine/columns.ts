@@ -52,13 +52,13 @@ const AS_TEXT = 'Format the column as text, and enter it again'
 /** Values that another program, or a shorthand, has put in place of the real one. */
 const NOT_VALUES: [RegExp, string][] = [
   [new RegExp(UNDECODED), 'has a character that is not Unicode. Save the file as UTF-8'],
-  [/^(#([\p{L}/0¡¿]+[!?]|N\/?[AVDB]|#+)|Err:\d{3})$|^=/u, "is a spreadsheet's formula or error. Enter the value"],
+  [/^(#([\p{L}/0¡¿]+[!?]|N\/?[AVDB]|#+)|Err:\d{3}|NaN)$|^=/u, "is a spreadsheet's formula or error. Enter the value"],
   [/^(["'″“”„〃]+|-+ ?" ?-+|ditto)$/i, 'is a ditto mark. Write the value out'],
   [/\{[{%]|^\$ANSIBLE_VAULT/, 'is a template or is encrypted. Write the value out'],
 ]
 const NOT_IDENTIFIERS: [RegExp, string][] = [
   [/^\d([.,]\d+E\+?|E\+)\d+$/i, `was rounded by a spreadsheet. ${AS_TEXT}`],
-  [/^(\d+|\d{1,3}([.,']\d{3})+)[.,]0+$|^\d{1,3}([.,']\d{3})+$/, `was formatted as a number. ${AS_TEXT}`],
+  [/^(\d+[.,]0+|\d{1,3}([.,'\s]\d{3})+([.,]0+)?|-?inf|nan)$/i, `was formatted as a number. ${AS_TEXT}`],
   [/"/, 'has a stray quote. Remove it'],
 ]
 

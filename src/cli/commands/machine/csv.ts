@@ -57,7 +57,7 @@ const holdsRow = ({ inner }: Line, header: Header, delimiter: string) =>
 function isRemark({ cells }: Line, header: Header, above: number): boolean {
   const [first = '', ...rest] = cells.filter(Boolean)
   const identifiers = identifiersIn(cells, header).filter((cell) => cell !== first)
-  const isCount = (cell: string) => /^\d{1,5}( \p{L}+)?$/u.test(cell)
+  const isCount = (cell: string) => /^[\d.,]+( \p{L}+)?$/u.test(cell)
   if (TOTAL.test(first) && identifiers.every(isCount)) return true
   if (rest.length === 0)
     return / /.test(first) && !/[,;\t]\s*\S*\d\S*$/.test(first) && !identifiersIn(cells, header).length
