@@ -217,8 +217,8 @@ components:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
         text/plain: {schema: {type: string}}
     ReportProgress403:
-      description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
-      x-codes: [grant_revoked, grant_expired, grant_paused, node_evicted, source_not_allowed, cluster_frozen]
+      description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `join_revoked`: The join is revoked. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+      x-codes: [grant_revoked, grant_expired, grant_paused, join_revoked, node_evicted, source_not_allowed, cluster_frozen]
       headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
@@ -310,6 +310,20 @@ components:
     ForbiddenOrClusterFrozen:
       description: "`forbidden`: The caller may not do this. `cluster_frozen`: Joins are frozen."
       x-codes: [forbidden, cluster_frozen]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
+    AdoptNode403:
+      description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_full`: The grant has no place left."
+      x-codes: [forbidden, grant_revoked, grant_expired, grant_full]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
+    AdoptNode409:
+      description: "`conflict`: The current state does not allow this. `name_taken`: The node name is taken. `grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+      x-codes: [conflict, name_taken, grant_invalid, unsupported_cluster]
       headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
@@ -1825,6 +1839,31 @@ components:
         dryRun: {type: boolean, description: Only say what would be done.}
         uid: {type: string, maxLength: 64, description: "The Node's uid, so that a repeat cannot hit its replacement."}
         machineIsOff: {type: boolean, description: "The machine is switched off, so its StatefulSets' pods have stopped."}
+      additionalProperties: false
+    Adoption:
+      type: object
+      properties:
+        dryRun: {type: boolean, description: True if nothing was changed.}
+        name: {type: string}
+        uid: {type: string, description: The Node's uid.}
+        grant: {type: string}
+        from: {type: string, description: The grant that the node had before. It may be the same one.}
+        addresses:
+          type: array
+          items: {type: string}
+          description: The addresses that its serving certificates may have.
+        deadNodes: {type: boolean, description: Whether the grant's deadNodes applies to it.}
+        freePlaces: {type: integer, description: "How many places the grant had free before, if it has maxNodes."}
+      required: [dryRun, name, uid, grant, addresses, deadNodes]
+    AdoptNodeRequest:
+      type: object
+      properties:
+        reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
+        grant: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
+        uid: {type: string, maxLength: 64, description: "The Node's uid, so that a repeat cannot hit its replacement."}
+        deadNodes: {type: boolean, description: Let the grant's deadNodes apply to it. By default it does not.}
+      required: [grant]
       additionalProperties: false
     EvictGrantNodesRequest:
       type: object
@@ -3684,6 +3723,47 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/RequestTimeout"}
         "409": {$ref: "#/components/responses/ConflictOrUnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/nodes/{name}/adopt:
+    post:
+      operationId: adoptNode
+      tags: [Nodes]
+      summary: Give a joined node to a grant
+      description: |-
+        It may have joined by other means, or under another grant. It takes a place. The machine is not changed.
+
+        Needs `create` on `nodes/adopt` in group `kubejoin.internal`.
+      security:
+      - admin: []
+      x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/adopt}
+      parameters:
+      - {$ref: "#/components/parameters/cluster"}
+      - schema: {type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
+        required: true
+        name: name
+        in: path
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {grant: workers}
+            schema: {$ref: "#/components/schemas/AdoptNodeRequest"}
+      responses:
+        "200":
+          description: What was done.
+          content:
+            application/json:
+              example: {dryRun: false, name: w1, uid: 7d1e, grant: workers, addresses: [], deadNodes: false}
+              schema: {$ref: "#/components/schemas/Adoption"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/AdoptNode403"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/AdoptNode409"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}

@@ -4,7 +4,7 @@ export const INI = `# Hall B
 bastion ansible_host=203.0.113.9 ansible_become_pass='p#ss "word'
 
 [rack7]  # the new one
-r7-01 ansible_host=198.51.100.1 ip=192.0.2.21 serial=007X # slot=1
+r7-01 ansible_host=198.51.100.1 ip=192.0.2.21 serial_number=007X # slot=1
 r7-02:2222 macs="['3c:ec:ef:10:22:02', '3c:ec:ef:10:22:f2']" rack='top shelf' server_name=www
 ; r7-03 serial=GONE
 
@@ -46,6 +46,7 @@ rack=shallow
 
 [all:vars]
 rack=unknown
+serial=25%
 ansible_python_interpreter={{ python }}
 `
 
@@ -53,6 +54,7 @@ export const YAML = `---
 all:
   vars:
     rack: unknown
+    serial: [1, 25%]
     ansible_become_pass: !vault |
       $ANSIBLE_VAULT;1.1;AES256
       3132

@@ -33,6 +33,10 @@ function fieldOf(variable: string) {
   return field !== 'nodeName' || ['nodename', 'hostname'].includes(wordOf(variable)) ? field : undefined
 }
 
+/** `serial` is also Ansible's own word for how many hosts a play takes at a time. */
+const isBatchSize = ([name, value]: [string, unknown]) =>
+  name === 'serial' && [value].flat().every((size) => /^\d{1,3}%?$/.test(String(size)))
+
 export function createInventory(origin: string) {
   const groups = new Map<string, Member>()
   const hosts = new Map<string, Member & { line?: number }>()
@@ -85,10 +89,10 @@ export function createInventory(origin: string) {
         if (!all.includes(wanted)) return []
         const variables = Object.assign({}, ...all.map((one) => group(one).variables), host.variables)
         const source = `${host.line ? `line ${host.line}, ` : ''}host ${name}`.slice(0, 128)
-        return [{ source, name, cells: Object.entries(variables) }]
+        return [{ source, name, cells: Object.entries(variables).filter((one) => !isBatchSize(one)) }]
       })
       const toIdentify =
-        'Give each host a variable serial, uuid or mac. If they are in host_vars, import the output of: ansible-inventory --list'
+        'Give each host a variable serial_number, uuid or mac. If they are in host_vars, import the output of: ansible-inventory --list'
       return { rows, faults: [], warnings: [], fieldOf, toIdentify }
     },
   }
