@@ -432,6 +432,7 @@ components:
           maxItems: 2
           description: The node's own addresses. Its serving certificates may have these.
         setup: {$ref: "#/components/schemas/ScriptSetup"}
+        facts: {$ref: "#/components/schemas/NodeFacts"}
         role: {type: string, enum: [worker, control-plane], description: The grant alone decides the role. A request that names another is refused.}
       required: [nodeName, machineKey]
       additionalProperties: false
@@ -445,6 +446,30 @@ components:
       required: [fields, key]
       additionalProperties: false
       description: "For the script: digests of the fields that it applies, and its update key."
+    NodeFacts:
+      type: object
+      properties:
+        providerId: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
+        labels:
+          type: object
+          additionalProperties: {type: string, maxLength: 63}
+          description: The values of the grant's labelsFrom. Other keys are ignored.
+        externalAddresses:
+          type: array
+          items: {type: string, maxLength: 45}
+          maxItems: 2
+        interface: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
+        addressChosen: {type: boolean, description: "The grant, the inventory or the provisioner chose the address."}
+        criSocket: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
+        kubelet: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$", description: The path of the program.}
+        kubeadmVersion: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
+        kubeadmFlags: {type: string, maxLength: 16384, description: "On a joined node: the kubelet's flags that kubeadm saved."}
+        grantFlags: {type: string, maxLength: 8192, description: "On a joined node: the names of the flags that a grant gave it, one a line."}
+        configDirectory: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$", description: Where the kubelet's drop-ins are.}
+        resolvConf: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$", description: Set if the cluster's own setting would not work on this machine.}
+        cgroupV1: {type: boolean}
+      additionalProperties: false
+      description: For the script. With these, the answer has its configuration files.
     JoinCredential:
       type: object
       properties:
@@ -466,6 +491,10 @@ components:
         expiresIn: {type: integer, description: "Seconds until the token expires, as a new machine's clock may be wrong."}
         pinned: {type: boolean, description: Whether the token gets a certificate for this name only.}
         providerId: {type: string, description: From the proof.}
+        files:
+          type: object
+          additionalProperties: {type: string}
+          description: With `facts`. In text, each is `file.NAME`, in base64.
       required: [id, state, nodeName]
     JoinProgress:
       type: object
@@ -512,11 +541,16 @@ components:
           items: {type: string}
           description: Its internal addresses.
         providerId: {type: string}
+        differences:
+          type: object
+          additionalProperties: {type: string}
+          description: How it differs from `expected`, by the kubelet's flag. In text, each is `difference.FLAG`.
       required: [state, ready, labels, taints, addresses]
     CheckNodeRequest:
       type: object
       properties:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "Random, made once by the machine and sent with each call. It is what makes a retry free."}
+        expected: {$ref: "#/components/schemas/ExpectedNode"}
         warnings:
           type: array
           items: {type: string, maxLength: 1000}
@@ -524,6 +558,31 @@ components:
           description: All the machine's warnings so far. The join's record keeps the first 20.
       required: [machineKey]
       additionalProperties: false
+    ExpectedNode:
+      type: object
+      properties:
+        labels:
+          type: object
+          additionalProperties: {type: string, maxLength: 63}
+        taints:
+          type: array
+          items:
+            type: object
+            properties:
+              key: {type: string, maxLength: 317}
+              value: {type: string, maxLength: 63}
+              effect: {type: string, enum: [NoSchedule, PreferNoSchedule, NoExecute]}
+            required: [key, effect]
+            additionalProperties: false
+          maxItems: 64
+        providerId: {type: string, maxLength: 1024}
+        addresses:
+          type: array
+          items: {type: string, maxLength: 45}
+          maxItems: 2
+      required: [labels, taints]
+      additionalProperties: false
+      description: The file `expected` that came with the token.
     GetVendordataAnswer: {type: string}
     GetVendordataRequest:
       type: object
@@ -802,6 +861,14 @@ components:
           type: object
           additionalProperties: {type: string, maxLength: 63}
           description: Labels for each Node. They are set-up, not a boundary.
+        labelsFrom:
+          type: object
+          additionalProperties: {type: string, maxLength: 256, pattern: "^([\\w:/.@=+-]|\\{\\w[\\w.-]*\\})+$"}
+          description: Labels in whose values each {KEY} is replaced by the output of `cloud-init query KEY`.
+        annotations:
+          type: object
+          additionalProperties: {type: string, maxLength: 4096}
+          description: Annotations that the service puts on each Node when it has registered.
         taints:
           type: array
           items:
@@ -847,6 +914,14 @@ components:
               description: One address of each, in this order. By default, the families of the cluster's Services.
           additionalProperties: false
           description: How the node chooses its address. By default, the one that it reaches the API server from.
+        nodeExternalIP:
+          type: object
+          properties:
+            interface: {type: string, pattern: "^\\w[\\w.-]{0,14}$", description: Take the address from this interface.}
+            template: {type: string, maxLength: 256, pattern: "^([\\w:/.@=+-]|\\{\\w[\\w.-]*\\})+$", description: "An address, or a {KEY} of cloud-init's instance data."}
+            command: {type: string, minLength: 1, maxLength: 16384, description: "A shell command that prints the address, or one of each family."}
+          additionalProperties: false
+          description: Where the Node's external address comes from, on k3s and RKE2.
         providerId:
           type: object
           properties:
@@ -860,6 +935,10 @@ components:
           type: object
           additionalProperties: {type: string, maxLength: 1024, pattern: "^[\\w!#%&()*+,./:;<=>?@^|~[\\]{}-]*$"}
           description: More kubelet flags, by name without "--".
+        kubeletConfig:
+          type: object
+          additionalProperties: {}
+          description: Settings of a KubeletConfiguration, such as shutdownGracePeriod. They are laid over the cluster's.
         keepSwap: {type: boolean, description: "Leave swap on, and tell the kubelet to accept it."}
         runtime: {type: string, enum: [containerd, crio, existing], description: "The container runtime for kubeadm and plain kubelet: containerd by default, or CRI-O if the image has only that. existing is left as it is."}
         criSocket: {type: string, maxLength: 107, pattern: "^(\\/[\\w.@+-]+)+$", description: "The path of the runtime's socket, where it is not the usual one."}
@@ -1025,6 +1104,34 @@ components:
             powerOff: {type: boolean, description: "Power the machine off, after the command."}
           additionalProperties: false
           description: What a machine does when its join has failed for good.
+        ignorePreflightErrors:
+          type: array
+          items: {type: string, pattern: "^[A-Za-z][\\w.:/-]{0,127}$"}
+          maxItems: 32
+          description: kubeadm's checks whose errors are only warnings, or all.
+        kubeadm:
+          type: object
+          properties:
+            patches: {type: string, maxLength: 1024, description: A directory of kubeadm's patches. The grant's files can fill it.}
+            skipPhases:
+              type: array
+              items: {type: string, pattern: "^[a-z][a-z/-]{0,63}$"}
+              maxItems: 16
+            imagePullPolicy: {type: string, enum: [Always, IfNotPresent, Never], description: For the control plane's images.}
+            parallelImagePulls: {type: boolean, description: Sets imagePullSerial to false. From Kubernetes 1.31.}
+            bindPort: {type: integer, minimum: 1, maximum: 65535, description: "The new API server's port. By default, the others'."}
+            timeouts:
+              type: object
+              properties:
+                controlPlaneComponentHealthCheck: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+                kubeletHealthCheck: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+                kubernetesAPICall: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+                etcdAPICall: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+                discovery: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
+              additionalProperties: false
+              description: From Kubernetes 1.31. tlsBootstrap follows tokenTtl.
+          additionalProperties: false
+          description: More of kubeadm's JoinConfiguration.
         softwareVersion: {type: string, pattern: "^v1\\.\\d{1,3}\\.\\d{1,3}(-[a-z0-9.]{1,16})?\\+[a-z0-9.]{1,16}$", description: "The release of k3s, RKE2 or k0s to install. By default, the cluster's."}
         releaseMirror: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "Stands in for https://github.com when downloading k3s, RKE2, k0s and CNI plugins."}
         snap:
@@ -2526,7 +2633,7 @@ paths:
       operationId: checkNode
       tags: [Machines]
       summary: Get a joined machine's own Node, and report warnings
-      description: "The script compares the answer with what it asked for. With `Accept: text/plain` the answer is `key=value` lines, with commas in lists."
+      description: "With `Accept: text/plain` the answer is `key=value` lines, with commas in lists."
       security:
       - pass: []
       parameters:

@@ -7,6 +7,7 @@ import { ignoreProblem, Problem } from '../lib/problems.ts'
 import { requireCapability } from '../manifests/capabilities.ts'
 import type { GrantSpec } from '../model/grant.ts'
 import { readControlPlane } from './evidence.ts'
+import { refuseUnsuitedFields } from './field-support.ts'
 import { DISTRIBUTIONS } from './table.ts'
 import type { ControlPlaneJoins, Distribution, Target } from './types.ts'
 
@@ -88,6 +89,7 @@ export async function readJoinedTarget(cluster: Cluster, spec: GrantSpec): Promi
 export async function readGrantTarget(cluster: Cluster, spec: GrantSpec): Promise<Target> {
   const target = await readTarget(cluster, spec.nodeSoftware)
   const { distribution, software, facts } = target
+  refuseUnsuitedFields(spec, target)
   if (spec.servingCertificates) {
     if (!software.usesCsr)
       throw new Problem(

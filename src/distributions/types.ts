@@ -7,6 +7,7 @@ import type { KubeNode, Manifest } from '../kube/objects.ts'
 import type { Variables } from '../lib/shell.ts'
 import type { Verdict } from '../lib/verdict.ts'
 import type { GrantSpec } from '../model/grant.ts'
+import type { NodeFiles, NodePlan } from './node-plan.ts'
 
 /** What node software takes in order to join. */
 export interface Credential {
@@ -15,6 +16,22 @@ export interface Credential {
   endpoint: string
   /** For a kubeadm control-plane node: the key to the cluster's keys. */
   certificateKey?: string
+}
+
+/** The fields of a grant that only some node software takes. */
+export type ParticularField =
+  | 'kubeletConfig'
+  | 'nodeExternalIP'
+  | 'ignorePreflightErrors'
+  | 'kubeadm'
+  | 'kubeadm.timeouts'
+  | 'kubeadm.parallelImagePulls'
+
+/** What files are rendered from, besides the node's own plan. A node that has joined has no credential. */
+export interface Rendering {
+  cluster: Cluster
+  facts: Facts
+  credential?: Credential
 }
 
 /** What a machine runs. */
@@ -32,6 +49,10 @@ export interface NodeSoftware {
   resetScript: string
   credential(token: NewToken, facts: Facts, details: Record<string, string>, spec?: GrantSpec): Credential
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
+  /** The configuration files of one node. */
+  render(plan: NodePlan, rendering: Rendering): NodeFiles | Promise<NodeFiles>
+  /** The fields that it takes and other software may not, each with the first minor version of Kubernetes that does. */
+  takes: Partial<Record<ParticularField, number>>
   /** The URLs, beside the API's, at which its machines join. */
   servers?(facts: Facts): string[]
   /** The URLs that its machines download from. */

@@ -3,6 +3,7 @@ import { readVersion } from '../cluster/facts.ts'
 import { readDistribution } from '../distributions/target.ts'
 import type { Dial, Dialled } from '../lib/dial.ts'
 import { isProblem } from '../lib/problems.ts'
+import { checkAdmissionWebhooks } from './checks/admission-webhooks.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
 import { checkControlPlaneJoins } from './checks/control-plane.ts'
@@ -30,6 +31,7 @@ const CHECKS: Record<string, Check> = {
   capabilities: checkCapabilities,
   policies: checkPolicies,
   'node-restriction': checkNodeRestriction,
+  'admission-webhooks': checkAdmissionWebhooks,
   distribution: async ({ cluster }) => (await readDistribution(cluster)).check?.(cluster) ?? [],
   tunnel: checkTunnel,
   'bootstrap-tokens': checkBootstrapTokens,

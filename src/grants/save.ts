@@ -3,6 +3,7 @@ import { findGrant, grantNotFound } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { missingSecrets } from '../cluster/secrets.ts'
+import { particularFieldsOf } from '../distributions/field-support.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import { digestsOf } from '../distributions/setup-fields.ts'
 import { readGrantTarget } from '../distributions/target.ts'
@@ -46,7 +47,12 @@ const authorOf = ({ actor }: Context, { named, source = named ? 'an edit' : 'the
 const writer = ({ cluster }: Context, dryRun?: boolean) => (dryRun ? cluster.grants.dryRun() : cluster.grants)
 
 async function refuseUnsupported(ctx: Context, spec: GrantSpec): Promise<void> {
-  if (spec.nodeSoftware || spec.servingCertificates || spec.role === 'control-plane')
+  if (
+    spec.nodeSoftware ||
+    spec.servingCertificates ||
+    spec.role === 'control-plane' ||
+    particularFieldsOf(spec).length > 0
+  )
     await readGrantTarget(ctx.cluster, spec)
 }
 

@@ -14,15 +14,16 @@ import { TRANSITIONS } from './state.ts'
 
 async function configureNode(ctx: Context, { status }: Join, node: KubeNode): Promise<void> {
   const { nodeLabels: labels, nodeTaints = [] } = status
-  if (status.state === 'revoked' || !(labels || nodeTaints.length)) return
+  const annotations = status.setup?.annotations
+  if (status.state === 'revoked' || !(labels || annotations || nodeTaints.length)) return
   const { name, uid, resourceVersion } = node.metadata
   const others = (node.spec?.taints ?? []).filter(
     (had) => !nodeTaints.some(({ key, effect }) => key === had.key && effect === had.effect),
   )
   // A patch replaces the whole list of taints, so it must fail if another writer has changed them.
   const patch = nodeTaints.length
-    ? { metadata: { resourceVersion, labels }, spec: { taints: [...others, ...nodeTaints] } }
-    : { metadata: { uid, labels } }
+    ? { metadata: { resourceVersion, labels, annotations }, spec: { taints: [...others, ...nodeTaints] } }
+    : { metadata: { uid, labels, annotations } }
   if (!(await ctx.cluster.nodes.patch(name, patch))) throw changedMeanwhile()
 }
 

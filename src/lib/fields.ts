@@ -62,3 +62,10 @@ export const pathField = z
 
 const UUID = /^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$/
 export const uuidField = z.string().regex(UUID, 'must be a UUID, such as 0f8fad5b-d9cb-469f-a165-70867728950e')
+
+/** A word in which each {KEY} stands for the output of `cloud-init query KEY`. */
+export const templateField = (message: string) =>
+  z
+    .string()
+    .max(256)
+    .regex(/^([\w:/.@=+-]|\{\w[\w.-]*\})+$/, message)

@@ -23,6 +23,8 @@ export type FlagValue =
   | 'families'
   | 'pairs'
   | 'kubeletArgs'
+  | 'kubeletConfig'
+  | 'kubeletConfigFile'
   | 'valuesByKey'
   | 'certificatesByKey'
   | 'hostFiles'
@@ -54,6 +56,8 @@ export interface Flag {
 
 export interface GrantField<Schema extends z.ZodType = z.ZodType> {
   schema: Schema
+  /** Says which values of a file are numbers and booleans, where `schema` shows only a map. */
+  types?: z.ZodType
   /**
    * What an empty value does. It is often an unset variable of a shell or a template, so it must never lift a limit.
    * `refuse`: validation refuses it. `remove`: the field is left out. `refuse-flag`: only a file may leave it empty.

@@ -10,6 +10,7 @@ import basics from './resident/basics.sh'
 import certificate from './resident/certificate.sh'
 import clusterData from './resident/cluster-data.sh'
 import complaints from './resident/complaints.sh'
+import dropIn from './resident/drop-in.sh'
 import files from './resident/files.sh'
 import http from './resident/http.sh'
 import owner from './resident/owner.sh'
@@ -22,6 +23,7 @@ import containerdLogins from './runtime/containerd-logins.sh'
 import containerdMirrors from './runtime/containerd-mirrors.sh'
 import containerdVersion from './runtime/containerd-version.sh'
 import crio from './runtime/crio.sh'
+import images from './runtime/images.sh'
 import mirrors from './runtime/mirrors.sh'
 import registries from './runtime/registries.sh'
 import runtime from './runtime/runtime.sh'
@@ -34,15 +36,18 @@ import download from './steps/download.sh'
 import endpoint from './steps/endpoint.sh'
 import environment from './steps/environment.sh'
 import failure from './steps/failure.sh'
+import grantFacts from './steps/grant-facts.sh'
 import grantFiles from './steps/grant-files.sh'
 import hardware from './steps/hardware.sh'
 import helpers from './steps/helpers.sh'
 import host from './steps/host.sh'
+import instanceData from './steps/instance-data.sh'
 import inventory from './steps/inventory.sh'
 import join from './steps/join.sh'
 import kernel from './steps/kernel.sh'
 import log from './steps/log.sh'
 import node from './steps/node.sh'
+import nodeFiles from './steps/node-files.sh'
 import ownCluster from './steps/own-cluster.sh'
 import providerId from './steps/provider-id.sh'
 import proxy from './steps/proxy.sh'
@@ -82,15 +87,19 @@ export const LIBRARY = [
   copies,
   crio,
   download,
+  dropIn,
   endpoint,
   environment,
   failure,
   files,
+  grantFacts,
   grantFiles,
   hardware,
   helpers,
   host,
   http,
+  images,
+  instanceData,
   inventory,
   join,
   kernel,
@@ -98,6 +107,7 @@ export const LIBRARY = [
   mirrors,
   node,
   ownCluster,
+  nodeFiles,
   owner,
   packages,
   providerId,

@@ -2,7 +2,6 @@ import type { Cluster } from '../cluster/cluster.ts'
 import { familiesOf, readServiceRanges } from '../cluster/network.ts'
 import type { Target } from '../distributions/types.ts'
 import { lines, type Variables } from '../lib/shell.ts'
-import { LABEL } from '../model/names.ts'
 import { proofStep } from '../proofs/table.ts'
 import { ACTIONS, type Action } from './actions/table.ts'
 import { assemble, type Parts } from './assemble.ts'
@@ -22,7 +21,6 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
   const variables = {
     ...stubVariables(stub),
     KJ_GRANT: stub.grantName,
-    KJ_GRANT_LABEL: `${LABEL.grant}=${stub.grantName}`,
     ...targetVariables(target),
     ...nodeVariables(spec),
     ...hostVariables(spec),

@@ -1,9 +1,11 @@
 import { rangePattern } from '../cluster/network.ts'
+import { grantFlags } from '../distributions/node-plan.ts'
 import type { Target } from '../distributions/types.ts'
 import { base64, flag, lines, type Variables } from '../lib/shell.ts'
 import { parseDuration, SECOND } from '../lib/time.ts'
 import { type GrantSpec, usesInventory } from '../model/grant.ts'
-import { labelTexts, splitLabels, taintTexts } from '../model/labels.ts'
+import { letters } from '../model/kubelet-config.ts'
+import { taintTexts } from '../model/labels.ts'
 import { listReferences } from '../model/secrets.ts'
 import { PROVIDER_ID_PRESETS } from '../model/setup.ts'
 import { WAITED_OUT } from './refusal.ts'
@@ -35,16 +37,13 @@ export function nodeVariables(spec: GrantSpec): Variables {
     KJ_IP_RANGES: lines(nodeIP.cidrs?.map(rangePattern)),
     KJ_PROVIDER_ID_TEMPLATE: providerId.preset ? PROVIDER_ID_PRESETS[providerId.preset] : (providerId.template ?? ''),
     KJ_PROVIDER_ID_COMMAND: providerId.command ?? '',
-    KJ_LABELS: lines(labelTexts(splitLabels(spec.labels).byKubelet)),
+    KJ_LABELS_FROM: lines(pairs(spec.labelsFrom ?? {})),
+    KJ_EXTERNAL_IP: Object.entries(spec.nodeExternalIP ?? {})
+      .flat()
+      .join(':'),
+    KJ_KUBELET_SETTINGS: lines(Object.keys(spec.kubeletConfig ?? {}).map(letters)),
     KJ_TAINTS: lines(taintTexts(spec.taints)),
-    KJ_KUBELET_ARGS: lines(
-      pairs({
-        ...(spec.externalCloudProvider && { 'cloud-provider': 'external' }),
-        ...(spec.keepSwap && { 'fail-swap-on': 'false' }),
-        ...(spec.servingCertificates && { 'rotate-server-certificates': 'true' }),
-        ...spec.kubeletArgs,
-      }),
-    ),
+    KJ_KUBELET_ARGS: lines(pairs(grantFlags(spec))),
   }
 }
 

@@ -54,7 +54,7 @@ export const serviceRights = (): Manifest[] => [
     [SERVICE],
     [
       rule('', ['secrets'], ['create', 'delete']),
-      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kubeconfig-in-cluster']),
+      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kube-proxy', 'kubeconfig-in-cluster']),
       rule('', ['services'], ['get'], ['kube-dns']),
     ],
   ),

@@ -5,7 +5,7 @@ import { flag, type GrantField, type ValuesOf } from '../lib/grant-field.ts'
 import { hasPassed } from '../lib/time.ts'
 import { VENDORDATA_FLAGS, VendordataRule } from '../proofs/keystone.ts'
 import { PROOF_FLAGS, ProofRule } from '../proofs/table.ts'
-import { Labels, Taints } from './labels.ts'
+import { Annotations, Labels, LabelTemplates, Taints } from './labels.ts'
 import { setupFields } from './setup.ts'
 
 /** The fields of a grant that every distribution reads. `distributions/grant-spec.ts` adds the rest, and has the schema. */
@@ -149,6 +149,28 @@ export const commonFields = {
     group: 'nodes',
     onUpdate: 'node',
     flags: [flag('--label <key=value>', 'add a label', { value: 'labels' })],
+  },
+  labelsFrom: {
+    schema: LabelTemplates.optional().describe(
+      'Labels in whose values each {KEY} is replaced by the output of `cloud-init query KEY`.',
+    ),
+    whenEmpty: 'refuse-flag',
+    group: 'nodes',
+    flags: [
+      flag('--label-from <key=template>', "add a label with {KEY}s of cloud-init's instance data", {
+        value: 'pairs',
+        form: 'KEY=TEMPLATE',
+      }),
+    ],
+    // A kubelet sets labels only when it registers, and only the machine knows their values.
+    onUpdate: 'rejoin',
+  },
+  annotations: {
+    schema: Annotations.optional().describe('Annotations that the service puts on each Node when it has registered.'),
+    whenEmpty: 'refuse-flag',
+    group: 'nodes',
+    flags: [flag('--annotation <key=value>', 'add an annotation', { value: 'pairs', form: 'KEY=VALUE' })],
+    onUpdate: 'node',
   },
   taints: {
     schema: Taints.optional().describe('Taints that each Node registers with.'),

@@ -1,6 +1,6 @@
 import * as z from 'zod'
-import { DNS_NAME } from '../lib/fields.ts'
-import { CONTROL_PLANE_LABELS, MICROK8S_CONTROL_PLANE_LABEL } from './names.ts'
+import { DNS_NAME, templateField, textField } from '../lib/fields.ts'
+import { CONTROL_PLANE_LABELS, GROUP, MICROK8S_CONTROL_PLANE_LABEL } from './names.ts'
 
 const WORD = /^[A-Za-z0-9]([-A-Za-z0-9_.]{0,61}[A-Za-z0-9])?$/
 
@@ -75,6 +75,29 @@ function kubeletMaySet(key: string): boolean {
   return /(^|\.)(kubelet|node)\.kubernetes\.io$/.test(domain) || KUBELET_MAY_SET.has(key)
 }
 
+const isOurs = (key: string) => key.startsWith(`${GROUP}/`)
+
+/** The machine supplies these values, so a key must be one that its kubelet could set by itself anyway. */
+export const LabelTemplates = z
+  .record(keyField, templateField('must be a value with keys in braces, such as {v1.availability_zone}'))
+  .refine((labels) => Object.keys(labels).length <= 16, 'must hold at most 16 labels')
+  .superRefine((labels, check) => {
+    for (const key of Object.keys(labels))
+      if (!kubeletMaySet(key) || isOurs(key) || key === MICROK8S_CONTROL_PLANE_LABEL)
+        check.addIssue({
+          code: 'custom',
+          path: [key],
+          message: 'is a label that the cluster trusts, so a machine may not choose its value. Put it in labels',
+        })
+  })
+
+export const Annotations = z
+  .record(
+    keyField.refine((key) => !isOurs(key), `must not start with ${GROUP}/, which is kubejoin's own`),
+    textField(4096),
+  )
+  .refine((annotations) => JSON.stringify(annotations).length <= 16_384, 'must be at most 16 KiB in all')
+
 /** A kubelet exits if it is given a label that it may not set, so the service applies those when the Node appears. */
 export function splitLabels(labels: Record<string, string> = {}) {
   const entries = Object.entries(labels)
@@ -89,17 +112,19 @@ export function layOver(grant: Marks, { labels, taints }: Marks = {}): Marks {
   const isReplaced = ({ key, effect }: Taint) => taints?.some((one) => one.key === key && one.effect === effect)
   return {
     labels: labels ? { ...grant.labels, ...labels } : grant.labels,
+    annotations: grant.annotations,
     taints: taints ? [...(grant.taints ?? []).filter((one) => !isReplaced(one)), ...taints] : grant.taints,
   }
 }
 
 export interface Marks {
   labels?: Record<string, string>
+  annotations?: Record<string, string>
   taints?: Taint[]
 }
 
 /** As kubectl and the kubelet write them. */
 export const labelTexts = (labels: Marks['labels'] = {}) =>
   Object.entries(labels).map(([key, value]) => `${key}=${value}`)
-export const taintTexts = (taints: Taint[] = []) =>
+export const taintTexts = (taints: { key: string; value?: string; effect: string }[] = []) =>
   taints.map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`)

@@ -1,7 +1,8 @@
 import * as z from 'zod'
 import { parseCertificates } from '../lib/certificates.ts'
-import { DNS_NAME, durationField, pathField, rangeField, textField, urlField } from '../lib/fields.ts'
+import { DNS_NAME, durationField, pathField, rangeField, templateField, textField, urlField } from '../lib/fields.ts'
 import { flag, joinField, rejoinField, setupField } from '../lib/grant-field.ts'
+import { KubeletConfig, KubeletSettings } from './kubelet-config.ts'
 import { SecretRef } from './secrets.ts'
 
 /** Provider ids, as templates over cloud-init's instance data. */
@@ -27,13 +28,11 @@ const OUR_KUBELET_ARGS = new Map([
 const commandField = textField(16_384).min(1)
 const commandsField = z.array(commandField).max(32)
 
+const interfaceField = z.string().regex(/^\w[\w.-]{0,14}$/, 'must be the name of a network interface, such as eth1')
+
 const NodeIP = z
   .strictObject({
-    interface: z
-      .string()
-      .regex(/^\w[\w.-]{0,14}$/, 'must be the name of a network interface, such as eth1')
-      .optional()
-      .describe('Take the address from this interface.'),
+    interface: interfaceField.optional().describe('Take the address from this interface.'),
     cidrs: z.array(rangeField).min(1).max(16).optional().describe('Take an address in one of these ranges.'),
     families: z
       .array(z.enum(['IPv4', 'IPv6']))
@@ -45,16 +44,24 @@ const NodeIP = z
   })
   .describe('How the node chooses its address. By default, the one that it reaches the API server from.')
 
+const NodeExternalIP = z
+  .strictObject({
+    interface: interfaceField.optional().describe('Take the address from this interface.'),
+    template: templateField('must be an address, or a key in braces such as {ds.meta_data.public_ipv4}')
+      .optional()
+      .describe("An address, or a {KEY} of cloud-init's instance data."),
+    command: commandField.optional().describe('A shell command that prints the address, or one of each family.'),
+  })
+  .refine((source) => Object.keys(source).length === 1, 'must have exactly one of interface, template and command')
+  .describe("Where the Node's external address comes from, on k3s and RKE2.")
+
 const ProviderId = z
   .strictObject({
     preset: z
       .enum(Object.keys(PROVIDER_ID_PRESETS) as (keyof typeof PROVIDER_ID_PRESETS)[])
       .optional()
       .describe("A cloud's usual form, filled from cloud-init's instance data."),
-    template: z
-      .string()
-      .max(256)
-      .regex(/^([\w:/.@=+-]|\{\w[\w.-]*\})+$/, 'must be an id with keys in braces, such as metal://{v1.instance_id}')
+    template: templateField('must be an id with keys in braces, such as metal://{v1.instance_id}')
       .optional()
       .describe('An id in which each {KEY} is replaced by the output of `cloud-init query KEY`.'),
     command: commandField.optional().describe('A shell command that prints the id.'),
@@ -196,6 +203,17 @@ export const setupFields = {
     flag('--node-ip-cidr <range>', "take the node's address from this range", { path: 'cidrs', value: 'list' }),
     flag('--node-ip-family <family>', "IPv4 or IPv6, if not the cluster's", { path: 'families', value: 'families' }),
   ),
+  nodeExternalIP: {
+    ...setupField(
+      NodeExternalIP.optional(),
+      flag('--external-ip-interface <name>', "take the node's external address from this interface", {
+        path: 'interface',
+      }),
+      flag('--external-ip-template <key>', "or from a {KEY} of cloud-init's instance data", { path: 'template' }),
+      flag('--external-ip-command <command>', 'or from the output of a command', { path: 'command' }),
+    ),
+    oneOf: true,
+  },
   providerId: {
     ...rejoinField(
       ProviderId.optional(),
@@ -214,6 +232,18 @@ export const setupFields = {
       KubeletArgs.optional(),
       flag('--kubelet-arg <name=value>', 'another kubelet flag', { value: 'kubeletArgs', form: 'NAME=VALUE' }),
     ),
+    setsKubelet: true,
+  },
+  kubeletConfig: {
+    ...setupField(
+      KubeletConfig.optional(),
+      flag('--kubelet-config-file <file>', 'the settings in a KubeletConfiguration', { value: 'kubeletConfigFile' }),
+      flag('--kubelet-config <name=value>', 'one such setting, with its value in YAML', {
+        value: 'kubeletConfig',
+        form: 'NAME=VALUE',
+      }),
+    ),
+    types: KubeletSettings,
     setsKubelet: true,
   },
   keepSwap: setupField(

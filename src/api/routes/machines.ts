@@ -2,6 +2,8 @@ import * as z from 'zod'
 import type { Context } from '../../cluster/context.ts'
 import { familiesOf } from '../../cluster/network.ts'
 import { originOfEarlierStub } from '../../cluster/origin.ts'
+import { fileFields, nodeFiles } from '../../distributions/node-files.ts'
+import type { NodeFiles } from '../../distributions/node-plan.ts'
 import { userDataOfPass } from '../../grants/user-data.ts'
 import { challengeMachine } from '../../joins/identify.ts'
 import { reportProgress } from '../../joins/poll.ts'
@@ -16,6 +18,7 @@ import { SECOND } from '../../lib/time.ts'
 import { type Join, JoinState, NO_NAME } from '../../model/join.ts'
 import { labelTexts, layOver, splitLabels, taintTexts } from '../../model/labels.ts'
 import { macField } from '../../model/machine.ts'
+import { NodeFacts } from '../../model/node-facts.ts'
 import { MOST_WARNINGS } from '../../model/outcome.ts'
 import { listReferences } from '../../model/secrets.ts'
 import { ScriptSetup } from '../../model/setup-record.ts'
@@ -71,6 +74,7 @@ const JoinRequest = z
       .optional()
       .describe("The node's own addresses. Its serving certificates may have these."),
     setup: ScriptSetup.optional(),
+    facts: NodeFacts.optional(),
     role: z
       .enum(['worker', 'control-plane'])
       .optional()
@@ -89,6 +93,10 @@ const JoinAnswer = z
     expiresIn: z.int().optional().describe("Seconds until the token expires, as a new machine's clock may be wrong."),
     pinned: z.boolean().optional().describe('Whether the token gets a certificate for this name only.'),
     providerId: z.string().optional().describe('From the proof.'),
+    files: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe('With `facts`. In text, each is `file.NAME`, in base64.'),
   })
   .meta({ id: 'JoinCredential' })
 
@@ -143,18 +151,40 @@ function answerOf(ctx: Context, issued: Issued): z.infer<typeof JoinAnswer> | z.
   }
 }
 
+/** A machine that has joined already gets them too, as it may have yet to check its Node. */
+async function filesOf({ cluster }: Context, issued: Issued, { facts, addresses }: z.infer<typeof JoinRequest>) {
+  if (!facts || 'pending' in issued) return undefined
+  const { target, grant, machine } = issued.request
+  return nodeFiles(cluster, target, grant.spec, {
+    grant: grant.metadata.name,
+    name: issued.join.spec.nodeName,
+    addresses,
+    providerId: machine.providerId,
+    entry: machine.entry,
+    facts,
+    credential: 'credential' in issued ? issued.credential : undefined,
+  })
+}
+
 function answer(
   request: Request,
-  fields: { state: string; caCertificate?: string; detail?: string; secrets?: Record<string, string> },
+  fields: {
+    state: string
+    caCertificate?: string
+    detail?: string
+    secrets?: Record<string, string>
+    files?: NodeFiles
+  },
   status = 200,
 ): Response {
   if (!wantsText(request)) return json(fields, status)
-  const { caCertificate, secrets = {}, ...rest } = fields
+  const { caCertificate, secrets = {}, files, ...rest } = fields
   const values = Object.fromEntries(Object.entries(secrets).map(([field, value]) => [`secret.${field}`, value]))
   return text(
     keyValues({
       ...rest,
       ...values,
+      ...fileFields(files),
       caCertificateBase64: caCertificate && Buffer.from(caCertificate).toString('base64'),
     }),
     'text/plain',
@@ -338,7 +368,8 @@ export const machineRoutes = [
       ctx.note({ node: body.nodeName })
       const issued = await issueToken(ctx, pass, body).catch(tracingRefusal(ctx, pass, body))
       ctx.note(auditFieldsOf(issued.join))
-      return answer(request, answerOf(ctx, issued), 'pending' in issued ? 202 : 200)
+      const files = await filesOf(ctx, issued, body)
+      return answer(request, { ...answerOf(ctx, issued), files }, 'pending' in issued ? 202 : 200)
     },
   ),
 

@@ -1,7 +1,9 @@
 import * as z from 'zod'
 import { readOwnNode } from '../../joins/check.ts'
+import { compareNode, settingsOf } from '../../joins/compare-node.ts'
 import type { KubeNode } from '../../kube/objects.ts'
 import { nameField } from '../../lib/fields.ts'
+import { ExpectedNode } from '../../model/node-facts.ts'
 import { json, keyValues, text, wantsText } from '../answers.ts'
 import { passRoute } from '../route.ts'
 import { GRANT_REFUSALS, KEY_EXAMPLE, machineKey, reportedWarnings } from './machines.ts'
@@ -14,16 +16,17 @@ const OwnNode = z
     taints: z.array(z.string()).describe('As `key=value:Effect`, or `key:Effect`.'),
     addresses: z.array(z.string()).describe('Its internal addresses.'),
     providerId: z.string().optional(),
+    differences: z
+      .record(z.string(), z.string())
+      .optional()
+      .describe("How it differs from `expected`, by the kubelet's flag. In text, each is `difference.FLAG`."),
   })
   .meta({ id: 'OwnNode' })
 
-const viewOf = ({ metadata, spec, status }: KubeNode): z.infer<typeof OwnNode> => ({
+const viewOf = (node: KubeNode): z.infer<typeof OwnNode> => ({
   state: 'joined',
-  ready: status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
-  labels: Object.entries(metadata.labels ?? {}).map(([key, value]) => `${key}=${value}`),
-  taints: (spec?.taints ?? []).map(({ key, value, effect }) => `${key}${value ? `=${value}` : ''}:${effect}`),
-  addresses: (status?.addresses ?? []).flatMap(({ type, address }) => (type === 'InternalIP' ? address : [])),
-  providerId: spec?.providerID,
+  ready: node.status?.conditions?.some(({ type, status }) => type === 'Ready' && status === 'True') ?? false,
+  ...settingsOf(node),
 })
 
 export const ownNodeRoute = passRoute(
@@ -33,12 +36,12 @@ export const ownNodeRoute = passRoute(
     path: '/v1/joins/{nodeName}/check',
     tag: 'Machines',
     summary: "Get a joined machine's own Node, and report warnings",
-    description:
-      'The script compares the answer with what it asked for. With `Accept: text/plain` the answer is `key=value` lines, with commas in lists.',
+    description: 'With `Accept: text/plain` the answer is `key=value` lines, with commas in lists.',
     params: z.object({ nodeName: nameField }),
     body: {
       schema: z.strictObject({
         machineKey,
+        expected: ExpectedNode.optional(),
         warnings: reportedWarnings,
       }),
       example: { machineKey: KEY_EXAMPLE },
@@ -54,7 +57,10 @@ export const ownNodeRoute = passRoute(
     problems: [...GRANT_REFUSALS, 'not_found'],
   },
   async (ctx, { pass, params, body, request }) => {
-    const node = viewOf(await readOwnNode(ctx, pass, params.nodeName, body))
-    return wantsText(request) ? text(keyValues(node)) : json(node)
+    const node = await readOwnNode(ctx, pass, params.nodeName, body)
+    const differences = body.expected && compareNode(node, body.expected)
+    if (!wantsText(request)) return json({ ...viewOf(node), differences })
+    const lines = Object.entries(differences ?? {}).map(([flag, difference]) => [`difference.${flag}`, difference])
+    return text(keyValues({ ...viewOf(node), ...Object.fromEntries(lines) }))
   },
 )

@@ -1,7 +1,7 @@
 // A file is read as text throughout, so that `no`, `1.30` and `0123` keep their spelling. The schema then says which
 // fields are numbers, booleans or times.
 import * as z from 'zod'
-import { GRANT_FIELDS, GrantSpec } from '../../distributions/grant-spec.ts'
+import { GRANT_FIELDS } from '../../distributions/grant-spec.ts'
 import type { GrantField } from '../../lib/grant-field.ts'
 import { asTime, isMap } from './spec.ts'
 
@@ -36,9 +36,10 @@ let schema: Schema | undefined
 
 /** A spec from a file, with its numbers and booleans, and without the fields that were left empty. */
 export function typedSpec(spec: unknown): unknown {
-  schema ??= z.toJSONSchema(GrantSpec, { io: 'input', unrepresentable: 'any' })
   if (!isMap(spec)) return spec
   const fields = new Map(Object.entries<GrantField>(GRANT_FIELDS))
+  const types = Object.fromEntries([...fields].map(([name, field]) => [name, field.types ?? field.schema]))
+  schema ??= z.toJSONSchema(z.object(types), { io: 'input', unrepresentable: 'any' })
   const isBlank = ([key, value]: [string, unknown]) =>
     value === null && fields.has(key) && fields.get(key)?.whenEmpty !== 'refuse'
   return typed(Object.fromEntries(Object.entries(spec).filter((field) => !isBlank(field))), [schema])

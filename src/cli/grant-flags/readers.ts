@@ -11,6 +11,7 @@ import { UsageError } from '../io/exit.ts'
 import { readCertificates, readText } from '../io/files.ts'
 import { duration, keyAndValue } from '../options.ts'
 import { type Given, listBy, listOf, mapOf, mapOfLists, pair, type Reader } from './collections.ts'
+import { kubeletConfigFile, kubeletSetting } from './kubelet-config.ts'
 import { asTime } from './spec.ts'
 
 const one = (read: (text: string) => unknown, check?: Reader['check']): Reader => ({
@@ -125,6 +126,8 @@ export const READERS: Record<FlagValue, Reader> = {
   families: listOf((family) => family.replace(/^(ipv)?(?=[46]$)/i, 'IPv'), WITH_COMMAS),
   pairs: mapOf(pair),
   kubeletArgs: mapOf(pair, { split: (text) => [text.replace(/^--/, '')] }),
+  kubeletConfig: mapOf(kubeletSetting),
+  kubeletConfigFile: { read: kubeletConfigFile },
   valuesByKey: mapOfLists,
   certificatesByKey: mapOf(async (text, given) => {
     const [key, path] = pair(text, given)

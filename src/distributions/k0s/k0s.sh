@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k0s
-# needs: basics complaints helpers releases system units
+# needs: complaints helpers node-files releases system units
 # uses: proxy
 # defines: run_k0s software_install software_configure software_refuse_in_use k0s_remove_unit software_reset
-# defines: k0s_install software_join software_resume software_watch software_logs
+# defines: software_write_settings k0s_install software_join software_resume software_watch software_logs
 
 K0S_UNIT=k0sworker.service
 K0S_TOKEN_FILE=/etc/k0s/join-token
@@ -11,6 +11,8 @@ SOFTWARE_CREDENTIAL=/var/lib/k0s/kubelet.conf
 SOFTWARE_CERTIFICATE=/var/lib/k0s/kubelet/pki/kubelet-client-current.pem
 SOFTWARE_UNIT=$K0S_UNIT
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/$K0S_UNIT
+SOFTWARE_DROP_INS=/etc/k0s/kubelet.conf.d
+CRI_SOCKET=/run/k0s/containerd.sock CRI_SETTINGS=/run/k0s/containerd-cri.toml
 SOFTWARE_PORTS='179/tcp for kube-router, 4789/udp for Calico'
 K0S_CA=/var/lib/k0s/pki/ca.crt
 # From 1.33 k0s keeps the CA only while it runs, so the join saves a copy where earlier releases did.
@@ -57,14 +59,20 @@ software_reset() {
   rm -rf "$SOFTWARE_CREDENTIAL" /var/lib/k0s/kubelet-bootstrap.conf /var/lib/k0s/kubelet/pki
 }
 
+# For a unit that `k0s install` has made, in which each argument is one word and its spaces are escaped.
+software_write_settings() {
+  [ -f "$SOFTWARE_ADDRESS_FILE" ] || return 0
+  grep -q '^ExecStart=.* --kubelet-extra-args=' "$SOFTWARE_ADDRESS_FILE" ||
+    fail "$SOFTWARE_ADDRESS_FILE has no --kubelet-extra-args, so the kubelet's flags cannot be changed there. Add that flag, and run this again."
+  update_file "$SOFTWARE_ADDRESS_FILE" 644 "$(ARGUMENT=$(rendered install-arguments | sed -n '1s/ /\\x20/gp') awk '
+    /^ExecStart=/ { for (i = 1; i <= NF; i++) if ($i ~ /^--kubelet-extra-args=/) $i = ENVIRON["ARGUMENT"] } 1' "$SOFTWARE_ADDRESS_FILE")"
+}
+
 # k0s_install ROLE [FLAG...] makes the unit.
 k0s_install() {
-  k0s_args="--hostname-override=$NODE_NAME --node-ip=$NODE_IP"
-  for arg in $KJ_K0S_KUBELET_ARGS $(kubelet_args); do k0s_args="$k0s_args --$arg"; done
-  # k0s copies its arguments into a unit, where "%" starts a specifier.
-  set -- "$@" "--kubelet-extra-args=$(printf '%s\n' "$k0s_args" | sed 's/%/%%/g')"
-  [ -z "$NODE_LABELS" ] || set -- "$@" "--labels=$(comma_list "$NODE_LABELS")"
-  [ -z "$NODE_TAINTS" ] || set -- "$@" "--taints=$(comma_list "$NODE_TAINTS")"
+  write_node_files
+  rendered install-arguments >"$KJ_RUN/k0s-arguments"
+  while IFS= read -r argument; do set -- "$@" "$argument"; done <"$KJ_RUN/k0s-arguments"
   # k0s fails if it is stopped while it starts, and then refuses to start that unit again.
   systemctl reset-failed "$K0S_UNIT" 2>/dev/null || :
   run_k0s install "$@" --token-file "$K0S_TOKEN_FILE"

@@ -1,11 +1,10 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s-agent
-# needs: complaints endpoint helpers http releases secret-files units
+# needs: complaints endpoint helpers http node-files releases secret-files units verify
 # uses: proxy
-# defines: agent_version software_install software_configure software_check software_reset agent_list software_join
-# defines: software_logs
-# The agent of k3s and of RKE2, which is built from it. Each adds agent_install and agent_settings, and may add
-# agent_configure.
+# defines: agent_version software_install software_configure software_check software_reset software_facts
+# defines: software_write_settings software_was_given_taints software_join software_logs
+# The agent of k3s and of RKE2, which is built from it. Each adds agent_install, and may add agent_configure.
 
 AGENT_COMMAND=agent
 AGENT_UNIT=$KJ_SOFTWARE-agent.service
@@ -16,6 +15,8 @@ SOFTWARE_CA=$AGENT_STATE/server-ca.crt
 SOFTWARE_UNIT=$AGENT_UNIT
 SOFTWARE_ADDRESS_FILE=$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml
 SOFTWARE_SETTINGS="$AGENT_CONFIG/config.yaml.d/*.yaml"
+SOFTWARE_DROP_INS=$AGENT_STATE/etc/kubelet.conf.d
+CRI_SOCKET=/run/k3s/containerd/containerd.sock CRI_SETTINGS=$AGENT_STATE/etc/containerd/config.toml
 SOFTWARE_PORTS='8472/udp for Flannel, Canal or Cilium, 51820/udp for WireGuard, 4789/udp or 179/tcp for Calico'
 
 agent_program() {
@@ -78,24 +79,34 @@ software_reset() {
   rm -f "$SOFTWARE_CREDENTIAL" "$AGENT_STATE/client-kubelet.key"
 }
 
-# agent_list KEY ITEMS. The "+" adds to what the machine's own configuration lists.
-agent_list() {
-  [ -z "$2" ] || printf '%s+:\n' "$1"
-  for item in $2; do printf '  - %s\n' "$(json_string "$item")"; done
+software_facts() {
+  fact interface "${NODE_INTERFACE:-}"
 }
 
 # The token stays after it is deleted: the agent parses it at every start, and its hash pins the CA.
+agent_login() {
+  if [ -n "${JOIN_TOKEN:-}" ]; then
+    printf 'server: %s\ntoken: %s\n' "$(json_string "$JOIN_ENDPOINT")" "$(json_string "$JOIN_TOKEN")"
+  else
+    grep -Es '^(server|token):' "$SOFTWARE_ADDRESS_FILE" || :
+  fi
+}
+
+software_write_settings() {
+  update_file "$SOFTWARE_ADDRESS_FILE" 600 "$(agent_login && rendered agent-config)"
+}
+
+# Our list adds to those of earlier files. Only a later file, or a flag for the kubelet itself, can replace it.
+software_was_given_taints() {
+  for settings in $(other_settings); do
+    ! grep -qs '^[^#]*register-with-taints' "$settings" || return 1
+    [ "$(printf '%s\n' "$SOFTWARE_ADDRESS_FILE" "$settings" | LC_ALL=C sort | tail -n 1)" != "$settings" ] ||
+      ! grep -qs '^node-taint:' "$settings" || return 1
+  done
+}
+
 software_join() {
-  {
-    printf 'server: %s\n' "$(json_string "$JOIN_ENDPOINT")"
-    printf 'token: %s\n' "$(json_string "$JOIN_TOKEN")"
-    printf 'node-name: %s\n' "$(json_string "$NODE_NAME")"
-    printf 'node-ip: %s\n' "$(json_string "$NODE_IP")"
-    agent_list node-label "$NODE_LABELS"
-    agent_list node-taint "$NODE_TAINTS"
-    agent_list kubelet-arg "$(kubelet_args)"
-    agent_settings
-  } | write_file "$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml" 600
+  write_node_files
   systemctl daemon-reload
   systemctl enable "$AGENT_UNIT"
   # The unit waits without limit for the server, so the script does the waiting.

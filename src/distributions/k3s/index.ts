@@ -1,13 +1,17 @@
 import { quote } from 'shlex'
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
 import { versionMarked } from '../evidence.ts'
+import type { NodePlan } from '../node-plan.ts'
 import type { Distribution } from '../types.ts'
 import { agentSoftware } from './agent.ts'
 import script from './k3s.sh'
 import { remainsOn } from './remains.ts'
 import { serversOf } from './server/index.ts'
 
-const agent = agentSoftware('k3s', [script], ({ endpoint }) => endpoint)
+// Flannel would otherwise take the default route's interface, whatever the node's address.
+const flannelSettings = ({ facts }: NodePlan) => ({ 'flannel-iface': facts.interface })
+
+const agent = agentSoftware('k3s', [script], ({ endpoint }) => endpoint, flannelSettings)
 
 export const k3s: Distribution = {
   name: 'k3s',

@@ -2,6 +2,7 @@ import { parse } from 'yaml'
 import * as z from 'zod'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { ifAllowed } from '../../kube/reads.ts'
+import { pathField } from '../../lib/fields.ts'
 
 const text = z.string().optional()
 // Loose, because the whole of it is given back to kubeadm.
@@ -21,7 +22,12 @@ const ClusterConfiguration = z.looseObject({
     .optional(),
 })
 export type ClusterConfiguration = z.infer<typeof ClusterConfiguration>
-const KubeletConfiguration = z.object({ cgroupDriver: text, resolvConf: text, failCgroupV1: z.boolean().optional() })
+const KubeletConfiguration = z.object({
+  cgroupDriver: text,
+  resolvConf: text,
+  failCgroupV1: z.boolean().optional(),
+  authentication: z.object({ x509: z.object({ clientCAFile: text }).optional() }).optional(),
+})
 
 const readConfig = <T>(cluster: Cluster, name: string, key: string, schema: z.ZodType<T>): Promise<T | undefined> =>
   cluster.cache.get(`kubeadm/${name}`, async () => {
@@ -54,3 +60,7 @@ export async function readImageRepository(cluster: Cluster): Promise<string | un
 /** What kubeadm gives every kubelet. */
 export const readKubeletConfig = (cluster: Cluster) =>
   readConfig(cluster, 'kubelet-config', 'kubelet', KubeletConfiguration)
+
+/** Where those kubelets look for the CA of their clients. */
+export const readClientCa = async (cluster: Cluster) =>
+  pathField.safeParse((await readKubeletConfig(cluster))?.authentication?.x509?.clientCAFile).data

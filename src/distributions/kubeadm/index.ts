@@ -1,14 +1,18 @@
 import { bootstrapTokens } from '../../cluster/bootstrap-tokens.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
-import { minorOf } from '../../cluster/facts.ts'
+import { type Facts, minorOf } from '../../cluster/facts.ts'
 import { ifAllowed } from '../../kube/reads.ts'
 import { lines, type Variables } from '../../lib/shell.ts'
+import type { GrantSpec } from '../../model/grant.ts'
 import { kubelet } from '../kubelet/index.ts'
 import { bootstrapCredential, KUBELET_MODULES, kubeletEgress, kubeletVariables } from '../kubelet/shared.ts'
+import loopbackApi from '../loopback-api.sh'
 import type { Distribution, NodeSoftware } from '../types.ts'
-import { readApiServerNames, readImageRepository, readKubeletConfig, readNetworking } from './config.ts'
+import { readApiServerNames, readClientCa, readImageRepository, readKubeletConfig, readNetworking } from './config.ts'
 import { kubeadmControlPlane } from './control-plane/index.ts'
+import { kubeadmFiles, V1BETA4_FROM } from './files.ts'
 import steps from './kubeadm.sh'
+import { readLoopbackPort } from './kubespray.ts'
 
 const software: NodeSoftware = {
   name: 'kubeadm',
@@ -17,14 +21,36 @@ const software: NodeSoftware = {
   modules: [...KUBELET_MODULES, steps],
   resetScript: kubelet.resetScript,
   credential: bootstrapCredential,
-  variables: async (cluster, _facts, spec) => kubeletVariables(spec, await readKubeletConfig(cluster)),
+  variables: async (cluster, _facts, spec) => ({
+    ...kubeletVariables(spec, await readKubeletConfig(cluster)),
+    KJ_CLIENT_CA: (await readClientCa(cluster)) ?? '',
+  }),
+  render: kubeadmFiles,
+  takes: {
+    ...kubelet.takes,
+    ignorePreflightErrors: 0,
+    kubeadm: 0,
+    'kubeadm.timeouts': V1BETA4_FROM,
+    'kubeadm.parallelImagePulls': V1BETA4_FROM,
+  },
   egress: kubeletEgress,
 }
 
-async function clusterVariables(cluster: Cluster): Promise<Variables> {
+const plainKubelet: NodeSoftware = {
+  ...kubelet,
+  async render(plan, rendering) {
+    const clusterDomain = (await readNetworking(rendering.cluster))?.dnsDomain ?? plan.spec.clusterDomain
+    return kubelet.render({ ...plan, spec: { ...plan.spec, clusterDomain } }, rendering)
+  },
+}
+
+async function clusterVariables(cluster: Cluster, facts: Facts, { role }: GrantSpec): Promise<Variables> {
   const { serviceSubnet, podSubnet, dnsDomain } = (await readNetworking(cluster)) ?? {}
   return {
     KJ_IMAGE_REPOSITORY: (await readImageRepository(cluster)) ?? '',
+    // A control-plane node's own API server listens there.
+    KJ_LOOPBACK_PORT: role === 'control-plane' ? '' : await readLoopbackPort(cluster, facts),
+    KJ_FORWARDER: 'kubejoin-api',
     ...(serviceSubnet && { KJ_SERVICE_RANGES: lines(serviceSubnet.split(/ *, */)) }),
     ...(podSubnet && { KJ_POD_RANGES: lines(podSubnet.split(/ *, */)) }),
     ...(dnsDomain && { KJ_CLUSTER_DOMAIN: dnsDomain }),
@@ -34,7 +60,8 @@ async function clusterVariables(cluster: Cluster): Promise<Variables> {
 export const kubeadm: Distribution = {
   name: 'kubeadm',
   detect: async (cluster) => Boolean(await ifAllowed(cluster.configMaps('kube-system').get('kubeadm-config'))),
-  software: [software, kubelet],
+  software: [software, plainKubelet],
+  modules: [loopbackApi],
   variables: clusterVariables,
   tokens: bootstrapTokens,
   controlPlane: kubeadmControlPlane(software),

@@ -1,17 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-flags
 # when: KJ_JOINING
-# needs: basics helpers verify
-# defines: refuse_overrides fail_if_misnamed software_blame software_verify
+# needs: basics helpers kubelet-unit verify warnings
+# defines: refuse_overrides fail_if_misnamed software_blame software_was_given_taints software_verify
 # The kubelet's flags can come from several files, and for most flags the last one wins.
 
-SOFTWARE_SETTINGS='/etc/kubernetes/kubelet.conf.d/*.conf'
-
-# last_value FLAG reads a word a line.
-last_value() {
-  awk -v flag="--$1" 'before == flag { value = $0 } index($0, flag "=") == 1 { value = substr($0, length(flag) + 2) }
-    { before = $0 } END { print value }'
-}
+SOFTWARE_SETTINGS="$SOFTWARE_DROP_INS/*.conf"
 
 running_flags() {
   tr '\000' '\n' <"/proc/$(software_process)/cmdline"
@@ -32,7 +26,7 @@ refuse_overrides() {
     grep -qs -- '^[^#]*--' "$overrides" || continue
     other_settings | grep -qxF "$overrides" || continue
     for chosen in $(chosen_flags) ${NODE_TAINTS:+"register-with-taints=$(comma_list "$NODE_TAINTS")"}; do
-      theirs=$(sed '/^[[:space:]]*[#;]/d; s/^[^=-]*=//' "$overrides" | tr -d "\"'\\\\\r" | tr -s ' \t' '\n' | last_value "${chosen%%=*}")
+      theirs=$(last_value "${chosen%%=*}" <"$overrides")
       [ -z "$theirs" ] || [ "$theirs" = "${chosen#*=}" ] ||
         fail "$overrides gives the kubelet --${chosen%%=*}=$theirs, which would replace this join's ${chosen#*=}. Remove it there, or change the grant."
     done
@@ -57,7 +51,27 @@ software_blame() {
   echo "${starter:-Its unit} starts the kubelet without the flags in $SOFTWARE_ADDRESS_FILE"
 }
 
+# Our flags have reached the kubelet if our label has. A control plane's taints are no flag: kubeadm sets them itself.
+software_was_given_taints() {
+  running_flags | grep -q -- '^--node-labels=.*kubejoin\.internal/grant=' || return 1
+  given=$(running_flags | last_value register-with-taints)
+  for taint in ${given:+$NODE_TAINTS}; do
+    case ,$given, in *",$taint,"*) ;; *) return 1 ;; esac
+  done
+}
+
+# A flag wins over a setting. KJ_KUBELET_SETTINGS has the settings' names in lower case, which is their flags' without "-".
+warn_of_overridden_settings() {
+  for flag in $(running_flags | sed -n 's/^--\([a-z0-9-]*\).*/\1/p'); do
+    case " $(comma_list "$KJ_KUBELET_SETTINGS" | tr , ' ') " in *" $(echo "$flag" | tr -d -) "*)
+      warn "the kubelet runs with --$flag, which overrides that setting in the grant's kubeletConfig. $(blame "$flag")."
+      ;;
+    esac
+  done
+}
+
 software_verify() {
+  [ -z "$KJ_KUBELET_SETTINGS" ] || warn_of_overridden_settings
   for chosen in $(chosen_flags | grep -v '^hostname-override='); do
     running=$(running_flags | last_value "${chosen%%=*}")
     [ "$running" = "${chosen#*=}" ] ||

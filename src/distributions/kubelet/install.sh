@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-install
 # when: KJ_JOINING
-# needs: basics complaints helpers kubelet-flags units
-# defines: write_bootstrap_kubeconfig node_flags taint_objects software_refuse_in_use software_reset hurry_restarts
-# defines: software_tidy software_resume software_watch software_finish software_logs
+# needs: complaints helpers kubelet-flags node-files units
+# defines: write_bootstrap_kubeconfig kubelet_facts software_refuse_in_use software_reset hurry_restarts software_tidy
+# defines: software_resume software_watch software_finish software_logs
 # What kubeadm and the plain kubelet share: starting a kubelet that joins.
 
 QUICK_RESTARTS=/run/systemd/system/kubelet.service.d/kubejoin-join.conf
@@ -20,32 +20,15 @@ clusters:
 users: [{name: token, user: {token: \"$JOIN_TOKEN\"}}]" | write_file "$1" 600
 }
 
-# Prints, as name=value lines, the flags that this node has and others do not.
-node_flags() {
-  echo "node-ip=$NODE_IP"
-  [ -z "$NODE_LABELS" ] || echo "node-labels=$(comma_list "$NODE_LABELS")"
-  # Pods cannot reach systemd-resolved on loopback, and a cluster's shared setting may name a file that only others have.
-  case $KJ_KUBELET_ARGS in *resolv-conf=*) ;; *)
-    if grep -qs '^nameserver 127\.0\.0\.53' /etc/resolv.conf && [ -e /run/systemd/resolve/resolv.conf ]; then
-      case $KJ_RESOLV_CONF in '' | /etc/resolv.conf) echo 'resolv-conf=/run/systemd/resolve/resolv.conf' ;; esac
-    elif [ -n "$KJ_RESOLV_CONF" ] && [ ! -e "$KJ_RESOLV_CONF" ]; then
-      echo 'resolv-conf=/etc/resolv.conf'
-    fi
-    ;;
-  esac
-  kubelet_args
+# Pods cannot reach systemd-resolved on loopback, and a cluster's shared setting may name a file that only others have.
+kubelet_facts() {
+  fact criSocket "${CRI_SOCKET:-}"
+  if grep -qs '^nameserver 127\.0\.0\.53' /etc/resolv.conf && [ -e /run/systemd/resolve/resolv.conf ]; then
+    case $KJ_RESOLV_CONF in '' | /etc/resolv.conf) fact resolvConf /run/systemd/resolve/resolv.conf ;; esac
+  elif [ -n "$KJ_RESOLV_CONF" ] && [ ! -e "$KJ_RESOLV_CONF" ]; then
+    fact resolvConf /etc/resolv.conf
+  fi
 }
-
-# Prints the taints as the members of a JSON list.
-taint_objects() (
-  comma=
-  for taint in $NODE_TAINTS; do
-    pair=${taint%:*}
-    case $pair in *=*) value=${pair#*=} ;; *) value= ;; esac
-    printf '%s{"key": "%s", "value": "%s", "effect": "%s"}' "$comma" "${pair%%=*}" "$value" "${taint##*:}"
-    comma=', '
-  done
-)
 
 # A kubelet may keep its certificate elsewhere, and a control plane runs on without one. software_reset would break both.
 software_refuse_in_use() {
@@ -62,7 +45,7 @@ software_reset() {
   [ -e "$SOFTWARE_CA" ] || [ -e /etc/kubernetes/kubelet.conf ] || [ -e /etc/kubernetes/bootstrap-kubelet.conf ] || return 0
   systemctl stop kubelet || :
   # The key goes too: with it the kubelet would wait on the request that it made with the old token.
-  rm -f "$SOFTWARE_CA" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /var/lib/kubelet/pki/kubelet-client.key.tmp
+  rm -f "$SOFTWARE_CA" /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf "${SOFTWARE_CREDENTIAL%/*}/kubelet-client.key.tmp"
 }
 
 # The packaged unit pauses 10 s between starts, so a kubelet that keeps exiting would take a minute to notice.

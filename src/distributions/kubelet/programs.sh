@@ -1,10 +1,20 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-programs
-# needs: basics helpers
-# defines: ask_versions_together read_version require_programs
+# needs: basics helpers kubelet-unit
+# defines: software_flag find_credential ask_versions_together read_version require_programs
 # Kubernetes' own programs on the machine, and where a kubelet keeps its credential.
 
-SOFTWARE_CREDENTIAL=/var/lib/kubelet/pki/kubelet-client-current.pem
+# software_flag NAME prints the value that the kubelet is going to have. A plain kubelet's unit is replaced by ours.
+software_flag() {
+  { printf '%s\n' "$KJ_KUBELET_ARGS" | sed 's/^/--/' && { [ "$KJ_SOFTWARE" != kubeadm ] || unit_flags; }; } | last_value "$1"
+}
+
+find_credential() {
+  SOFTWARE_CREDENTIAL=$(software_flag cert-dir | grep . || echo /var/lib/kubelet/pki)/kubelet-client-current.pem
+}
+
+find_credential
+SOFTWARE_DROP_INS=/etc/kubernetes/kubelet.conf.d
 SOFTWARE_CA=/etc/kubernetes/pki/ca.crt
 SOFTWARE_UNIT=kubelet.service
 KUBELET_PROGRAMS=kubelet

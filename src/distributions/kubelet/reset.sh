@@ -26,8 +26,16 @@ software_leave() {
   remove_containers >/dev/null 2>&1 || :
   kill_pods
   remove_kubelet_state /var/lib/kubelet
+  root_dir=$(unit_flags | last_value root-dir) cert_dir=$(unit_flags | last_value cert-dir)
+  # The kubelet's own directory has these two. Without them, the flag may name one that holds something else.
+  if [ -d "$root_dir/pods" ] && [ -d "$root_dir/plugins_registry" ]; then remove_kubelet_state "${root_dir%/}"; fi
+  [ -z "$cert_dir" ] || find "$cert_dir/" -maxdepth 1 \( -name 'kubelet-client*' -o -name 'kubelet-server*' -o -name kubelet.crt -o -name kubelet.key \) -delete || :
+  if [ -e /etc/systemd/system/kubejoin-api.socket ]; then
+    systemctl -q disable --now kubejoin-api.socket kubejoin-api.service
+    rm /etc/systemd/system/kubejoin-api.socket /etc/systemd/system/kubejoin-api.service
+  fi
   rm -f /etc/kubernetes/kubelet.conf /etc/kubernetes/bootstrap-kubelet.conf /etc/kubernetes/pki/ca.crt
-  rm -f /var/lib/kubelet/config.yaml /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env
+  rm -f /var/lib/kubelet/config.yaml /var/lib/kubelet/instance-config.yaml /var/lib/kubelet/kubeadm-flags.env /etc/kubejoin/kubelet-flags
   [ -e /etc/systemd/system/kubelet.service.d/90-kubejoin.conf ] || return 0
   systemctl -q disable kubelet.service
   rm /etc/systemd/system/kubelet.service.d/90-kubejoin.conf

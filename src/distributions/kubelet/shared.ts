@@ -7,6 +7,7 @@ import flags from './flags.sh'
 import install from './install.sh'
 import packages from './packages.sh'
 import programs from './programs.sh'
+import unit from './unit.sh'
 
 const REPOSITORIES = {
   kubernetes: 'https://pkgs.k8s.io/core:/stable:',
@@ -22,19 +23,24 @@ const urlOf = (spec: GrantSpec, name: Repository) =>
   (spec.repositories?.[name]?.url ?? REPOSITORIES[name]).replace(/\/+$/, '')
 
 /** The modules of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
-export const KUBELET_MODULES = [programs, packages, install, flags]
+export const KUBELET_MODULES = [unit, programs, packages, install, flags]
 
 export const bootstrapCredential = ({ id, secret }: NewToken, { endpoint }: Facts): Credential => ({
   token: `${id}.${secret}`,
   endpoint,
 })
 
+/** The kubelet's flag wins over the grant's setting, and that over the cluster's. */
+export function cgroupDriverOf({ kubeletArgs, kubeletConfig }: GrantSpec, shared?: string): string {
+  const driver = kubeletArgs?.['cgroup-driver'] ?? kubeletConfig?.cgroupDriver ?? shared
+  return driver === 'cgroupfs' ? driver : 'systemd'
+}
+
 /** What those steps read. `shared` is the kubelet configuration that the cluster gives its nodes, if it has one. */
 export function kubeletVariables(
   spec: GrantSpec,
   shared: { cgroupDriver?: string; resolvConf?: string; failCgroupV1?: boolean } = {},
 ) {
-  const driver = spec.kubeletArgs?.['cgroup-driver'] ?? shared.cgroupDriver
   // A grant that names no runtime leaves the choice to the image.
   const mayRun = (runtime: string) => !spec.skipPrepare && (spec.runtime ?? runtime) === runtime
   const variables: Variables = {
@@ -43,8 +49,8 @@ export function kubeletVariables(
     KJ_WITH_CRIO: flag(mayRun('crio')),
     KJ_CONTAINERD_LOGINS: flag(mayRun('containerd') && Boolean(spec.registries?.length)),
     KJ_CRI_SOCKET: spec.criSocket ?? '',
-    KJ_CGROUP_DRIVER: driver === 'cgroupfs' ? driver : 'systemd',
-    KJ_FAIL_CGROUP_V1: String(shared.failCgroupV1 ?? ''),
+    KJ_CGROUP_DRIVER: cgroupDriverOf(spec, shared.cgroupDriver),
+    KJ_FAIL_CGROUP_V1: String(spec.kubeletConfig?.failCgroupV1 ?? shared.failCgroupV1 ?? ''),
     KJ_RESOLV_CONF: shared.resolvConf ?? '',
   }
   for (const name of Object.keys(REPOSITORIES) as Repository[]) {

@@ -1,4 +1,5 @@
 import { minorOf } from '../../cluster/facts.ts'
+import { DROP_INS_FROM, dropInFlags, flagWords, labelFlags, taintFlags } from '../node-plan.ts'
 import type { Distribution, NodeSoftware } from '../types.ts'
 import { looksLikeMicrok8s } from './control-plane.ts'
 import type { Microk8sSpec } from './fields.ts'
@@ -28,6 +29,12 @@ const software: NodeSoftware = {
     KJ_SNAP_STORE_URL: snap?.storeProxy?.url.replace(/\/+$/, '') ?? '',
     KJ_SNAP_STORE_ID: snap?.storeProxy?.id ?? '',
   }),
+  render(plan) {
+    const own = { 'node-ip': plan.addresses.join(','), ...labelFlags(plan), ...taintFlags(plan) }
+    const flags = flagWords({ ...own, ...plan.flags, ...dropInFlags(plan) })
+    return { 'kubelet-flags': ['', '# kubejoin', ...flags, ''].join('\n') }
+  },
+  takes: { kubeletConfig: DROP_INS_FROM },
   servers: ({ endpoint, settings }) => [
     `https://${new URL(endpoint).hostname}:${microk8sSettings(settings).agentPort}`,
   ],

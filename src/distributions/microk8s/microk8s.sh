@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: microk8s
-# needs: basics complaints download helpers http packages resume secret-files units
+# needs: basics complaints download helpers http node-files packages resume secret-files units
 # uses: mirrors proxy registries
 # defines: microk8s_version software_install software_configure microk8s_is_up software_refuse_in_use software_reset
-# defines: software_join software_resume software_watch software_finish software_logs
+# defines: software_write_settings software_join software_resume software_watch software_finish software_logs
 
 MICROK8S_DATA=/var/snap/microk8s/current
 MICROK8S_ARGS=/var/snap/microk8s/common/kubejoin-kubelet-args
@@ -17,6 +17,8 @@ SOFTWARE_CA=$MICROK8S_DATA/certs/ca.remote.crt
 SOFTWARE_CERTIFICATE=$MICROK8S_DATA/certs/kubelet.crt
 SOFTWARE_UNIT=$KUBELITE_UNIT
 SOFTWARE_ADDRESS_FILE=$MICROK8S_DATA/args/kubelet
+SOFTWARE_DROP_INS=/var/snap/microk8s/common/kubelet.conf.d
+CRI_SOCKET=/var/snap/microk8s/common/run/containerd.sock CRI_SETTINGS=$MICROK8S_DATA/args/containerd.toml
 SOFTWARE_PORTS="4789/udp for Calico, $KJ_AGENT_PORT/tcp for the cluster agent"
 
 microk8s_version() {
@@ -109,15 +111,17 @@ microk8s_name_host() {
     echo 'preserve_hostname: true' | write_file /etc/cloud/cloud.cfg.d/90-kubejoin-hostname.cfg 644
 }
 
+# For a kubelet that is in the cluster already. Ours are the last of its arguments.
+software_write_settings() {
+  [ -f "$MICROK8S_SWITCHED" ] || return 0
+  update_file "$SOFTWARE_ADDRESS_FILE" 644 "$(sed '/^# kubejoin/,$d' "$SOFTWARE_ADDRESS_FILE" | grep . && rendered kubelet-flags)"
+}
+
 # The join replaces the kubelet's arguments and restarts it. Ours are added during that restart, because a kubelet sets
 # its provider id and taints only when it first registers. The cluster's copy may end with those of another node.
 microk8s_stage_kubelet_args() {
-  {
-    printf '\n# kubejoin\n--node-ip=%s\n' "$NODE_IP"
-    [ -z "$NODE_LABELS" ] || printf '%s\n' "--node-labels=$(comma_list "$NODE_LABELS")"
-    [ -z "$NODE_TAINTS" ] || printf '%s\n' "--register-with-taints=$(comma_list "$NODE_TAINTS")"
-    kubelet_args | sed 's/^./--&/'
-  } | write_file "$MICROK8S_ARGS" 600
+  write_node_files
+  rendered kubelet-flags | write_file "$MICROK8S_ARGS" 600
   write_file "$KUBELITE_DROP_IN" 644 <<EOF
 [Service]
 ExecStartPre=/bin/sh -c 'cd $MICROK8S_DATA/args; test ! -f $MICROK8S_SWITCHED || { sed -i "/^# kubejoin/,\$\$ d" kubelet && cat $MICROK8S_ARGS >>kubelet; }'

@@ -4,6 +4,8 @@ import { ifAllowed } from '../../kube/reads.ts'
 import { kubeletCommand } from '../bootstrap-kubeconfig.ts'
 import { readControlPlane } from '../evidence.ts'
 import { kubelet } from '../kubelet/index.ts'
+import loopbackApi from '../loopback-api.sh'
+import { loopbackPortIn } from '../loopback-api.ts'
 import releases from '../releases.sh'
 import { releaseEgress, releaseMirror } from '../releases.ts'
 import type { Distribution, NodeSoftware } from '../types.ts'
@@ -17,11 +19,6 @@ const readInClusterConfig = (cluster: Cluster) =>
   cluster.cache.get('kubeconfig-in-cluster', () =>
     ifAllowed(cluster.configMaps('kube-system').get('kubeconfig-in-cluster')),
   )
-
-async function readKubePrismPort(cluster: Cluster): Promise<string> {
-  const kubeconfig = (await readInClusterConfig(cluster))?.data?.kubeconfig ?? ''
-  return /https:\/\/(?:127\.0\.0\.1|localhost):(\d{1,5})\b/.exec(kubeconfig)?.[1] ?? ''
-}
 
 const kubeletOnTalos: NodeSoftware = {
   ...kubelet,
@@ -47,10 +44,11 @@ export const talos: Distribution = {
         : undefined,
   },
   classic: { groups: [NODES_GROUP], signing: false, command: kubeletCommand },
-  modules: [releases, script],
+  modules: [releases, script, loopbackApi],
   variables: async (cluster, _facts, spec) => ({
     KJ_RELEASE_MIRROR: releaseMirror(spec),
-    KJ_KUBEPRISM_PORT: await readKubePrismPort(cluster),
+    KJ_LOOPBACK_PORT: loopbackPortIn((await readInClusterConfig(cluster))?.data?.kubeconfig),
+    KJ_FORWARDER: 'kubeprism',
   }),
   settings: settingFields,
   manifests: k0sWorkerManifests,

@@ -7,7 +7,7 @@ import type { Manifest } from '../../kube/objects.ts'
 import { ifAllowed } from '../../kube/reads.ts'
 import { Problem } from '../../lib/problems.ts'
 import { boundRole, group, keepOnUninstall, rule, SERVICE } from '../../manifests/builders.ts'
-import { k0sVariables, k0sWorker } from '../k0s/worker.ts'
+import { k0sFiles, k0sVariables, k0sWorker } from '../k0s/worker.ts'
 import { ownSettings } from '../settings.ts'
 import type { NodeSoftware } from '../types.ts'
 
@@ -67,9 +67,14 @@ export const k0sOnTalos: NodeSoftware = {
         'service_misconfigured',
         `A k0s worker needs ConfigMap kube-system/${name}. Add it with: kubejoin install --set k0sWorkers=true`,
       )
+    return k0sVariables(facts, spec)
+  },
+  async render(plan, { cluster }) {
+    const { clusterDomain = 'cluster.local', kubeletConfig = {} } = plan.spec
     const dns = await readClusterIPs(cluster, 'kube-system', 'kube-dns')
-    const args = dns.length ? [`cluster-dns=${dns.join(',')}`] : []
-    args.push(`cluster-domain=${spec.clusterDomain ?? 'cluster.local'}`)
-    return { ...k0sVariables(facts, spec), KJ_K0S_KUBELET_ARGS: args.join('\n') }
+    return k0sFiles(plan, {
+      ...(dns.length > 0 && !kubeletConfig.clusterDNS && { 'cluster-dns': dns.join(',') }),
+      ...(!kubeletConfig.clusterDomain && { 'cluster-domain': clusterDomain }),
+    })
   },
 }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: address
 # needs: basics
-# defines: family_of resolve_api try_addresses
+# defines: family_of addresses resolve_api try_addresses
 # Choosing the node's addresses. The guard holds this too, and chooses again when they change.
 
 family_of() {

@@ -20,6 +20,7 @@ ask_curl() {
   [ -z "$cert" ] || set -- "$@" --cert /dev/fd/5 --key /dev/fd/6
   [ -z "$body" ] || set -- "$@" --data-binary @-
   [ -z "$method" ] || set -- "$@" -X "$method"
+  [ -z "$socket" ] || set -- "$@" --unix-socket "$socket" --http2-prior-knowledge
   [ -z "$download" ] || set -- "$@" -L --proto-redir "=https,$(echo "$url" | cut -d: -f1)" -y 60 -Y 1
   { { feed "$ca" | { feed "$cert" | { feed "$key" | { printf '%s\n' "$headers" | sed -n 's/..*/header = "&"/p' | { feed "$body" |
     curl -q -gsS -K /dev/fd/7 --connect-timeout 10 -m "$seconds" -D /dev/stderr "$@" "$url"; } 7<&0; } 6<&0; } 5<&0; } 4<&0 ||
@@ -48,11 +49,11 @@ ask_wget() {
 #   ca FILE     the only CAs to trust           headers LINES, body FILE, method NAME
 #   cert FILE   a client certificate            key FILE       its key, if that is in another file
 #   seconds N   how long it may take            direct yes     use no proxy
-#   download FILE   put the answer there, and follow redirects
+#   download FILE   put the answer there, and follow redirects        socket PATH   for gRPC, with curl
 http() {
   : >"$HTTP_DIR/answer"
   HTTP_ERROR=$(
-    url=$1 ca='' headers='' body='' method='' cert='' key='' seconds=90 direct='' download='' into=$HTTP_DIR/answer
+    url=$1 ca='' headers='' body='' method='' cert='' key='' seconds=90 direct='' download='' socket='' into=$HTTP_DIR/answer
     shift
     while [ $# -gt 0 ]; do eval "$1=\$2" && shift 2; done
     [ -n "$key" ] || key=$cert

@@ -6,6 +6,7 @@ import certificate from './certificate.sh'
 import clusterData from './cluster-data.sh'
 import complaints from './complaints.sh'
 import datastore from './datastore.sh'
+import dropIn from './drop-in.sh'
 import files from './files.sh'
 import guard from './guard.sh'
 import http from './http.sh'
@@ -20,6 +21,6 @@ import upkeep from './upkeep.sh'
 export const residentFiles = (software: NodeSoftware) => [
   ...[basics, resume, owner, clusterData, certificate, complaints, http],
   ...[rival, address, upkeep, guard],
-  ...[files, datastore, software.resetScript, reset],
+  ...[files, dropIn, datastore, software.resetScript, reset],
   ...[status, node],
 ]

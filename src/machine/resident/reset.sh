@@ -72,6 +72,7 @@ reset_machine() {
   # The key goes first and the guard last, so that a copy's credential stays guarded if this stops half way.
   rm -f "$STATE/machine-key"
   software_leave
+  remove_drop_in
   [ -z "$CONTROL_PLANE" ] || remove_control_plane
   remove_pod_network
   remove_guard

@@ -50,7 +50,7 @@ find_cri_socket() {
 # Sets CRI_SOCKET.
 await_runtime() {
   choose_runtime
-  if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then give_kubelet_logins /var/lib/kubelet; fi
+  if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then give_kubelet_logins "$(software_flag root-dir | grep . || echo /var/lib/kubelet)"; fi
   case $RUNTIME in
     containerd) set -- /run/containerd/containerd.sock ;;
     crio) set -- /run/crio/crio.sock ;;

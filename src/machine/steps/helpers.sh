@@ -1,8 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: helpers
 # needs: http redact
-# defines: say fail pause say_waiting retry within write_file update_file json_string kubelet_args minor_of
-# defines: refuse_newer is_shutting_down in_container stop_background has_files
+# defines: say fail pause say_waiting retry within write_file update_file json_string minor_of refuse_newer
+# defines: is_shutting_down in_container stop_background has_files
 # What every step may use. README.md describes each function.
 
 # Descriptor 3 is the console, wherever a step's own output goes.
@@ -77,10 +77,6 @@ json_string() {
       ;;
     *) printf '"%s"' "$1" ;;
   esac
-}
-
-kubelet_args() {
-  for kubelet_arg in ${PROVIDER_ID:+"provider-id=$PROVIDER_ID"} $KJ_KUBELET_ARGS; do printf '%s\n' "$kubelet_arg"; done
 }
 
 minor_of() {

@@ -5,9 +5,8 @@
 # defines: use_inventory_entry
 # What a machine's inventory entry makes of it.
 
-# The answer has the grant's labels and taints with the entry's laid over them.
+# The answer has the grant's taints with the entry's laid over them.
 use_inventory_entry() {
-  NODE_LABELS=$(answer_field kubeletLabels | tr , '\n')
   NODE_TAINTS=$(answer_field taints | tr , '\n')
   entry_address=$(answer_field address)
   [ -n "$entry_address" ] || return 0

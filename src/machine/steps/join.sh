@@ -1,12 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: join
-# needs: hardware helpers http redact resident resume service state
+# needs: hardware helpers http node-files redact resident resume service state
 # defines: ask_as_machine is_still_that_node not_yet ask_for_token join_as_worker join_cluster
 # From a prepared host to a registered Node.
 
-# ask_as_machine PATH says who this machine is, with its proof. The answer has the name that counts.
+# ask_as_machine PATH [MEMBERS] says who this machine is, with its proof. The answer has the name that counts.
 ask_as_machine() {
-  request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}"
+  request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}${2:-}"
   [ -z "$NODE_IP" ] || request="$request,\"addresses\":[\"$(echo "$NODE_IP" | sed 's/,/","/')\"]"
   if [ -n "$KJ_PROOF" ]; then
     proof=$(print_proof) || { REASON='the platform gave no proof' && return 1; }
@@ -32,7 +32,7 @@ not_yet() {
 }
 
 try_token() {
-  ask_as_machine /v1/joins || return
+  ask_as_machine /v1/joins "$FACTS" || return
   case $ANSWER_STATE in
     issued | approved) ;;
     joined) is_still_that_node || try_token ;;
@@ -42,13 +42,14 @@ try_token() {
 
 ask_for_token() {
   stop_background
+  FACTS=$(node_facts)
   retry 'asking for a token' try_token
+  keep_node_files
   JOIN_STATE=$ANSWER_STATE JOIN_TOKEN='' JOIN_ENDPOINT=$KJ_API_ENDPOINT JOIN_CA=$KJ_RUN/cluster-ca.pem
   [ "$JOIN_STATE" != joined ] || return 0
   JOIN_TOKEN=$(answer_field token)
   keep_secret "$JOIN_TOKEN"
-  JOIN_CERTIFICATE_KEY=$(answer_field certificateKey)
-  keep_secret "$JOIN_CERTIFICATE_KEY"
+  keep_secret "$(answer_field certificateKey)"
   JOIN_ENDPOINT=$(answer_field endpoint)
   JOIN_SECONDS=$(answer_field expiresIn)
   answer_field caCertificateBase64 | base64 -d >"$JOIN_CA"
@@ -72,8 +73,6 @@ start_node_software() {
   (
     trap 'echo $? >"$KJ_RUN/ending" && mv "$KJ_RUN/ending" "$KJ_RUN/ended"' EXIT
     trap 'trap - EXIT && exit 1' TERM
-    # It traces the Node to its grant if the join's record is lost, as when etcd is restored.
-    NODE_LABELS="$NODE_LABELS $KJ_GRANT_LABEL"
     control_plane_join
   ) 9>&- &
   BACKGROUND=$!

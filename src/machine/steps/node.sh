@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: node
 # needs: address basics helpers http owner resume start warnings
-# uses: provider-id
+# uses: grant-facts provider-id
 # defines: choose_name guess_name note_name identify_node
 # The node's name, addresses and provider id, all settled before a token is asked for.
 
@@ -90,5 +90,6 @@ identify_node() {
   retry 'waiting for a host name' try_name
   note_name
   choose_provider_id
+  gather_grant_facts
   choose_no_proxy
 }

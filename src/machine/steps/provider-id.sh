@@ -1,23 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: provider-id
 # when: KJ_PROVIDER_ID_TEMPLATE KJ_PROVIDER_ID_COMMAND
-# needs: basics commands helpers
+# needs: commands helpers instance-data
 # defines: choose_provider_id
 # The node's provider id, from cloud-init's instance data or from the grant's command.
-
-fill_provider_id() {
-  has cloud-init || fail "the grant's providerId needs cloud-init's instance data. Use providerId.command instead."
-  rest=$KJ_PROVIDER_ID_TEMPLATE
-  while [ "$rest" != "${rest#*\{}" ]; do
-    PROVIDER_ID=$PROVIDER_ID${rest%%\{*}
-    rest=${rest#*\{}
-    value=$(timeout 60 cloud-init query "${rest%%\}*}") || value=
-    case $value in '' | null | None) fail "cloud-init's instance data has no ${rest%%\}*}. Check the grant's providerId." ;; esac
-    PROVIDER_ID=$PROVIDER_ID$value
-    rest=${rest#*\}}
-  done
-  PROVIDER_ID=$PROVIDER_ID$rest
-}
 
 try_provider_id_command() {
   PROVIDER_ID=$(run_command "$KJ_PROVIDER_ID_COMMAND") || { REASON="the providerId command exited with status $?" && return 1; }
@@ -27,7 +13,8 @@ try_provider_id_command() {
 
 choose_provider_id() {
   if [ -n "$KJ_PROVIDER_ID_TEMPLATE" ]; then
-    fill_provider_id
+    fill_template "$KJ_PROVIDER_ID_TEMPLATE" providerId
+    PROVIDER_ID=$FILLED
   elif [ -n "$KJ_PROVIDER_ID_COMMAND" ]; then
     retry 'waiting for a provider id' try_provider_id_command
   else

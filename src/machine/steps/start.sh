@@ -42,7 +42,7 @@ set_up_shell() {
   cd /
   PATH=$PATH:/usr/local/sbin:/usr/local/bin:/usr/sbin:/sbin:/opt/bin
   # The inputs are read-only. These start as the grant has them, and the machine or the service may change them.
-  GIVEN_NAME=$KJ_NODE_NAME NODE_LABELS=$KJ_LABELS NODE_TAINTS=$KJ_TAINTS WAIT_FOR=$KJ_WAIT_FOR
+  GIVEN_NAME=$KJ_NODE_NAME NODE_TAINTS=$KJ_TAINTS WAIT_FOR=$KJ_WAIT_FOR
   IP_INTERFACE=$KJ_IP_INTERFACE IP_RANGES=$KJ_IP_RANGES IP_FAMILIES=$KJ_IP_FAMILIES PROXY=$KJ_PROXY NODE_NO_PROXY=$KJ_NO_PROXY
   NODE_NAME='' NODE_IP='' PROVIDER_ID='' RUNTIME=''
   STEP=begin BEGUN='' COPY_OF='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED='' MISSING_MODULE=''

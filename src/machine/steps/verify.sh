@@ -1,11 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: verify
-# needs: helpers http resident resume service units warnings
+# needs: helpers http images node-files resident resume service units warnings
 # defines: other_settings blame not_as_asked verify_node
 # A Node that has registered is not yet a node that works, or the one that the grant asked for.
 
 try_node() {
-  post "/v1/joins/$NODE_NAME/check" ''
+  post "/v1/joins/$NODE_NAME/check" ",\"expected\":$(rendered expected)"
   answered
 }
 
@@ -45,7 +45,7 @@ other_settings() (
 # blame FLAG [OTHER_SPELLINGS] prints which file keeps our value of that flag from the kubelet, if one does.
 blame() {
   for settings in $(other_settings); do
-    ! grep -Eqs "^[^#]*($1${2:+|$2})[=: +]" "$settings" || { echo "$settings sets $1 too" && return; }
+    ! grep -Eqs "^[^#]*($1${2:+|$2})[=: ]" "$settings" || { echo "$settings sets $1 too" && return; }
   done
   software_blame "$1"
 }
@@ -56,37 +56,22 @@ not_as_asked() {
   fail "Node $NODE_NAME has registered, but $1. ${culprit:-No file on the machine explains that, so something in the cluster may have changed the Node}. Correct that, run $RESET, and join again."
 }
 
-# node_has FIELD ITEM
-node_has() {
-  case ,$(answer_field "$1"), in *",$2,"*) ;; *) return 1 ;; esac
+# require_same FLAG [OTHER_SPELLINGS] fails if the service has found that the Node lacks what this flag was to set.
+require_same() {
+  difference=$(answer_field "difference\\.$1")
+  [ -z "$difference" ] || not_as_asked "$difference" "$@"
 }
 
 compare_node() {
-  for label in $NODE_LABELS; do
-    node_has labels "$label" || not_as_asked "it lacks the label $label" node-labels node-label
-  done
-  for taint in $NODE_TAINTS; do
-    # Controllers remove their start-up taints as soon as they can, so one that is gone is a fault only with a cause.
-    if node_has taints "$taint"; then
-      continue
-    elif [ -n "$(blame register-with-taints node-taint)" ]; then
-      not_as_asked "it lacks the taint $taint" register-with-taints node-taint
-    fi
-    warn "Node $NODE_NAME was to register with the taint $taint, and something in the cluster has removed it."
-  done
-  [ -z "$PROVIDER_ID" ] || node_has providerId "$PROVIDER_ID" ||
-    not_as_asked "its provider id is \"$(answer_field providerId)\", not $PROVIDER_ID" provider-id providerID
-  compare_addresses
-}
-
-# Unless the grant chooses the address, the image's own choice is as good as ours. A cloud controller has the last word.
-compare_addresses() {
+  require_same node-labels node-label
+  # Controllers lift their start-up taints as soon as they can, so one that is gone is a fault only if it was never given.
+  software_was_given_taints || require_same register-with-taints node-taint
+  require_same provider-id providerID
+  require_same node-ip
+  # The image may have chosen another address, and a cloud controller has the last word.
   case $KJ_KUBELET_ARGS in *cloud-provider=external*) return 0 ;; esac
   for address in $(echo "$NODE_IP" | tr , ' '); do
-    ! node_has addresses "$address" || continue
-    [ -z "$IP_INTERFACE$IP_RANGES" ] || not_as_asked "its address is \"$(answer_field addresses)\", not $NODE_IP" node-ip
-    NODE_IP=$(answer_field addresses)
-    return 0
+    case ,$(answer_field addresses), in *",$address,"*) ;; *) NODE_IP=$(answer_field addresses) ;; esac
   done
 }
 
@@ -95,6 +80,8 @@ verify_node() {
   if [ -n "$KJ_WITHOUT_NODE" ]; then
     stays_up 2
   elif [ ! -e "$STATE/verified" ]; then
+    warn_of_sandbox_image 9>&- &
+    BACKGROUND=$!
     stays_up 2
     retry 'asking for the Node' try_node
     # A kubelet is Ready only once all of it has started. Without a network plugin, time has to tell.
@@ -104,6 +91,9 @@ verify_node() {
     fi
     compare_node
     software_verify
+    wait "$BACKGROUND" || :
+    BACKGROUND=
+    warn_of_failed_pulls
     touch "$KJ_RUN/warnings" && cp "$KJ_RUN/warnings" "$STATE/verified"
   else
     cat "$STATE/verified" >>"$KJ_RUN/warnings"

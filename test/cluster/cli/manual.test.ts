@@ -104,6 +104,10 @@ page('node-setup', 'make grants with Secrets and with serving certificates', asy
   await paste(steps)
   await plane.kubectl(['-n', 'kubejoin', 'wait', 'joingrants', '--all', '--for', 'condition=Ready'])
   expect((await specOf('workers')).registries).toMatchObject([{ host: 'registry.example.com', username: 'robot' }])
+  expect((await specOf('cloud')).kubeletConfig).toEqual({
+    shutdownGracePeriod: '30s',
+    kubeReserved: { memory: '512Mi' },
+  })
   expect((await specOf('metrics')).servingNames).toEqual(['*.compute.internal'])
 })
 

@@ -47,7 +47,7 @@ test('k3s: each fault is named, the token lasts until the Node exists, and the N
   const path = mirror.publish('k3s-io/k3s', release, file, program, `sha256sum-${ARCH}.txt`)
   // A real k3s server has the API and the supervisor on one port; here the API server has taken 6443.
   const supervisor = startSupervisor(plane, 'k3s', 7443)
-  const spec = { ...common, softwareVersion: release }
+  const spec = { ...common, softwareVersion: release, nodeExternalIP: { interface: 'eth0' } }
   const files = {
     '/etc/systemd/system/k3s-agent.service.d/lab.conf': '[Unit]\nStartLimitIntervalSec=0\n[Service]\nRestartSec=0.2\n',
   }
@@ -92,7 +92,7 @@ test('k3s: each fault is named, the token lasts until the Node exists, and the N
   expect(mirror.asked.filter((url) => url.endsWith(file))).toHaveLength(2)
   const configFile = '/etc/rancher/k3s/config.yaml.d/50-kubejoin.yaml'
   const config = parse(await machine.read(configFile))
-  expect(config['flannel-iface']).toBe('eth1')
+  expect(config).toMatchObject({ 'flannel-iface': 'eth1', 'node-external-ip': '198.51.100.15' })
   expect(await machine.run(`stat -c %a ${configFile}`)).toBe('600\n')
   expect(output).not.toContain(config.token.slice(-16))
   await expectToSurviveReboot(machine)

@@ -40,11 +40,17 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
   const { status, stdout } = await kubejoin.attempt(['doctor', '--strict', '-o', 'json'])
   expect([status, notOk(JSON.parse(stdout))], stdout).toEqual([0, ['unchecked service-token']])
   expect([await rig.secrets(), await rig.list(CSRS)]).toEqual([[], []])
-  expect(notOk(await asService())).toEqual(['unchecked node-restriction', 'unchecked other-tokens', 'unchecked signer'])
+  expect(notOk(await asService())).toEqual([
+    'unchecked node-restriction',
+    'unchecked admission-webhooks',
+    'unchecked other-tokens',
+    'unchecked signer',
+  ])
   const own = join(rig.plane.dir, 'service.conf')
   writeFileSync(own, await kubejoin.cli(['kubeconfig']))
   expect(notOk(JSON.parse(await kubejoin.cli(['doctor', '--kubeconfig', own, '-o', 'json'])))).toEqual([
     'unchecked node-restriction',
+    'unchecked admission-webhooks',
     'unchecked other-tokens',
     'unchecked signer',
   ])
@@ -55,6 +61,7 @@ test('a healthy cluster passes, the doctor says what it could not check, and it 
   )
   expect(notOk(remote)).toEqual([
     'unchecked node-restriction',
+    'unchecked admission-webhooks',
     'unchecked other-tokens',
     'unchecked endpoint',
     'unchecked service-url',

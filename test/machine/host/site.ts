@@ -37,7 +37,8 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
   const asAdmin = await clusters('caller')
   await install(asAdmin[0], { settings })
   let skipped = 0
-  const service = createApp({ clusters: await clusters('service'), log() {}, clock: () => Date.now() + skipped })
+  const asService = await clusters('service')
+  const service = createApp({ clusters: asService, log() {}, clock: () => Date.now() + skipped })
   listener = getRequestListener((request) => service.fetch(request), { overrideGlobalObjects: false })
   const adminApp = createApp({ clusters: asAdmin, trustCaller: true, log() {} })
 
@@ -69,6 +70,8 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
       (await admin(`/grants/${name}/user-data`, { format, ...options })).userData,
     tokens: async (grant) => (await joins(grant)).flatMap(({ status }) => status.token ?? []),
     node: (name: string) => succeeded(plane.api('GET', `/api/v1/nodes/${name}`)),
+    /** Makes the service read the cluster's settings again. */
+    forgetCluster: () => asService[0].cache.clear(),
     /** Puts the service's clock forward. */
     skipMinutes: (minutes: number) => (skipped += minutes * 60_000),
     approve: (join) => admin(`/joins/${join.metadata.name}/approve`, {}),

@@ -17,7 +17,7 @@ from stand_in import call, first_contact, kubelet_command, require, save, start_
 PROGRAM = Path(sys.argv[0]).name
 STATE = Path(f"/var/lib/rancher/{PROGRAM}/agent")
 CLIENT_PEM = STATE / "client-kubelet.crt"
-FLAGS = {"server", "token", "node-name", "node-ip", "node-label", "node-taint", "kubelet-arg"}
+FLAGS = {"server", "token", "node-name", "node-ip", "node-external-ip", "node-label", "node-taint", "kubelet-arg"}
 if PROGRAM == "k3s":
     FLAGS.add("flannel-iface")
 if sys.argv[1:] == ["server"]:
@@ -131,8 +131,10 @@ def run(is_server):
     register(config, authorization, ca)
     while call(f"{config['server']}/v1-{PROGRAM}/readyz", ca)[0] != 200:
         time.sleep(0.2)
+    (STATE / "etc/kubelet.conf.d").mkdir(parents=True, exist_ok=True)
     command = kubelet_command([
         f"--kubeconfig={STATE}/kubelet.kubeconfig",
+        f"--config-dir={STATE}/etc/kubelet.conf.d",
         f"--client-ca-file={STATE}/server-ca.crt",
         f"--hostname-override={config['node-name']}",
         f"--node-ip={config['node-ip']}",

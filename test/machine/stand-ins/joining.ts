@@ -10,6 +10,7 @@ export const labVersion = async () =>
 export const NODE_OPTIONS = {
   labels: { 'example.com/pool': 'edge', 'example.com/rack': '7' },
   taints: [{ key: 'example.com/new', value: 'true', effect: 'NoSchedule' }],
+  kubeletConfig: { systemReserved: { memory: '7Mi' } },
   providerId: { command: 'echo metal://rack-7' },
   kubeletArgs: { 'max-pods': '33', 'eviction-hard': 'memory.available<0%,nodefs.available<0%' },
 }
@@ -20,6 +21,10 @@ export const TWO_NETWORKS = { interfaces: [['198.51.100.15/24'], ['192.0.2.21/24
 export function expectNodeOptions(node) {
   expect(node.metadata.labels).toMatchObject(NODE_OPTIONS.labels)
   expect(node.spec.taints).toContainEqual(NODE_OPTIONS.taints[0])
+  const [capacity, allocatable] = [node.status.capacity, node.status.allocatable].map(({ memory }) =>
+    Number.parseInt(memory, 10),
+  )
+  expect(capacity - allocatable).toBe(7 * 1024)
   expect(node.spec.providerID).toBe('metal://rack-7')
   expect(node.status.capacity.pods).toBe('33')
   expect(node.status.addresses).toContainEqual({ type: 'InternalIP', address: '192.0.2.21' })

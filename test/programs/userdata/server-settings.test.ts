@@ -88,7 +88,7 @@ test("a new server gets the taints that all servers share, but not a cordon, one
   const KJ_SHARED_TAINTS = lines(sharedTaints([tainted('own', ...common), tainted(...common)]))
   const variables = { KJ_SHARED_TAINTS, KJ_TAINTS: 'in-grant=other:NoExecute' }
   const machine = { 'config.yaml': 'node-taint:\n  - "in-file:NoExecute"' }
-  expect(await onMachine('copy_shared_taints; echo "$KJ_TAINTS"', variables, machine)).toBe(
-    'in-grant=other:NoExecute CriticalAddonsOnly=true:NoExecute\n',
+  expect(await onMachine('shared_taints', variables, machine)).toBe(
+    'node-taint+: ["CriticalAddonsOnly=true:NoExecute"]\n',
   )
 })

@@ -70,7 +70,6 @@ test("dash reads every field of any grant back from the script's variables", () 
       KJ_ON_FAILURE: spec.onFailure.command,
       KJ_PROVIDER_ID_COMMAND: spec.providerId.command,
     })
-    expect(items(read.KJ_LABELS)).toEqual(pairs(spec.labels))
     expect(items(read.KJ_KUBELET_ARGS)).toEqual(pairs(spec.kubeletArgs))
     expect(items(read.KJ_PRE_JOIN).map(decoded)).toEqual(spec.preJoin)
     expect(items(read.KJ_POST_JOIN).map(decoded)).toEqual(spec.postJoin)

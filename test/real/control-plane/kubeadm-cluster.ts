@@ -65,20 +65,20 @@ export const bootWithImages = async (options) =>
   boot({ ...options, files: { [ARCHIVE]: await readFile(await controlPlaneImage()), ...options.files } })
 
 /** Sends each connection to the first API server that is ready, and cuts those to one that no longer is. */
-function loadBalancer(addresses: string[]) {
+function loadBalancer(addresses: string[], port: number) {
   const self = { ca: undefined as string | undefined, stop }
   const ready = new Set([addresses[0]])
   const open = new Map<Socket, string>()
   const server = createServer((client) => {
     const address = addresses.find((one) => ready.has(one)) ?? addresses[0]
-    const backend = connect(6443, address)
+    const backend = connect(port, address)
     open.set(client, address)
     client.on('error', () => {}).on('close', () => open.delete(client) && backend.destroy())
     backend.on('error', () => client.destroy())
     client.pipe(backend).pipe(client)
   }).listen(6443, LAB_ADDRESS)
   const check = async (address: string) => {
-    const answer = await jsonApi(`https://${address}:6443`, self.ca)('GET', '/readyz').catch(() => undefined)
+    const answer = await jsonApi(`https://${address}:${port}`, self.ca)('GET', '/readyz').catch(() => undefined)
     if (answer?.status === 200) return ready.add(address)
     ready.delete(address)
     if (!answer) for (const [client, to] of open) if (to === address) client.destroy()
@@ -98,13 +98,14 @@ const PATIENT = { extraArgs: args({ 'leader-elect-lease-duration': '50s', 'leade
 const ETCD_FLAGS = { 'heartbeat-interval': '500', 'election-timeout': '5000', 'unsafe-no-fsync': 'true' }
 
 /** `addresses` are those of all control-plane machines to come, the first one's first. The result stands in for a lab control plane. */
-export async function initCluster(addresses: string[], clusterConfig = {}, files = {}) {
-  const balancer = loadBalancer(addresses)
+export async function initCluster(addresses: string[], clusterConfig = {}, files = {}, bindPort = 6443) {
+  const balancer = loadBalancer(addresses, bindPort)
   const apiVersion = 'kubeadm.k8s.io/v1beta4'
   const documents = [
     {
       apiVersion,
       kind: 'InitConfiguration',
+      localAPIEndpoint: { bindPort },
       nodeRegistration: { ignorePreflightErrors: ['all'] },
       skipPhases: ['addon', 'show-join-command'],
     },

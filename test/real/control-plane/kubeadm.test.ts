@@ -159,11 +159,11 @@ exec /usr/bin/kubeadm "$@"
   })
 })
 
-describe('external etcd', () => {
+describe('external etcd, and API servers on another port', () => {
   let etcd
   beforeAll(async () => {
     etcd = await startExternalEtcd()
-    await start({ etcd: etcd.config }, etcd.files)
+    await start({ etcd: etcd.config }, etcd.files, 8443)
   }, 600_000)
   afterAll(async () => {
     await stop()
@@ -177,5 +177,6 @@ describe('external etcd', () => {
       true,
       false,
     ])
+    expect(await cp2.read(`${MANIFESTS}/kube-apiserver.yaml`)).toContain('--secure-port=8443')
   })
 })

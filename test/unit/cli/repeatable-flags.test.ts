@@ -31,6 +31,7 @@ const ITEMS = {
   certificates: [A, B],
   pairs: ['a=1', 'b=2-', 'a'],
   kubeletArgs: ['--a=1', 'b=x-', '--a'],
+  kubeletConfig: ['maxPods=1', 'kubeReserved={cpu: 1}', 'maxPods'],
   valuesByKey: ['a=1', 'b=2', 'a'],
   certificatesByKey: [`a=${A}`, `b=${B}`, 'a'],
   hostFiles: [`/a:600=${A}`, `/b=${B}`, '/a'],

@@ -20,10 +20,11 @@ control_plane_check() {
 control_plane_join() {
   keep_secret "${JOIN_TOKEN#*::server:}"
   begin_as_member
-  copy_shared_taints
+  rm -f "$AGENT_CONFIG/config.yaml.d/51-kubejoin-server.yaml"
   {
     printf 'advertise-address: %s\n' "$(json_string "${NODE_IP%%,*}")"
-    agent_list tls-san "$KJ_API_HOST"
+    printf 'tls-san+: [%s]\n' "$(json_string "$KJ_API_HOST")"
+    shared_taints
   } | write_file "$AGENT_CONFIG/config.yaml.d/51-kubejoin-server.yaml" 600
   software_join
 }

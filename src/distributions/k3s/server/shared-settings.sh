@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s-server-shared-settings
 # needs: helpers warnings
-# defines: require_shared_settings copy_shared_taints
+# defines: require_shared_settings shared_taints
 # Compares this machine's settings with those of the present servers, which the service gives in KJ_SHARED_SETTINGS.
 
 # Splits YAML or JSON into one word a line, where a key ends in a colon. That is enough, because the settings are flat.
@@ -84,12 +84,14 @@ require_shared_settings() {
     fail "this machine's settings differ from the present servers', and a server applies its own to the whole cluster. It needs${differences%;}. Give the grant a file in $AGENT_CONFIG/config.yaml.d that says so."
 }
 
-# Adds the taints that all servers share. Kubernetes refuses a Node that has two with one key and effect.
-copy_shared_taints() {
+# Prints the setting that adds the taints that all servers share. Kubernetes refuses a Node that has two with one key and effect.
+shared_taints() {
+  copied=
   for shared in $KJ_SHARED_TAINTS; do
     for own in $NODE_TAINTS $(server_values node-taint); do
       [ "${own%%[=:]*}:${own##*:}" != "${shared%%[=:]*}:${shared##*:}" ] || continue 2
     done
-    NODE_TAINTS="$NODE_TAINTS $shared"
+    copied=$copied,$(json_string "$shared")
   done
+  [ -z "$copied" ] || echo "node-taint+: [${copied#,}]"
 }

@@ -1,6 +1,7 @@
 import type { Cluster } from '../../../cluster/cluster.ts'
 import { hostPort } from '../../../lib/addresses.ts'
-import { flag, lines } from '../../../lib/shell.ts'
+import { lines } from '../../../lib/shell.ts'
+import { layOver } from '../../../model/labels.ts'
 import etcdCalls from '../../kubelet/etcd.sh'
 import { bootstrapCredential } from '../../kubelet/shared.ts'
 import {
@@ -13,7 +14,9 @@ import {
   unfit,
 } from '../../members.ts'
 import type { ControlPlaneJoins, NodeSoftware } from '../../types.ts'
-import { readClusterConfiguration } from '../config.ts'
+import { readClientCa, readClusterConfiguration } from '../config.ts'
+import type { KubeadmSpec } from '../fields.ts'
+import { kubeadmFiles } from '../files.ts'
 import { advertisedBy, clientUrlOf, imageOf, readComponents, unreadyOn } from './components.ts'
 import script from './join.sh'
 import { certificateKeyOf, listUploads, tokenOf, tokensWithKeys } from './keys.ts'
@@ -42,15 +45,27 @@ export const kubeadmControlPlane = (worker: NodeSoftware): ControlPlaneJoins => 
       certificateKey: certificateKeyOf(token),
     }),
     async variables(cluster, facts, spec) {
-      const { config, nodes, isStacked, apiServers, etcd } = await readControlPlane(cluster)
+      const { config, isStacked, etcd } = await readControlPlane(cluster)
       return {
         ...(await worker.variables?.(cluster, facts, spec)),
-        KJ_API_PORT: apiServers[0] ? advertisedBy(apiServers[0]).port : '6443',
-        KJ_KEEP_PODS_AWAY: flag(keepsPodsAway(nodes)),
+        // kubeadm puts the cluster's CA there itself.
+        ...(config?.certificatesDir &&
+          (await readClientCa(cluster))?.startsWith(`${config.certificatesDir}/`) && { KJ_CLIENT_CA: '' }),
         KJ_PKI: config?.certificatesDir ?? '/etc/kubernetes/pki',
         KJ_ETCD_DIR: isStacked ? (config?.etcd?.local?.dataDir ?? '/var/lib/etcd') : '',
         KJ_ETCD_URLS: lines(etcd.flatMap((pod) => clientUrlOf(pod) ?? [])),
       }
+    },
+    async render(plan, rendering) {
+      const { nodes, apiServers } = await readControlPlane(rendering.cluster)
+      const others = apiServers[0] ? Number(advertisedBy(apiServers[0]).port) : 6443
+      const bindPort = (plan.spec as KubeadmSpec).kubeadm?.bindPort ?? others
+      const role = keepsPodsAway(nodes) ? [{ key: CONTROL_PLANE_ROLE, effect: 'NoSchedule' as const }] : []
+      const { taints = [] } = layOver({ taints: role }, plan)
+      return kubeadmFiles({ ...plan, taints }, rendering, {
+        certificateKey: rendering.credential?.certificateKey,
+        localAPIEndpoint: { advertiseAddress: plan.addresses[0], bindPort },
+      })
     },
   },
 

@@ -2,7 +2,7 @@
 # module: kubeadm-control-plane-join
 # when: KJ_JOINING
 # needs: basics control-plane helpers http kubeadm kubelet-etcd kubelet-install kubelet-programs
-# defines: control_plane_check control_plane_configuration control_plane_undo control_plane_join
+# defines: control_plane_check control_plane_undo control_plane_join
 # kubeadm join for a control-plane node. kubeadm adds the etcd member as a learner, which has no vote, and promotes it once
 # it has caught up. So an interrupted join is finished if the member votes by now, and is otherwise undone and begun again.
 
@@ -15,12 +15,6 @@ control_plane_check() {
     require_exact_version "$program" "$VERSION"
   done
   refuse_leftovers "$KJ_PKI/ca.key" "$MANIFESTS/kube-apiserver.yaml" ${KJ_ETCD_DIR:+"$KJ_ETCD_DIR/member"}
-}
-
-control_plane_configuration() {
-  printf '%s\n' "controlPlane:
-  certificateKey: \"$JOIN_CERTIFICATE_KEY\"
-  localAPIEndpoint: {advertiseAddress: \"${NODE_IP%%,*}\", bindPort: $KJ_API_PORT}"
 }
 
 # Fails if this machine cannot have a member. kubeadm writes the certificate before it adds one.
@@ -55,13 +49,11 @@ is_voter() {
 }
 
 finish_interrupted_join() {
-  write_bootstrap_kubeconfig "$KJ_RUN/discovery.conf"
-  join_configuration | write_file "$KJ_RUN/join.yaml" 600
   if [ ! -e "$SOFTWARE_CREDENTIAL" ]; then
     write_bootstrap_kubeconfig /etc/kubernetes/bootstrap-kubelet.conf
     systemctl restart kubelet
   fi
-  kubeadm join phase control-plane-join mark-control-plane --config "$KJ_RUN/join.yaml"
+  run_kubeadm join phase control-plane-join mark-control-plane
 }
 
 # A voter that lost its files in a power cut could never come back, so they reach the disk before it is promoted.
@@ -71,7 +63,6 @@ sync_once_etcd_starts() {
 }
 
 control_plane_join() {
-  [ -z "$KJ_KEEP_PODS_AWAY" ] || NODE_TAINTS="$NODE_TAINTS node-role.kubernetes.io/control-plane:NoSchedule"
   if has_begun_as_member; then
     if is_voter; then
       finish_interrupted_join

@@ -13,8 +13,12 @@ export const uploadConfiguration = (config: ClusterConfiguration, apiServer: Pod
       apiVersion: config.apiVersion,
       kind: 'InitConfiguration',
       certificateKey,
-      // kubeadm would otherwise look for both of these, and uses neither.
-      localAPIEndpoint: { advertiseAddress: advertisedBy(apiServer).address },
+      // Newer releases of kubeadm upload through this address and port, and not through the cluster's endpoint.
+      localAPIEndpoint: {
+        advertiseAddress: advertisedBy(apiServer).address,
+        bindPort: Number(advertisedBy(apiServer).port),
+      },
+      // kubeadm would otherwise look for a runtime, which it does not use.
       nodeRegistration: { criSocket: 'unix:///run/containerd/containerd.sock' },
     },
     config,

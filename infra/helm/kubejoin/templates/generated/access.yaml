@@ -702,6 +702,7 @@ rules:
     resourceNames:
       - kubeadm-config
       - kubelet-config
+      - kube-proxy
       - kubeconfig-in-cluster
   - apiGroups:
       - ""

@@ -381,6 +381,19 @@ spec:
                   additionalProperties:
                     type: string
                     maxLength: 63
+                labelsFrom:
+                  description: Labels in whose values each {KEY} is replaced by the output of `cloud-init query KEY`.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 256
+                    pattern: ^([\w:/.@=+-]|\{\w[\w.-]*\})+$
+                annotations:
+                  description: Annotations that the service puts on each Node when it has registered.
+                  type: object
+                  additionalProperties:
+                    type: string
+                    maxLength: 4096
                 taints:
                   description: Taints that each Node registers with.
                   maxItems: 32
@@ -464,6 +477,24 @@ spec:
                         enum:
                           - IPv4
                           - IPv6
+                nodeExternalIP:
+                  type: object
+                  description: Where the Node's external address comes from, on k3s and RKE2.
+                  properties:
+                    interface:
+                      description: Take the address from this interface.
+                      type: string
+                      pattern: ^\w[\w.-]{0,14}$
+                    template:
+                      description: An address, or a {KEY} of cloud-init's instance data.
+                      type: string
+                      maxLength: 256
+                      pattern: ^([\w:/.@=+-]|\{\w[\w.-]*\})+$
+                    command:
+                      description: A shell command that prints the address, or one of each family.
+                      type: string
+                      minLength: 1
+                      maxLength: 16384
                 providerId:
                   type: object
                   description: Where the provider id comes from. One that a platform proof gives wins.
@@ -496,6 +527,11 @@ spec:
                     type: string
                     maxLength: 1024
                     pattern: ^[\w!#%&()*+,./:;<=>?@^|~[\]{}-]*$
+                kubeletConfig:
+                  type: object
+                  description: Settings of a KubeletConfiguration, such as shutdownGracePeriod. They are laid over the cluster's.
+                  additionalProperties:
+                    x-kubernetes-preserve-unknown-fields: true
                 keepSwap:
                   description: Leave swap on, and tell the kubelet to accept it.
                   type: boolean
@@ -772,6 +808,61 @@ spec:
                     powerOff:
                       description: Power the machine off, after the command.
                       type: boolean
+                ignorePreflightErrors:
+                  description: kubeadm's checks whose errors are only warnings, or all.
+                  maxItems: 32
+                  type: array
+                  items:
+                    type: string
+                    pattern: ^[A-Za-z][\w.:/-]{0,127}$
+                kubeadm:
+                  description: More of kubeadm's JoinConfiguration.
+                  type: object
+                  properties:
+                    patches:
+                      description: A directory of kubeadm's patches. The grant's files can fill it.
+                      type: string
+                      maxLength: 1024
+                    skipPhases:
+                      maxItems: 16
+                      type: array
+                      items:
+                        type: string
+                        pattern: ^[a-z][a-z/-]{0,63}$
+                    imagePullPolicy:
+                      description: For the control plane's images.
+                      type: string
+                      enum:
+                        - Always
+                        - IfNotPresent
+                        - Never
+                    parallelImagePulls:
+                      description: Sets imagePullSerial to false. From Kubernetes 1.31.
+                      type: boolean
+                    bindPort:
+                      description: The new API server's port. By default, the others'.
+                      type: integer
+                      minimum: 1
+                      maximum: 65535
+                    timeouts:
+                      description: From Kubernetes 1.31. tlsBootstrap follows tokenTtl.
+                      type: object
+                      properties:
+                        controlPlaneComponentHealthCheck:
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                        kubeletHealthCheck:
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                        kubernetesAPICall:
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                        etcdAPICall:
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
+                        discovery:
+                          type: string
+                          pattern: ^(\d{1,6}[smhd]){1,4}$|^0$
                 softwareVersion:
                   description: The release of k3s, RKE2 or k0s to install. By default, the cluster's.
                   type: string

@@ -1,0 +1,25 @@
+// A kubelet's settings are not all text, so their flags read YAML as a grant's file does.
+import { Problem } from '../../lib/problems.ts'
+import { readDocuments } from '../../lib/yaml-documents.ts'
+import { nameOfFile, readText } from '../io/files.ts'
+import { type Given, pair } from './collections.ts'
+import { typedSpec } from './from-file.ts'
+import { isMap } from './spec.ts'
+
+const typed = (kubeletConfig: object) => Object(typedSpec({ kubeletConfig })).kubeletConfig
+
+export function kubeletSetting(text: string, given: Given): [string, unknown] {
+  const [name, yaml] = pair(text, given)
+  const [value = ''] = readDocuments(yaml, `${given.name} ${name}`)
+  return [name, typed({ [name]: value })[name]]
+}
+
+/** The file's settings, laid over those that the grant has. */
+export async function kubeletConfigFile([path = '']: string[], { current }: Given): Promise<object> {
+  const [settings, ...more] = readDocuments(await readText(path, 64 * 1024), nameOfFile(path))
+  if (!isMap(settings) || more.length > 0)
+    throw new Problem('invalid_request', `${nameOfFile(path)} must hold one KubeletConfiguration, and nothing else.`)
+  // A setting that is left empty means the default, as it does to the kubelet.
+  const given = Object.entries(settings).filter(([, value]) => value !== null)
+  return { ...Object(current), ...typed(Object.fromEntries(given)) }
+}
