@@ -120,7 +120,7 @@ export async function evictSurveyed(
 export async function evictGrantNodes(ctx: Context, grant: string, options: GrantEvictOptions): Promise<NodeOutcome> {
   const { grants, joins } = ctx.cluster
   await requireAdmissionPolicies(ctx)
-  const survey = await takeSurvey(ctx, { grant, wholeNodes: true })
+  const survey = await takeSurvey(ctx, { grant, forEviction: true })
   const hasHistory = async () =>
     (await joins.list({ labels: `${LABEL.grant}=${grant}`, metadataOnly: true })).length > 0
   if (survey.joins.size === 0 && !(await grants.get(grant)) && !(await hasHistory())) throw grantNotFound(grant)

@@ -27,8 +27,8 @@ export interface Scope {
   classic?: boolean
   /** Also look for tokens that have no record: kubejoin's own are deleted, and other tools' are named. */
   unrecorded?: boolean
-  /** Read each Node's status, and not only its metadata. */
-  wholeNodes?: boolean
+  /** Also read what only an eviction needs: each Node's status, and the names in the alarm about another approver. */
+  forEviction?: boolean
 }
 
 /** The scope of a freeze. */
@@ -121,11 +121,11 @@ async function readApprovals(ctx: Context, scope: Scope, survey: Survey, csrs: C
 }
 
 /** Gives the names of the Nodes that no join holds, and that may be those of the scope's machines. */
-async function readNodes({ cluster }: Context, { grant, wholeNodes }: Scope, survey: Survey): Promise<string[]> {
+async function readNodes({ cluster }: Context, { grant, forEviction }: Scope, survey: Survey): Promise<string[]> {
   const byName = byCertifiedName([...survey.joins.values()], { alsoWithToken: true })
   const nodes = new Map<string, KubeNode>()
   const unaccounted: string[] = []
-  for await (const node of cluster.nodes.each({ metadataOnly: !wholeNodes })) {
+  for await (const node of cluster.nodes.each({ metadataOnly: !forEviction })) {
     const { name, uid } = node.metadata
     const joins = byName.get(name)?.filter(({ spec }) => spec.nodeName === name)
     const claimed = claimedGrantOf(node)
@@ -154,13 +154,14 @@ async function readOtherHolders({ cluster }: Context, survey: Survey, unaccounte
 async function readMachines(ctx: Context, scope: Scope, survey: Survey): Promise<void> {
   const { cluster } = ctx
   const { backlog, joins } = survey
-  const [unhandled, evicted, { otherApprover }] = await Promise.all([
+  const [unhandled, evicted, state] = await Promise.all([
     cluster.csrs.list({ fields: `spec.signerName=${KUBELET_CLIENT_SIGNER}`, labels: UNHANDLED }),
     readEvicted(cluster),
-    readState(cluster),
+    // A grant can be revoked while the state is lost.
+    scope.forEviction ? readState(cluster) : undefined,
   ])
   survey.evicted = new Set(Object.keys(evicted))
-  survey.strays.push(...(otherApprover?.names ?? []))
+  survey.strays.push(...(state?.otherApprover?.names ?? []))
   const csrs = unhandled.filter(isApproved)
   const listed = new Map(joins)
   await readApprovals(ctx, scope, survey, csrs)

@@ -28,12 +28,12 @@ async function markRevoked(ctx: Context, grant: StoredGrant, revoked: Act): Prom
     await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Revoked', describeAct('Revoked', revoked))
 }
 
-async function revoke(ctx: Context, name: string, { reason, dryRun }: RevokeOptions, wholeNodes?: boolean) {
+async function revoke(ctx: Context, name: string, { reason, dryRun }: RevokeOptions, forEviction?: boolean) {
   const grant = await findGrant(ctx.cluster, name)
   const act = actOf(ctx, reason)
   // Mark first: a mint in flight reads the grant again and withdraws its own token.
   if (!dryRun) await markRevoked(ctx, grant, act)
-  const survey = await takeSurvey(ctx, { grant: name, wholeNodes })
+  const survey = await takeSurvey(ctx, { grant: name, forEviction })
   const outcome = await applySurvey(ctx, survey, { state: 'revoked', act, dryRun })
   const revoked = !dryRun && (await ctx.cluster.grants.get(name).catch(ignoreProblem))
   if (revoked) await refreshStatus(ctx, revoked)

@@ -265,6 +265,14 @@ test('a classic token waits for a slow signer, and is removed if there is none',
   expect(await rig.secrets()).toEqual(before)
 })
 
+test('a grant is revoked completely while the state is lost', async () => {
+  const grant = await rig.grant()
+  await rig.service.machine(grant.pass).requestToken()
+  const service = rig.instance()
+  service.between = (call, proceed) => (call.path.endsWith('/kubejoin-state') ? down() : proceed())
+  expect(await revoke(grant, service)).toMatchObject({ complete: true, deleted: [expect.any(String)] })
+})
+
 describe('a preview', () => {
   const cli = () => commandLine({ KUBECONFIG: rig.plane.kubeconfig })
   const plan = (query = '') => succeeded(rig.service.admin('GET', `/revocation-plan${query}`))
