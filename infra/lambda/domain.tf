@@ -70,6 +70,8 @@ resource "aws_lambda_permission" "api" {
   action        = "lambda:InvokeFunction"
   principal     = "apigateway.amazonaws.com"
   source_arn    = "${aws_apigatewayv2_api.this[0].execution_arn}/*"
+
+  depends_on = [aws_lambda_permission.upkeep]
 }
 
 resource "aws_apigatewayv2_domain_name" "this" {

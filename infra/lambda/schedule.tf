@@ -16,6 +16,9 @@ resource "aws_lambda_permission" "upkeep" {
   action        = "lambda:InvokeFunction"
   principal     = "events.amazonaws.com"
   source_arn    = aws_cloudwatch_event_rule.upkeep.arn
+
+  # Lambda answers 409 to two changes of one function's policy at once.
+  depends_on = [aws_lambda_function_url.this]
 }
 
 # The next run does whatever a failed one left.

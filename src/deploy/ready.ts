@@ -15,6 +15,9 @@ interface Service {
 // Longer than the service's own deadline for a call, so that its explanation arrives.
 const ANSWER_WITHIN = 25 * SECOND
 
+const CHALLENGED =
+  "Cloudflare answers with a challenge, as it will to machines. Turn off the zone's Bot Fight Mode, or exempt their addresses with an IP Access rule."
+
 /** Waits until the service reaches the cluster with the new token. An old instance, or another cluster, does not count. */
 export async function waitUntilReady({ url, ca, credentials }: Service, within: number, advice: string): Promise<void> {
   const send = createTransport({ context: url, server: url, ca, actAs: {} })
@@ -29,6 +32,7 @@ export async function waitUntilReady({ url, ca, credentials }: Service, within: 
       })
       const body = parseJson(await response.text()) as { status?: unknown; detail?: string } | undefined
       last = `It answers: ${body?.detail ?? `HTTP ${response.status}.`}`
+      if (response.headers.get('cf-mitigated')) last = CHALLENGED
       return body?.status === 'ok'
     } catch (error) {
       last = `It cannot be reached from here (${causeOf(error)}).`

@@ -34,8 +34,7 @@ hmac() {
 
 # sign_for_sts SECRET_KEY SESSION_TOKEN REGION TIME
 sign_for_sts() {
-  sts_host=sts.$3.amazonaws.com
-  case $3 in cn-*) sts_host=$sts_host.cn ;; esac
+  case $3 in cn-*) sts_host=sts.$3.amazonaws.com.cn ;; eusc-*) sts_host=sts.$3.amazonaws.eu ;; *) sts_host=sts.$3.amazonaws.com ;; esac
   sts_request="POST
 /
 

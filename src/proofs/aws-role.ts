@@ -38,7 +38,7 @@ const AwsRoleRule = z
 type AwsRoleRule = z.infer<typeof AwsRoleRule>
 
 // The region becomes part of a host name. A looser rule would let in s3-us-west-1, where "sts" is anyone's bucket.
-const REGION = /^[a-z]{2}(-gov)?-(central|north|south|(north|south)?(east|west))-\d{1,2}$/
+const REGION = /^([a-z]{2}(-gov)?|eusc-de)-(central|north|south|(north|south)?(east|west))-\d{1,2}$/
 
 const Signed = z.tuple([
   z.string().regex(REGION),
@@ -68,7 +68,8 @@ async function askSts(ctx: ProofContext, { stsUrl }: AwsRoleRule, { proof, clust
       `The request was signed at ${time}, more than ${MAX_SKEW / MINUTE} minutes from now. Check the machine's clock.`,
     )
 
-  const url = stsUrl ?? `https://sts.${region}.amazonaws.com${region.startsWith('cn-') ? '.cn' : ''}/`
+  const suffix = { cn: 'com.cn', eusc: 'eu' }[region.split('-')[0] ?? ''] ?? 'com'
+  const url = stsUrl ?? `https://sts.${region}.amazonaws.${suffix}/`
   const signed = {
     'content-type': 'application/x-www-form-urlencoded',
     'x-amz-date': time,

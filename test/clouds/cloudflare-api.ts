@@ -102,6 +102,7 @@ function routes(state) {
     things.delete(c.req.param('id'))
     return envelope(things === certificates ? thing : null)
   }
+  const asAdmin = () => demand(state.workersRole === 'Admin', 403, 10000, 'Authentication error')
   const shownTunnel = ({ token, isConnected, ...tunnel }) => tunnel
 
   async function saveService(c, service_id) {
@@ -197,7 +198,9 @@ function routes(state) {
       .delete('/storage/kv/namespaces/:id', (c) => remove(namespaces, c, isBound))
 
       .get('/workers/subdomain', () => envelope({ subdomain: demand(state.subdomain, 404, 10007, 'No subdomain') }))
+      .post('/workers/workers', (c) => asAdmin() && body(c, only({ name: string() })))
       .put('/workers/scripts/:name', async (c) => {
+        if (!workers.has(c.req.param('name'))) asAdmin()
         const [form, name] = [await c.req.formData(), c.req.param('name')]
         const metadata = checked(Upload, JSON.parse(demand(form.get('metadata'), 400, 10021, 'No metadata')))
         const main = form.get(metadata.main_module)
@@ -207,7 +210,7 @@ function routes(state) {
         workers.set(name, { ...before, ...metadata, bindings, code: await main.text() })
         return envelope({ id: name, startup_time_ms: 1 })
       })
-      .delete('/workers/scripts/:name', (c) => envelope(worker(c) && workers.delete(c.req.param('name')) && null))
+      .delete('/workers/scripts/:name', (c) => envelope(asAdmin() && worker(c) && workers.delete(c.req.param('name')) && null))
       .get('/workers/scripts/:name/settings', (c) =>
         envelope({
           bindings: worker(c).bindings.map((one) => (one.type === 'secret_text' ? { ...one, text: undefined } : one)),
@@ -251,6 +254,7 @@ function routes(state) {
           (one) => one.id === domain.zone_id && `.${domain.hostname}`.endsWith(`.${one.name}`),
         )
         demand(zone && workers.has(domain.service), 400, 100114, 'No such zone or Worker')
+        demand(!state.dnsRecords.includes(domain.hostname), 409, 100117, 'Hostname already has externally managed DNS records')
         unique(domains, 'hostname', domain.hostname, 100116)
         return add(domains, id, {
           ...domain,
@@ -273,6 +277,10 @@ export async function startCloudflareApi() {
     accounts: [{ id: ACCOUNT, name: 'Tests', type: 'standard' }],
     zones: [{ id: hexId(), name: 'example.test' }],
     subdomain: 'tests',
+    accountPages: 0,
+    /** An Editor can change a Worker, but neither make nor delete one. */
+    workersRole: 'Admin',
+    dnsRecords: [],
     /** The token may only read these, and may not even read those. */
     readOnly: [],
     denied: [],
@@ -286,9 +294,15 @@ export async function startCloudflareApi() {
       const permission = PERMISSIONS[c.req.path.split('/')[5]]
       const lacking = [...state.denied, ...(c.req.method === 'GET' ? [] : state.readOnly)]
       demand(!lacking.includes(permission), 403, 10000, 'Authentication error')
+      if (!c.req.path.endsWith('/accounts')) state.accountPages = 0
       await next()
     })
-    .get('/accounts', (c) => paged(c, state.accounts))
+    // This list repeats its one page whichever page is asked for (cloudflare-python#2584).
+    .get('/accounts', () => {
+      const count = state.accounts.length
+      demand(++state.accountPages < 50, 429, 971, 'Please wait and consider throttling your request speed')
+      return envelope(state.accounts, { result_info: { page: 1, per_page: 20, total_pages: 1, count, total_count: count } })
+    })
     .get('/zones', (c) =>
       paged(
         c,

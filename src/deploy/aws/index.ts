@@ -14,7 +14,7 @@ import { MINUTE, SECOND } from '../../lib/time.ts'
 import { GROUP } from '../../model/names.ts'
 import type { Member, Outline, Platform } from '../platform.ts'
 import { type Account, explain, openAccount } from './client.ts'
-import { type AwsOptions, requireReachable, stackOptionsOf } from './options.ts'
+import { type AwsOptions, requireAddress, requireReachable, stackOptionsOf } from './options.ts'
 import { actionsFor, type Purpose, requirePermissions } from './permissions.ts'
 import { outputOf, stackNamed } from './stack.ts'
 import { StackOptions, templateOf } from './template.ts'
@@ -74,6 +74,7 @@ function routeOf({ apiServer, apiServerCa }: AwsOptions, earlier: Route = {}): R
 export function outline(options: Omit<AwsOptions, 'dist' | 'progress'> & { destroy?: boolean }): Outline {
   const { name, destroy } = options
   const stackOptions = stackOptionsOf(options)
+  if (!destroy) requireAddress(options.region, stackOptions)
   const template = templateOf(name, stackOptions)
   const needs = actionsFor(destroy ? 'destroy' : 'deploy', { arn: '', account: '', region: '' }, name, stackOptions)
   return {
@@ -98,10 +99,8 @@ export function aws(options: AwsOptions, entryFor: (route: Route) => Promise<Clu
   async function check(purpose: Purpose, stackOptions: StackOptions): Promise<void> {
     if (options.skipPermissionCheck) return
     const { iam, caller } = account
-    if (await requirePermissions(iam, caller, actionsFor(purpose, caller, name, stackOptions))) return
-    progress.warn(
-      `${caller.arn} may not call iam:SimulatePrincipalPolicy and iam:GetRole, so its permissions were not checked.`,
-    )
+    const doubt = await requirePermissions(iam, caller, actionsFor(purpose, caller, name, stackOptions))
+    if (doubt) progress.warn(doubt)
   }
 
   return {
@@ -127,6 +126,7 @@ export function aws(options: AwsOptions, entryFor: (route: Route) => Promise<Clu
     async plan(member, earlier) {
       const [stackOptions, route] = [stackOptionsOf(options, earlierOptions), routeOf(options, earlier)]
       const { domain, vpc, alarmActions } = stackOptions
+      if (!earlierOptions) requireAddress(account.caller.region, stackOptions)
       const entry = await entryFor(route)
       requireReachable(entry.server ?? '', stackOptions, Boolean(route.apiServer))
       await check('deploy', stackOptions)
@@ -140,8 +140,8 @@ export function aws(options: AwsOptions, entryFor: (route: Route) => Promise<Clu
           secret = outputOf(applied, 'Secret')
           if (alarmActions.length === 0)
             progress.warn(`Alarm ${name}-errors tells nobody. Give it an SNS topic with --alarm-action ARN.`)
-          const functionUrl = outputOf(applied, 'FunctionUrl')?.replace(/\/$/, '') ?? ''
-          return domain ? [`https://${domain.name}`, functionUrl] : [functionUrl]
+          const functionUrl = outputOf(applied, 'FunctionUrl')?.replace(/\/$/, '')
+          return [domain && `https://${domain.name}`, functionUrl].filter((url) => url !== undefined)
         },
 
         async connect(issueToken) {

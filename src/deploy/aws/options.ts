@@ -37,12 +37,27 @@ function vpcOf({ vpc, subnet, securityGroup }: Flags, earlier: StackOptions['vpc
   if (subnets || securityGroups) throw invalid('--subnet and --security-group go together. Give the missing one.')
 }
 
-/** The flags, laid over the options that the stack has. */
-export const stackOptionsOf = (given: Flags, earlier?: StackOptions): StackOptions => ({
-  domain: domainOf(given, earlier?.domain),
-  vpc: vpcOf(given, earlier?.vpc),
-  alarmActions: (given.alarmAction ?? earlier?.alarmActions) || [],
-})
+/** The flags, laid over the options that the stack has. A stack keeps its function URL, because user-data may hold it. */
+export function stackOptionsOf(given: Flags, earlier?: StackOptions): StackOptions {
+  const domain = domainOf(given, earlier?.domain)
+  return {
+    domain,
+    vpc: vpcOf(given, earlier?.vpc),
+    alarmActions: (given.alarmAction ?? earlier?.alarmActions) || [],
+    withoutUrl: earlier ? earlier.withoutUrl : domain && true,
+  }
+}
+
+/** CloudFormation has no AWS::Lambda::Url in these. test/real/cfn-lint.test.ts checks the list. */
+export const REGIONS_WITHOUT_URLS = [
+  ...['ap-east-2', 'ap-south-2', 'ap-southeast-4', 'ap-southeast-5', 'ap-southeast-6', 'ap-southeast-7', 'ca-west-1'],
+  ...['cn-northwest-1', 'eu-central-2', 'il-central-1', 'me-central-1', 'mx-central-1', 'us-gov-east-1', 'us-gov-west-1'],
+]
+
+export function requireAddress(region: string | undefined, { withoutUrl }: StackOptions): void {
+  if (!withoutUrl && REGIONS_WITHOUT_URLS.includes(region ?? ''))
+    throw invalid(`Lambda has no function URLs in ${region}. Give --domain and --hosted-zone, or another --region.`)
+}
 
 /** Refuses an address that the function could never reach. One that the admin named is taken at its word, if it is not private. */
 export function requireReachable(server: string, { vpc }: StackOptions, wasNamed: boolean): void {

@@ -111,7 +111,7 @@ async function principalOf(iam: IAMClient, { arn }: Caller): Promise<string | un
 async function deniedOf(iam: IAMClient, caller: Caller, needs: ReturnType<typeof actionsFor>) {
   const PolicySourceArn = await principalOf(iam, caller)
   if (!PolicySourceArn) return undefined
-  const denied: string[] = []
+  const [denied, byOrganization] = [new Set<string>(), new Set<string>()]
   for (const { resource, actions } of needs) {
     const { EvaluationResults: results = [] } = await iam.send(
       new SimulatePrincipalPolicyCommand({
@@ -125,22 +125,30 @@ async function deniedOf(iam: IAMClient, caller: Caller, needs: ReturnType<typeof
     )
     // A verdict that turns on a condition which the simulator knows nothing of is no verdict.
     const refused = results.filter((one) => one.EvalDecision !== 'allowed' && !one.MissingContextValues?.length)
-    denied.push(...refused.map(({ EvalActionName = '' }) => EvalActionName))
+    // The simulator never says which keys an organization's policy lacked, so that policy's denial is no verdict either.
+    for (const { EvalActionName = '', OrganizationsDecisionDetail: detail } of refused)
+      (detail?.AllowedByOrganizations === false ? byOrganization : denied).add(EvalActionName)
   }
-  return [...new Set(denied)]
+  return { denied: [...denied], byOrganization: [...byOrganization] }
 }
 
-/** Asks IAM's simulator, and throws if anything is missing. False if the caller may not ask. */
+/** Asks IAM's simulator, and throws if anything is missing. Gives a warning if the simulator could not tell. */
 export async function requirePermissions(
   iam: IAMClient,
   caller: Caller,
   needs: ReturnType<typeof actionsFor>,
-): Promise<boolean> {
-  if (caller.arn.endsWith(`::${caller.account}:root`)) return true
-  const denied = await deniedOf(iam, caller, needs).catch((error) =>
+): Promise<string | undefined> {
+  if (caller.arn.endsWith(`::${caller.account}:root`)) return undefined
+  const verdict = await deniedOf(iam, caller, needs).catch((error) =>
     error.name === 'AccessDenied' ? undefined : Promise.reject(error),
   )
-  if (!denied?.length) return Boolean(denied)
+  if (!verdict)
+    return `${caller.arn} may not call iam:SimulatePrincipalPolicy and iam:GetRole, so its permissions were not checked.`
+  const { denied, byOrganization } = verdict
+  if (denied.length === 0)
+    return byOrganization.length > 0
+      ? `A service control policy may forbid these actions: ${byOrganization.join(', ')}. IAM's simulator cannot tell.`
+      : undefined
   throw new Problem(
     'forbidden',
     `${caller.arn} lacks these permissions: ${denied.join(', ')}. Have them added. If IAM's simulator is wrong about that, add --skip-permission-check.`,

@@ -6,6 +6,7 @@ export const StackOptions = z.object({
   domain: z.object({ name: z.string(), zoneId: z.string() }).optional(),
   vpc: z.object({ subnets: z.array(z.string()), securityGroups: z.array(z.string()) }).optional(),
   alarmActions: z.array(z.string()),
+  withoutUrl: z.boolean().optional(),
 })
 export type StackOptions = z.infer<typeof StackOptions>
 
@@ -82,6 +83,9 @@ const functionResources = (name: string, { vpc }: StackOptions) => ({
     Environment: { Variables: { KUBEJOIN_STORE: joined('aws-secrets-manager:', ref('Kubeconfig')) } },
     ...(vpc && { VpcConfig: { SubnetIds: vpc.subnets, SecurityGroupIds: vpc.securityGroups } }),
   }),
+})
+
+const urlResources = () => ({
   // Passes authenticate callers. AWS_IAM would take over the Authorization header that carries them.
   Url: resource('Lambda::Url', { TargetFunctionArn: attribute('Function'), AuthType: 'NONE' }),
   CallUrl: invokeBy('*', { Action: 'lambda:InvokeFunctionUrl', FunctionUrlAuthType: 'NONE' }),
@@ -164,19 +168,27 @@ const domainResources = (name: string, domain: NonNullable<StackOptions['domain'
   }),
 })
 
+/** Lambda answers 409 to two changes of one function's policy at once, so each permission waits for the one before it. */
+function onePermissionAtATime(resources: Record<string, { Type: string }>): Record<string, { Type: string }> {
+  const permissions = Object.entries(resources).filter(([, { Type }]) => Type === 'AWS::Lambda::Permission')
+  const chained = permissions.slice(1).map(([id, one], at) => [id, { ...one, DependsOn: permissions[at]?.[0] }])
+  return { ...resources, ...Object.fromEntries(chained) }
+}
+
 /** Marks a stack as one that this command made, from the moment that it exists. */
 export const DESCRIPTION = 'kubejoin, as made by "kubejoin deploy aws"'
 
 export const templateOf = (name: string, options: StackOptions) => ({
   AWSTemplateFormatVersion: '2010-09-09',
   Description: DESCRIPTION,
-  Resources: {
+  Resources: onePermissionAtATime({
     ...functionResources(name, options),
+    ...(!options.withoutUrl && urlResources()),
     ...scheduleResources(name, options),
     ...(options.domain && domainResources(name, options.domain)),
-  },
+  }),
   Outputs: {
-    FunctionUrl: { Value: attribute('Url', 'FunctionUrl') },
+    ...(!options.withoutUrl && { FunctionUrl: { Value: attribute('Url', 'FunctionUrl') } }),
     Secret: { Value: ref('Kubeconfig') },
     Options: { Value: JSON.stringify(options) },
   },

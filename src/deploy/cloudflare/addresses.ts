@@ -1,6 +1,6 @@
 // Where machines reach the Worker: at workers.dev, at domains of the admin's own, or at both.
 import { Problem } from '../../lib/problems.ts'
-import { type Account, collect, ignoreAbsent, isDenied } from './client.ts'
+import { type Account, collect, hasCode, ignoreAbsent, isDenied } from './client.ts'
 
 export interface Addresses {
   /** The best comes first. */
@@ -8,6 +8,8 @@ export interface Addresses {
   /** Call it once the Worker exists. */
   publish(previews: boolean): Promise<void>
 }
+
+const HAS_DNS_RECORD = 100117
 
 async function zoneOf({ api, scope }: Account, hostname: string): Promise<string> {
   const labels = hostname.split('.')
@@ -46,7 +48,14 @@ export async function planAddresses(account: Account, worker: string, domain?: s
     urls: [...domains, ...(enabled ? [`${worker}.${subdomain}.workers.dev`] : [])].map((host) => `https://${host}`),
     async publish(previews_enabled) {
       await api.workers.scripts.subdomain.create(worker, { ...scope, enabled, previews_enabled })
-      if (added) await api.workers.domains.update({ ...scope, ...added, service: worker })
+      if (!added) return
+      await api.workers.domains.update({ ...scope, ...added, service: worker }).catch((error) => {
+        if (!hasCode(error, HAS_DNS_RECORD)) throw error
+        throw new Problem(
+          'conflict',
+          `${domain} has a DNS record already. Delete that record if nothing needs it, or give another --domain. Then run this again.`,
+        )
+      })
     },
   }
 }

@@ -40,6 +40,9 @@ export const ONCE = { maxRetries: 0 }
 export const hasStatus = (error: unknown, ...statuses: number[]) =>
   error instanceof APIError && statuses.includes(error.status)
 
+export const hasCode = (error: unknown, code: number) =>
+  error instanceof APIError && error.errors.some((one) => one.code === code)
+
 export const isDenied = (error: unknown) => hasStatus(error, 401, 403)
 
 /** For `.catch`. */
@@ -47,9 +50,20 @@ export function ignoreAbsent(error: unknown): undefined {
   if (!hasStatus(error, 404)) throw error
 }
 
-export async function collect<T>(items: AsyncIterable<T>): Promise<T[]> {
+interface Page<T> {
+  getPaginatedItems(): T[]
+  result_info?: { total_pages?: number; total_count?: number }
+}
+
+/** All of a list. The SDK stops only at an empty page, and some lists repeat their last page for ever. */
+export async function collect<T>(first: Promise<{ iterPages(): AsyncIterable<Page<T>> }>): Promise<T[]> {
   const all: T[] = []
-  for await (const item of items) all.push(item)
+  let pages = 0
+  for await (const page of (await first).iterPages()) {
+    all.push(...page.getPaginatedItems())
+    const { total_pages = Infinity, total_count = Infinity } = page.result_info ?? {}
+    if (++pages >= total_pages || all.length >= total_count) break
+  }
   return all
 }
 

@@ -85,7 +85,7 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
   const { account, permissions, name, dist, progress } = session
   const route = routeOf(session, earlier)
   const way = wayOf(route)
-  permissions.require([...permissionsFor(route), ...(earlier ? permissionsFor(earlier) : [])])
+  permissions.require([...permissionsFor(route, session.members.length === 0), ...(earlier ? permissionsFor(earlier) : [])])
   requireOwnBindings(session, member.name)
   if (route.apiServer && way === 'direct') await requirePublic(route.apiServer)
   const origin = way === 'direct' ? undefined : await originOf(cluster, route)
@@ -183,7 +183,7 @@ export function outline(options: Omit<CloudflareOptions, 'dist' | 'progress'>): 
   const forDomain = domain ? [`For the zone of ${domain}: Zone: Read; Workers Routes: Edit`] : []
   return {
     resources: resources.filter((line) => line !== false),
-    permissions: [...permissionsFor(route), ...forDomain],
+    permissions: [...permissionsFor(route, true), ...forDomain],
   }
 }
 
@@ -199,7 +199,7 @@ export function cloudflare(options: CloudflareOptions): Platform<Route> {
       const account = await openAccount(options.account)
       const permissions = await readPermissions(account)
       // Name all that this run will lack at once, and not one permission at a time.
-      if (!permissions.has(permissionsFor(undefined))) permissions.require(permissionsFor(routeOf(options)))
+      if (!permissions.has(permissionsFor(undefined))) permissions.require(permissionsFor(routeOf(options), true))
       const worker = (await findWorker(account, name)) ?? { members: [], bindings: [] }
       session = { ...options, account, permissions, members: worker.members }
       const members = [...worker.members, ...addedByHand(worker)]
@@ -209,7 +209,7 @@ export function cloudflare(options: CloudflareOptions): Platform<Route> {
     plan: (target, earlier) => plan(session, target, earlier),
 
     // A cluster that is lost may have had any route.
-    checkRemoval: async (route = {}) => session.permissions.require(permissionsFor(route)),
+    checkRemoval: async (route = {}) => session.permissions.require(permissionsFor(route, session.members.length <= 1)),
 
     partsOf: (member, isLast) => [
       ...(isLast

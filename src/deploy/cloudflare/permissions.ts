@@ -4,7 +4,8 @@ import { type Route, wayOf } from './route.ts'
 
 /** Each account permission that the command can need, with a path that takes a POST only from a token that has it. */
 const PROBES = {
-  'Workers Scripts: Edit': 'workers/scripts/kubejoin-permission-check-0/subdomain',
+  'Workers: Admin': 'workers/workers',
+  'Workers: Editor': 'workers/scripts/kubejoin-permission-check-0/subdomain',
   'Workers KV Storage: Edit': 'storage/kv/namespaces',
   'Cloudflare Tunnel: Edit': 'cfd_tunnel',
   'SSL and Certificates: Edit': 'mtls_certificates',
@@ -12,14 +13,17 @@ const PROBES = {
 }
 type Permission = keyof typeof PROBES
 
-const FOR_WORKER: Permission[] = ['Workers Scripts: Edit', 'Workers KV Storage: Edit']
 export const FOR_VPC_SERVICE: Permission[] = ['SSL and Certificates: Edit', 'Connectivity Directory: Admin']
 export const FOR_TUNNEL: Permission[] = ['Cloudflare Tunnel: Edit']
 
 const FOR_WAY = { direct: [], 'given-tunnel': FOR_VPC_SERVICE, 'own-tunnel': [...FOR_TUNNEL, ...FOR_VPC_SERVICE] }
 
-/** With no route, those that the Worker itself needs. */
-export const permissionsFor = (route: Route | undefined) => [...FOR_WORKER, ...(route ? FOR_WAY[wayOf(route)] : [])]
+/** With no route, those that the Worker itself needs. `makesOrDeletes` is for a run that does so to the Worker. */
+export const permissionsFor = (route: Route | undefined, makesOrDeletes = false): Permission[] => [
+  makesOrDeletes ? 'Workers: Admin' : 'Workers: Editor',
+  'Workers KV Storage: Edit',
+  ...(route ? FOR_WAY[wayOf(route)] : []),
+]
 
 export interface Permissions {
   has(needed: Permission[]): boolean

@@ -57,6 +57,13 @@ describe('before the first change', () => {
     await cloud.iam.deleteRole({ RoleName })
   })
 
+  test('a region with no function URLs asks for a domain, which needs none', async () => {
+    for (const flags of ['--dry-run', `--api-server ${a.server}`])
+      expect(await admin.refused(`--region eu-central-2 ${flags}`)).toMatch('no function URLs in eu-central-2. Give --domain')
+    const { resources } = await admin.deploy('--dry-run --region eu-central-2 --domain join.example.com --hosted-zone Z0123')
+    expect(resources.join()).not.toContain('Url')
+  })
+
   test('an address that the function could not reach is refused', async () => {
     expect(await admin.refused()).toMatch(/Only this machine.*--api-server/)
     expect(await admin.refused('--api-server https://10.0.0.10:6443')).toMatch(/private address.*--subnet/)

@@ -48,7 +48,7 @@ afterAll(() => Promise.all([cloud?.stop(), a?.stop(), b?.stop()]))
 
 describe('before the first change', () => {
   afterEach(async () => {
-    Object.assign(cloud.state, { readOnly: [], denied: [], subdomain: 'tests' })
+    Object.assign(cloud.state, { readOnly: [], denied: [], subdomain: 'tests', workersRole: 'Admin' })
     expect([await made(), await tracesIn(a)]).toEqual([[], []])
   })
 
@@ -76,6 +76,11 @@ describe('before the first change', () => {
     expect(await admin.refused()).toMatch(
       'permissions: Workers KV Storage: Edit; Cloudflare Tunnel: Edit; Connectivity Directory: Admin.',
     )
+  })
+
+  test('a token that can only edit Workers is told that making one needs Admin', async () => {
+    cloud.state.workersRole = 'Editor'
+    expect(await admin.refused()).toMatch('permissions: Workers: Admin.')
   })
 
   test('what could never work is refused', async () => {
@@ -134,7 +139,10 @@ test("running it again mends that, keeps the URL, the user-data and the admin's 
     a.api('PATCH', '/api/v1/nodes/cp/status', { status: { conditions: [{ type: 'Ready', status: 'True' }] } }),
   )
 
+  cloud.state.workersRole = 'Editor'
+  expect(await admin.refused('--destroy --yes')).toMatch('permissions: Workers: Admin.')
   expect(await admin.deploy()).toMatchObject({ url: URL_OF_WORKER, clusters: ['a'], warnings: [] })
+  cloud.state.workersRole = 'Admin'
 
   expect(await admin.run('user-data workers')).toBe(userData)
   expect([(await made()).length, bindingOf(/BATCH/).text, (await credentialsIn(a)).length]).toEqual([
@@ -229,6 +237,9 @@ describe('a second cluster, with a publicly trusted certificate', () => {
     const before = await made()
     cloud.state.denied = ['Cloudflare Tunnel', 'SSL and Certificates', 'Connectivity Directory']
     const flags = `--cluster-name b --api-server ${byName(b)} --domain Join.Example.Test --url-ca ${cloud.edge.caFile}`
+    cloud.state.dnsRecords = ['join.example.test']
+    expect(await second.refused(flags, publicly())).toMatch('join.example.test has a DNS record already. Delete that record')
+    cloud.state.dnsRecords = []
     expect(await second.deploy(flags, publicly())).toMatchObject({
       url: 'https://join.example.test',
       clusters: ['a', 'b'],

@@ -7,6 +7,7 @@ import { newInstance } from '../../platforms/sts.ts'
 test.each([
   ['dash', 'eu-west-1', 'sts.eu-west-1.amazonaws.com'],
   ['dash', 'us-gov-east-1', 'sts.us-gov-east-1.amazonaws.com'],
+  ['sh', 'eusc-de-east-1', 'sts.eusc-de-east-1.amazonaws.eu'],
   ['bash', 'cn-north-1', 'sts.cn-north-1.amazonaws.com.cn'],
 ])("%s signs for %s as the AWS SDK's signer does", async (shell, region, host) => {
   // Random keys put every kind of byte, NUL and newline included, through the shell's HMAC.
