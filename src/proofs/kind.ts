@@ -59,7 +59,7 @@ export interface ProvedMachine {
   nodeName?: string
   providerId?: string
   /** The endorsement key that it holds. Unless a CA certifies the key, the inventory or an admin must vouch for it. */
-  tpm?: { key: string; certified: boolean }
+  tpm?: { key: string; certified: boolean; doubt?: string }
 }
 
 /** The `validFrom` of a proof that is tied to the machine's key, and so cannot be a copy of another join's. */

@@ -20,7 +20,17 @@ tpm_keys() {
   [ ! -e name ] || return 0
   tpm tpm2_createek -G rsa -c ek.ctx -u ek.tss && tpm tpm2_readpublic -c ek.ctx -f der -o ek.der &&
     tpm tpm2_createprimary -C n -G ecc -c key.ctx && tpm tpm2_readpublic -c key.ctx -o key.pub -n name || return
-  tpm2_nvread -Q -o ek.crt 0x1c00002 2>/dev/null || : >ek.crt
+  : >ek.crt
+  : >chain
+  [ -z "$KJ_TPM_CERTIFIED" ] || tpm_certificates 2>/dev/null
+}
+
+# AMD and older Intel chips keep their certificate at the maker's server. Newer Intel chips hold its nearest issuers too.
+tpm_certificates() {
+  tpm2_nvread -Q -o ek.crt 0x1c00002 || timeout 30 tpm2_getekcertificate -Q -u ek.tss -o ek.crt || : >ek.crt
+  for index in $(tpm2_getcap handles-nv-index | grep -Eio '0x0?1c001[0-9a-f]{2}'); do
+    ! tpm2_nvread -Q -o link "$index" || cat link >>chain
+  done
 }
 
 # Only the TPM that holds the endorsement key can open the challenge. Without -Q, the secret would be printed.
@@ -48,5 +58,5 @@ tpm_proof() {
   ask_for_challenge "$tpm_key.$(base64 <name | tr -d '\n')" || return
   printf '%s' "$CHALLENGE" | base64 -d >challenge
   tpm_open >&2 || fail 'this TPM cannot open a challenge for the endorsement key that the machine offered. Check that tpm2-tools reach the right TPM.'
-  printf '%s.%s.%s.%s' "$CHALLENGE_TIME" "$tpm_key" "$(base64 <secret)" "$(base64 <ek.crt)"
+  printf '%s.%s.%s.%s.%s' "$CHALLENGE_TIME" "$tpm_key" "$(base64 <secret)" "$(base64 <ek.crt)" "$(head -c 16000 chain | base64)"
 }

@@ -2,11 +2,11 @@
 // can make up a key, so the key counts only if a CA certifies it, the inventory lists it, or an admin accepts it.
 import { timingSafeEqual } from 'node:crypto'
 import * as z from 'zod'
-import { isIssuedBy, parseCertificates, parseDer, sha256Hex, spkiOf } from '../lib/certificates.ts'
 import { flag } from '../lib/grant-field.ts'
 import { invalidProof, NEVER_A_COPY, type Presented, type ProofContext, type ProofKind } from './kind.ts'
 import { certificateAuthorities } from './rules.ts'
 import script from './tpm.sh'
+import { tpmKeyOf, whyUncertified } from './tpm-certificate.ts'
 import { makeCredential } from './tpm-credential.ts'
 
 const TpmRule = z
@@ -39,30 +39,23 @@ async function readKey(der: Uint8Array = new Uint8Array()) {
     throw invalidProof(
       'The endorsement key is not an RSA-2048 public key in DER. Check the TPM with: tpm2_createek -G rsa',
     )
-  return { key, tpmKey: hashOf(new Uint8Array(await crypto.subtle.exportKey('spki', key))) }
-}
-
-const hashOf = (spki: Uint8Array) => `sha256:${sha256Hex(spki)}`
-
-function isCertified(rule: TpmRule, tpmKey: string, der: Uint8Array | undefined, now: number): boolean {
-  const certificate = der && parseDer(der)
-  if (!certificate || hashOf(spkiOf(certificate)) !== tpmKey) return false
-  const authorities = (rule.certificateAuthorities ?? []).flatMap(parseCertificates)
-  return authorities.some(({ x509 }) => isIssuedBy(certificate, x509, now))
+  return { key, tpmKey: tpmKeyOf(new Uint8Array(await crypto.subtle.exportKey('spki', key))) }
 }
 
 async function verify(ctx: ProofContext, rule: TpmRule, { proof, secretFor }: Presented) {
-  const [der, answer, certificate] = partsOf(proof)
+  const [der, answer, certificate, chain] = partsOf(proof)
   const { tpmKey } = await readKey(der)
   const secret = secretFor(tpmKey)
   if (answer?.length !== secret.length || !timingSafeEqual(answer, secret))
     throw invalidProof(
       'The answer to the challenge is wrong, so this machine does not hold the endorsement key that it offered. Run the user-data on the machine that has that TPM.',
     )
+  const authorities = rule.certificateAuthorities ?? []
+  const doubt = authorities.length > 0 ? whyUncertified({ tpmKey, certificate, chain }, authorities, ctx.now()) : undefined
   return {
     subject: `tpm:${tpmKey}`,
     validFrom: NEVER_A_COPY,
-    tpm: { key: tpmKey, certified: isCertified(rule, tpmKey, certificate, ctx.now()) },
+    tpm: { key: tpmKey, certified: authorities.length > 0 && !doubt, doubt },
   }
 }
 
@@ -77,7 +70,10 @@ export const tpm: ProofKind<typeof TpmRule> = {
     flag('--tpm-tcti <tcti>', 'how to reach the TPM (default: device:/dev/tpmrm0)', { path: 'tcti' }),
   ],
   modules: [script],
-  variables: ({ tcti = 'device:/dev/tpmrm0' }) => ({ KJ_TPM: tcti }),
+  variables: ({ tcti = 'device:/dev/tpmrm0', certificateAuthorities }) => ({
+    KJ_TPM: tcti,
+    KJ_TPM_CERTIFIED: certificateAuthorities?.length ? 'yes' : '',
+  }),
   async challenge(opening, secretFor) {
     const [der, name = new Uint8Array()] = partsOf(opening)
     const { key, tpmKey } = await readKey(der)

@@ -13,20 +13,18 @@ import { BasicConstraintsExtension, X509CertificateGenerator } from '@peculiar/x
 const EC = { name: 'ECDSA', namedCurve: 'P-256', hash: 'SHA-256' }
 
 /** A TPM maker's CA. `certify` gives an endorsement certificate in DER, with no subject, as real ones have none. */
-export async function newTpmMaker() {
+export async function newTpmMaker(name = 'TPM maker', parent?, isCa = true) {
   const keys = await crypto.subtle.generateKey(EC, true, ['sign', 'verify'])
-  const extensions = [new BasicConstraintsExtension(true, 0, true)]
-  const ca = await X509CertificateGenerator.createSelfSigned({
-    name: 'CN=TPM maker',
-    keys,
-    signingAlgorithm: EC,
-    extensions,
+  const signing = { issuer: `CN=${name}`, signingKey: keys.privateKey, signingAlgorithm: EC }
+  const ca = await X509CertificateGenerator.create({
+    ...(parent?.signing ?? signing),
+    subject: `CN=${name}`,
+    publicKey: keys.publicKey,
+    extensions: [new BasicConstraintsExtension(isCa, undefined, true)],
   })
-  async function certify(spki: Buffer) {
-    const signing = { issuer: ca.subject, signingKey: keys.privateKey, signingAlgorithm: EC }
-    return Buffer.from((await X509CertificateGenerator.create({ ...signing, publicKey: new Uint8Array(spki) })).rawData)
-  }
-  return { pem: ca.toString('pem'), certify }
+  const certify = async (spki: Buffer) =>
+    Buffer.from((await X509CertificateGenerator.create({ ...signing, publicKey: new Uint8Array(spki) })).rawData)
+  return { pem: ca.toString('pem'), der: Buffer.from(ca.rawData), signing, certify }
 }
 
 /** TPM2_ActivateCredential in software. test/machine/proofs/tpm.test.ts opens the same challenges with swtpm. */

@@ -84,15 +84,18 @@ test("a second TPM that offers the first one's key gets nothing", async () => {
   expect(await plane.kubectl(['get', 'node', 'r1', '-o', 'jsonpath={.metadata.uid}'])).toBe(before)
 })
 
-test("the endorsement certificate in a TPM's memory is read, and counts if the grant names its CA", async () => {
+test("the endorsement certificate in a TPM's memory is read with its issuers, and counts if the grant names their CA", async () => {
   await leaveCluster(machine)
   const maker = await newTpmMaker()
-  const certificate = Buffer.concat([await maker.certify(await readKey()), Buffer.alloc(64, 0xff)])
-  await machine.write({ '/root/ek.crt': certificate })
+  const onChip = await newTpmMaker('On the chip', maker)
   const attributes = 'ppwrite|writedefine|ppread|ownerread|authread|no_da|platformcreate'
-  await withTools(
-    `tpm2_nvdefine 0x1c00002 -C p -s ${certificate.length} -a '${attributes}'; tpm2_nvwrite 0x1c00002 -C p -i ek.crt`,
-  )
+  for (const [index, der] of [
+    ['0x1c00002', await onChip.certify(await readKey())],
+    ['0x1c00100', onChip.der],
+  ]) {
+    await machine.write({ '/root/nv': Buffer.concat([der, Buffer.alloc(64, 0xff)]) })
+    await withTools(`tpm2_nvdefine ${index} -C p -s ${der.length + 64} -a '${attributes}'; tpm2_nvwrite ${index} -C p -i nv`)
+  }
   writeFileSync(join(plane.dir, 'maker.pem'), maker.pem)
   const flags = ['--tpm-ca', join(plane.dir, 'maker.pem'), '--tpm-tcti', TCTI, '--node-name', 'certified']
   await kubejoin.cli(['grant', 'create', 'certified', ...flags, '--pre-join', 'echo admitted; false'])
