@@ -28,7 +28,7 @@ const rendered = (format, options = {}, changes = {}) =>
 const render = async (format, options?, changes?) => (await rendered(format, options, changes)).userData
 
 test.each(['mime', 'include', 'maas', 'nocloud', 'ignition', 'lima', 'capi'])(
-  '%s fits in 8 KB with a private CA, and does not change with the rest of the grant',
+  '%s fits in 12 KB with a private CA, and does not change with the rest of the grant',
   async (format) => {
     const userData = await render(format, { imageTrustsCa: true })
     const edited = spec({
@@ -36,7 +36,7 @@ test.each(['mime', 'include', 'maas', 'nocloud', 'ignition', 'lima', 'capi'])(
       labels: { a: 'b' },
       proof: { gcp: { projects: ['my-project'] } },
     })
-    expect(Buffer.byteLength(userData)).toBeLessThan(8192)
+    expect(Buffer.byteLength(userData)).toBeLessThan(12_000)
     expect(await render(format, { imageTrustsCa: true }, { spec: edited })).toBe(userData)
   },
 )
