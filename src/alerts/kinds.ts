@@ -3,15 +3,19 @@ import type { Context } from '../cluster/context.ts'
 import { EXPIRY_NOTICE, expiryOf } from '../grants/outlook.ts'
 import { describeHold, HOLD_ADVICE } from '../joins/outage.ts'
 import { lastActive } from '../joins/record.ts'
+import { PROBLEMS } from '../lib/problems.ts'
 import { DAY, HOUR, timestamp } from '../lib/time.ts'
 import { awaitsApproval, type Join, NO_NAME } from '../model/join.ts'
 import { howToExtend } from '../model/lifetime.ts'
 import { type AlertType, LABEL } from '../model/names.ts'
-import type { Alert } from './webhook.ts'
+import type { Alert } from './bodies.ts'
+import { NODE_EVENTS } from './node-events.ts'
 
 export interface Found extends Alert {
   /** The alert is sent again when this sorts after the value that was last sent for its subject. */
   revision: string
+  /** For events, each of which must be delivered in turn: it takes the subject's place in that rule. */
+  series?: string
 }
 
 export interface AlertKind {
@@ -26,6 +30,12 @@ export interface AlertKind {
 const nameOf = ({ spec }: Join) =>
   spec.nodeName === NO_NAME ? `a machine at ${spec.source ?? 'an unknown address'}` : spec.nodeName
 
+/** The service's refusal that a failure starts with, or that the script has quoted. */
+function codeOf({ status: { failure = '' } }: Join): string | undefined {
+  const [, code = ''] = /^(?:step \S+ failed: (?:gave up [^:]*: )?)?(\w+): /.exec(failure) ?? []
+  return Object.hasOwn(PROBLEMS, code) ? code : undefined
+}
+
 /** One alert for each grant, which names its latest join and counts the others. */
 function byGrant(joins: Join[], describe: (latest: Join, count: number) => string): Found[] {
   const groups = new Map<string, { latest: Join; count: number }>()
@@ -33,6 +43,12 @@ function byGrant(joins: Join[], describe: (latest: Join, count: number) => strin
     groups.set(join.spec.grant, { latest: join, count: (groups.get(join.spec.grant)?.count ?? 0) + 1 })
   return [...groups].map(([grant, { latest, count }]) => ({
     subject: grant,
+    grant,
+    node: latest.spec.nodeName === NO_NAME ? undefined : latest.spec.nodeName,
+    join: latest.metadata.name,
+    step: latest.status.step,
+    code: codeOf(latest),
+    at: timestamp(lastActive(latest)),
     // Times are whole seconds, so the count tells apart two joins in one second.
     revision: `${timestamp(lastActive(latest))} ${String(count).padStart(6, '0')}`,
     text: `Grant "${grant}": ${describe(latest, count)}`,
@@ -76,9 +92,10 @@ const expiringGrants: AlertKind = {
       const expiry = expiryOf(grant)
       // The last message comes when the grant has expired. After that, machines that it refuses are failed joins.
       if (!expiry || expiry > ctx.now() + EXPIRY_NOTICE || expiry < ctx.now() - DAY) return []
-      const [verb, revision] = expiry > ctx.now() ? ['expires', today(ctx)] : ['expired', 'expired']
+      const [verb, revision] =
+        expiry > ctx.now() ? ['expires', today(ctx)] : ['expired', `${timestamp(expiry).slice(0, 10)} expired`]
       const text = `Grant "${name}" ${verb} at ${timestamp(expiry)}. Extend it with: ${howToExtend(grant)}`
-      return [{ subject: name, revision, text }]
+      return [{ subject: name, grant: name, revision, text }]
     })
   },
 }
@@ -88,11 +105,16 @@ const heldNodes: AlertKind = {
   async find(ctx) {
     return (await ctx.cluster.grants.list()).flatMap(({ metadata: { name }, status: { heldBack } = {} }) =>
       heldBack
-        ? { subject: name, revision: heldBack.since, text: `${describeHold(name, heldBack.nodes)} ${HOLD_ADVICE}` }
+        ? {
+            subject: name,
+            grant: name,
+            revision: heldBack.since,
+            text: `${describeHold(name, heldBack.nodes)} ${HOLD_ADVICE}`,
+          }
         : [],
     )
   },
 }
 
 /** The doctor adds a kind of its own. */
-export const ALERT_KINDS = [failedJoins, waitingJoins, expiringGrants, heldNodes]
+export const ALERT_KINDS = [failedJoins, waitingJoins, expiringGrants, heldNodes, ...NODE_EVENTS]

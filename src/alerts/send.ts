@@ -3,11 +3,13 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import type { Lease } from '../kube/objects.ts'
-import { messageOf } from '../lib/problems.ts'
+import { sha256Hex } from '../lib/certificates.ts'
+import { isProblem, messageOf } from '../lib/problems.ts'
 import { parseJson } from '../lib/text.ts'
 import { hasPassed, MINUTE, timestamp } from '../lib/time.ts'
-import { ALERT_TYPES, alertLease, GROUP, OURS } from '../model/names.ts'
-import type { AlertKind } from './kinds.ts'
+import { alertLease, GROUP, OURS, WEBHOOK_SECRET } from '../model/names.ts'
+import { MOST_ALERTS } from './bodies.ts'
+import type { AlertKind, Found } from './kinds.ts'
 import { post, readWebhook, type Webhook } from './webhook.ts'
 
 const MEMORY = `${GROUP}/alerts`
@@ -18,14 +20,18 @@ interface Memory {
   sent?: [subject: string, revision: string][]
   /** Why the last message was not delivered. */
   fault?: string
+  /** Part of a message's id, which stays the same until a message has been delivered. */
+  salt?: string
 }
 
 const memoryIn = (lease: Lease | undefined) => (parseJson(lease?.metadata.annotations?.[MEMORY] ?? '') ?? {}) as Memory
 
-export async function readFaults(cluster: Cluster): Promise<string[]> {
-  const leases = await Promise.all(ALERT_TYPES.map((type) => cluster.claims.get(alertLease(type))))
+export async function readFaults(cluster: Cluster, { types }: Webhook): Promise<string[]> {
+  const leases = await Promise.all(types.map((type) => cluster.claims.get(alertLease(type))))
   return [...new Set(leases.flatMap((lease) => memoryIn(lease).fault ?? []))]
 }
+
+const keyOf = ({ series, subject }: Found) => series ?? subject
 
 async function sendKind(ctx: Context, webhook: Webhook, { type, find, lookEvery }: AlertKind): Promise<void> {
   const { claims } = ctx.cluster
@@ -40,25 +46,29 @@ async function sendKind(ctx: Context, webhook: Webhook, { type, find, lookEvery 
     return lease !== undefined
   }
 
-  const { quietUntil, sent = [], fault } = memoryIn(lease)
+  const { quietUntil, sent = [], fault, salt = crypto.randomUUID() } = memoryIn(lease)
   if (quietUntil && !hasPassed(quietUntil, ctx.now())) return
   const found = await find(ctx)
   const revisions = new Map(sent)
-  const news = found.filter(({ subject, revision }) => revision > (revisions.get(subject) ?? ''))
+  const unsent = found.filter((one) => one.revision > (revisions.get(keyOf(one)) ?? ''))
+  // Events that do not fit go with the next message.
+  const news = unsent[0]?.series ? unsent.slice(0, MOST_ALERTS) : unsent
   // A subject that has recovered is forgotten, so that its next fault is news again.
-  const kept = sent.filter(([subject]) => found.some((alert) => alert.subject === subject))
+  const kept = sent.filter(([subject]) => found.some((alert) => keyOf(alert) === subject))
   if (news.length === 0) {
     if (lookEvery || fault || kept.length < sent.length) await remember(lookEvery ?? 0, { sent: kept })
     return
   }
 
   // Whoever wins this write sends. The news is recorded only after delivery, so a failed message is tried again.
-  if (!(await remember(MINUTE, { sent: kept, fault }))) return
-  await post(ctx, webhook, type, news).catch(async (error) => {
-    await remember(MINUTE, { sent: kept, fault: messageOf(error) })
+  if (!(await remember(MINUTE, { sent: kept, fault, salt }))) return
+  const id = sha256Hex(JSON.stringify([salt, news.map((one) => [keyOf(one), one.revision])])).slice(0, 32)
+  const alerts = news.map(({ revision, series, ...alert }) => alert)
+  await post(ctx, webhook, id, type, alerts).catch(async (error) => {
+    await remember(MINUTE, { sent: kept, fault: messageOf(error), salt })
     throw error
   })
-  const delivered = new Map([...kept, ...news.map(({ subject, revision }) => [subject, revision] as const)])
+  const delivered = new Map([...kept, ...news.map((one) => [keyOf(one), one.revision] as const)])
   await remember(lookEvery ?? MINUTE, { sent: [...delivered] })
   ctx.audit('alert.send', 'allowed', { detail: type })
 }
@@ -70,5 +80,22 @@ export async function sendAlerts(ctx: Context, kinds: AlertKind[]): Promise<void
   if (!webhook) return
   // When a whole rack fails at once, its requests share one look.
   const send = (kind: AlertKind) => ctx.cluster.shared(`alert/${kind.type}`, () => sendKind(ctx, webhook, kind))
-  await Promise.all(kinds.map((kind) => send(kind).catch(logFault)))
+  await Promise.all(kinds.filter(({ type }) => webhook.types.includes(type)).map((kind) => send(kind).catch(logFault)))
+}
+
+export async function sendTest(ctx: Context): Promise<{ delivered: boolean; detail: string }> {
+  try {
+    // The admin may have set the Secret a moment ago.
+    ctx.cluster.cache.clear()
+    const webhook = await readWebhook(ctx.cluster)
+    if (!webhook)
+      return { delivered: false, detail: `No webhook is set. Make Secret kubejoin/${WEBHOOK_SECRET} first.` }
+    await post(ctx, webhook, crypto.randomUUID(), 'test', [
+      { subject: 'test', text: `A test message from ${ctx.actor}.` },
+    ])
+    return { delivered: true, detail: 'The webhook took the message.' }
+  } catch (error) {
+    if (!isProblem(error, 'service_misconfigured')) throw error
+    return { delivered: false, detail: error.message }
+  }
 }

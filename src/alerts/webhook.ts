@@ -1,30 +1,24 @@
-// Delivers an alert. The body is one that Slack accepts, and it is signed as standardwebhooks.com describes.
+// Delivers a message, signed as standardwebhooks.com describes.
 import { createHmac } from 'node:crypto'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { isLoopback } from '../lib/addresses.ts'
 import { causeOf, Problem } from '../lib/problems.ts'
-import { oneLine, redact } from '../lib/text.ts'
 import { SECOND, timestamp } from '../lib/time.ts'
-import { WEBHOOK_SECRET } from '../model/names.ts'
+import { ALERT_TYPES, type AlertType, NODE_EVENT_TYPES, WEBHOOK_SECRET } from '../model/names.ts'
+import { type Alert, messageOf, requestFor } from './bodies.ts'
 
 export interface Webhook {
   /** For Slack and others, the address is itself a credential. It must never reach a log or a message. */
   url: string
   key: Buffer
-}
-
-/** One thing that an operator should hear of. */
-export interface Alert {
-  /** The grant or the doctor's check that it is about. */
-  subject: string
-  text: string
+  /** The types of message that it gets. */
+  types: AlertType[]
 }
 
 const TIMEOUT = 5 * SECOND
 const MIN_KEY_BYTES = 24
-const MAX_ALERTS = 20
 
 function isSafeAddress(text: string): boolean {
   if (!URL.canParse(text)) return false
@@ -41,41 +35,23 @@ export async function readWebhook(cluster: Cluster): Promise<Webhook | undefined
     secret: await ifAllowed(cluster.secrets.get(WEBHOOK_SECRET)),
   }))
   if (!secret) return undefined
-  const url = Buffer.from(secret.data?.url ?? '', 'base64')
-    .toString()
-    .trim()
-  const key = Buffer.from(secret.data?.key ?? '', 'base64')
+  const bytesOf = (entry: string) => Buffer.from(secret.data?.[entry] ?? '', 'base64')
+  const textOf = (entry: string) => bytesOf(entry).toString().trim()
+  const [url, nodeEvents] = [textOf('url'), textOf('nodeEvents')]
+  // Standard Webhooks writes a key as this prefix and base64.
+  const key = textOf('key').startsWith('whsec_') ? Buffer.from(textOf('key').slice(6), 'base64') : bytesOf('key')
+  if (!['', 'true', 'false'].includes(nodeEvents)) throw misconfigured('"true" or "false" in its entry "nodeEvents"')
   if (!isSafeAddress(url)) throw misconfigured('an entry "url" that holds an https address with no user name')
   if (key.length < MIN_KEY_BYTES)
     throw misconfigured(`an entry "key" that holds at least ${MIN_KEY_BYTES} random bytes`)
-  return { url, key }
+  return { url, key, types: [...ALERT_TYPES, ...(nodeEvents === 'true' ? NODE_EVENT_TYPES : [])] }
 }
 
-// Slack reads <...> as a link or a mention, and some of the text is a machine's own.
-const escapeForSlack = (text: string) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;')
-
-function bodyOf(ctx: Context, type: string, all: Alert[]): string {
-  const cluster = ctx.cluster.name
-  const alerts = all
-    .slice(0, MAX_ALERTS)
-    .map(({ subject, text }) => ({ subject, text: redact(oneLine(text)).slice(0, 500) }))
-  const omitted = all.length - alerts.length
-  const lines = [`kubejoin, cluster ${cluster}:`, ...alerts.map(({ text }) => text)]
-  if (omitted > 0) lines.push(`And ${omitted} more. See: kubejoin status`)
-  return JSON.stringify({
-    type,
-    timestamp: timestamp(ctx.now()),
-    data: { cluster, alerts, omitted },
-    text: escapeForSlack(lines.join('\n')),
-    mrkdwn: false,
-    unfurl_links: false,
-  })
-}
-
-/** Posts one message, and throws unless the receiver takes it. */
-export async function post(ctx: Context, { url, key }: Webhook, type: string, alerts: Alert[]): Promise<void> {
-  const body = bodyOf(ctx, type, alerts)
-  const id = crypto.randomUUID()
+/** Posts one message, and throws unless the receiver takes it. A message that is sent again keeps its `id`. */
+export async function post(ctx: Context, webhook: Webhook, id: string, type: string, alerts: Alert[]): Promise<void> {
+  const { key } = webhook
+  const request = requestFor(webhook.url, messageOf(type, timestamp(ctx.now()), ctx.cluster.name, alerts))
+  const [url, body] = [request.url, JSON.stringify(request.body)]
   const sentAt = String(Math.floor(ctx.now() / SECOND))
   const headers = {
     'content-type': 'application/json',

@@ -23,5 +23,24 @@ export function withExpiry(spec: unknown, now: number, stored?: unknown): unknow
   return { ...(spec as object), expiresAt }
 }
 
-export const howToExtend = ({ metadata, spec }: { metadata: { name: string }; spec: unknown }) =>
-  `kubejoin grant edit ${metadata.name} --ttl ${usualTtl(spec)}`
+interface Writer {
+  manager?: string
+  operation?: string
+  fieldsV1?: { 'f:spec'?: object }
+}
+
+/** A tool that applies the grant on the server would refuse its next run if another writer had changed the field. */
+export function howToExtend({
+  metadata,
+  spec,
+}: {
+  metadata: { name: string; managedFields?: Writer[] }
+  spec: unknown
+}) {
+  const owner = metadata.managedFields?.find(
+    ({ operation, fieldsV1 }) => operation === 'Apply' && 'f:expiresAt' in (fieldsV1?.['f:spec'] ?? {}),
+  )
+  return owner
+    ? `a later expiresAt in the file that ${owner.manager} applies`
+    : `kubejoin grant edit ${metadata.name} --ttl ${usualTtl(spec)}`
+}

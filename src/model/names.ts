@@ -20,7 +20,8 @@ export const SERVICE_CA_SECRET = 'kubejoin-ca'
 export const WEBHOOK_SECRET = 'kubejoin-webhook'
 
 export const ALERT_TYPES = ['join.failed', 'join.waiting', 'grant.expiring', 'nodes.held', 'doctor.failed'] as const
-export type AlertType = (typeof ALERT_TYPES)[number]
+export const NODE_EVENT_TYPES = ['node.joined', 'node.retired', 'node.evicted'] as const
+export type AlertType = (typeof ALERT_TYPES | typeof NODE_EVENT_TYPES)[number]
 export const alertLease = (type: AlertType) => `alert-${type}`
 
 /** May file CSRs and read what a join needs. Nothing approves its CSRs but the service. */

@@ -13,6 +13,7 @@ import { passRoutes } from './passes.ts'
 import { seedRoutes } from './seeds.ts'
 import { serviceRoutes, sweepRoute } from './service.ts'
 import { tokenRoutes } from './tokens.ts'
+import { webhookRoute } from './webhook.ts'
 
 export const ROUTES = [
   ...machineRoutes,
@@ -28,6 +29,7 @@ export const ROUTES = [
   ...incidentRoutes,
   doctorRoute,
   sweepRoute,
+  webhookRoute,
   ...consoleRoutes((): Route[] => ROUTES),
   ...serviceRoutes((): Route[] => ROUTES),
 ]

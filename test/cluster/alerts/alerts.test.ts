@@ -22,9 +22,9 @@ const server = createServer(async (request, response) => {
 })
 const sent = (type) => receiver.messages.filter((message) => message.type === type)
 
-async function setWebhook(url = receiver.url, key = KEY) {
+async function setWebhook(url = receiver.url, key = KEY, more = {}) {
   await rig.plane.api('DELETE', `${SECRETS}/kubejoin-webhook`)
-  const secret = { metadata: { name: 'kubejoin-webhook' }, data: { url: btoa(`${url}\n`), key } }
+  const secret = { metadata: { name: 'kubejoin-webhook' }, data: { url: btoa(`${url}\n`), key, ...more } }
   await succeeded(rig.plane.api('POST', SECRETS, secret))
 }
 
@@ -44,14 +44,16 @@ describe('the webhook', () => {
     const [pool, rack] = [await rig.grant({}, 'pool'), await rig.grant({ approval: 'manual' }, 'rack')]
     const instances = [rig.instance(), rig.instance()]
     const sweep = () => Promise.all(instances.map((one) => one.sweep()))
-    await succeeded(rig.service.machine(pool.pass, 'bad').progress({ failure: `<!channel> no disk ${pool.pass}` }))
+    await succeeded(
+      rig.service.machine(pool.pass, 'bad').progress({ step: 'install', failure: `<!channel> no disk ${pool.pass}` }),
+    )
     const { code } = (await rig.service.machine(rack.pass, 'asks').requestToken()).body
     await sweep()
     expect(sent('join.waiting')).toMatchObject([{ text: expect.stringMatching(/"rack": 1 waiting.* asks/) }])
     expect(sent('join.failed')).toMatchObject([
       {
         text: expect.stringContaining('bad (failed: &lt;!channel&gt; no disk'),
-        data: { alerts: [{ subject: 'pool' }] },
+        data: { alerts: [{ subject: 'pool', grant: 'pool', node: 'bad', step: 'install', join: expect.any(String) }] },
       },
     ])
     const [{ raw, headers }] = sent('join.failed')
@@ -90,6 +92,72 @@ describe('the webhook', () => {
     expect(sent('doctor.failed')[0].text).toContain('"freeze" check fails')
   })
 
+  test('reminds again of a grant that expired and was extended by a few days, in the way that its owner allows', async () => {
+    const apply = (days: number) => {
+      const metadata = { name: 'applied', namespace: 'kubejoin' }
+      const grant = {
+        apiVersion: 'kubejoin.internal/v1alpha1',
+        kind: 'JoinGrant',
+        metadata,
+        spec: { expiresAt: inDays(days) },
+      }
+      return rig.plane.kubectl(['apply', '--server-side', '--field-manager=Terraform', '-f', '-'], {
+        input: JSON.stringify(grant),
+      })
+    }
+    for (const [days, now] of [
+      [1, 1.5],
+      [6, 3],
+    ]) {
+      await apply(days)
+      rig.clock.ahead = now * DAY
+      await rig.instance().sweep()
+    }
+    expect(sent('grant.expiring').map(({ text }) => text)).toEqual([
+      expect.stringContaining('expired at'),
+      expect.stringMatching(/expires at .* in the file that Terraform applies/),
+    ])
+  })
+
+  test('reports each node that joins and leaves once, and only to a webhook that asks', async () => {
+    const pool = await rig.grant({}, 'events')
+    for (const name of ['e1', 'e2']) await rig.service.machine(pool.pass, name).join({ addresses: ['192.0.2.31'] })
+    const later = async () => {
+      rig.clock.ahead += 2 * MINUTE
+      await rig.instance().sweep()
+    }
+    const told = (type) => sent(type).flatMap(({ data }) => data.alerts)
+    await later()
+    expect(told('node.joined')).toEqual([])
+
+    await setWebhook(receiver.url, KEY, { nodeEvents: btoa('true') })
+    await later()
+    await succeeded(rig.service.admin('POST', '/nodes/e1/evict', {}))
+    onTestFinished(() => rig.service.admin('POST', '/nodes/e1/readmit', {}))
+    await rig.service.machine(pool.pass, 'e3').join()
+    await later()
+    await later()
+
+    expect(
+      told('node.joined')
+        .map(({ node }) => node)
+        .sort(),
+    ).toEqual(['e1', 'e2', 'e3'])
+    expect(told('node.retired')).toMatchObject([{ node: 'e1', grant: 'events', addresses: ['192.0.2.31'] }])
+    expect(told('node.evicted')).toMatchObject([{ node: 'e1' }])
+  })
+
+  test('takes a test message, signed with a key in the standard form, or the answer says why not', async () => {
+    const send = () => succeeded(rig.service.admin('POST', '/webhook/test'))
+    await setWebhook(receiver.url, btoa(`whsec_${KEY}\n`))
+    expect(await send()).toMatchObject({ delivered: true })
+    const [{ raw, headers }] = sent('test')
+    expect(new Webhook(`whsec_${KEY}`).verify(raw, headers)).toMatchObject({ type: 'test' })
+
+    receiver.status = 404
+    expect(await send()).toEqual({ delivered: false, detail: expect.stringContaining('HTTP 404') })
+  })
+
   test('reports once that the sweep holds back the removal of dead Nodes', async () => {
     const pool = await rig.grant({ deadNodes: { action: 'remove', after: '1m' } }, 'spot')
     await Promise.all([0, 1, 2].map(() => rig.service.machine(pool.pass).join()))
@@ -115,6 +183,7 @@ describe('the webhook', () => {
     rig.clock.ahead = 2 * MINUTE
     await service.sweep()
     expect([sent('join.failed').length, (await doctor()).status]).toEqual([2, 'ok'])
+    expect(new Set(sent('join.failed').map(({ headers }) => headers['webhook-id'])).size).toBe(1)
 
     await setWebhook(receiver.url, btoa('short'))
     expect((await doctor(rig.instance())).detail).toContain('at least 24 random bytes')
