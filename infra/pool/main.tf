@@ -41,6 +41,12 @@ variable "instance_type" {
   default = "t3.medium"
 }
 
+variable "max_size" {
+  description = "The autoscaling group's largest size. \"kubejoin doctor\" then checks that the grant leaves room for a replacement."
+  type        = number
+  default     = null
+}
+
 provider "kubernetes" {
   config_path    = var.kubeconfig
   config_context = var.context
@@ -50,8 +56,11 @@ resource "kubernetes_manifest" "grant" {
   manifest = {
     apiVersion = "kubejoin.internal/v1alpha1"
     kind       = "JoinGrant"
-    metadata   = { name = var.name, namespace = "kubejoin" }
     spec       = var.spec
+    metadata = merge(
+      { name = var.name, namespace = "kubejoin" },
+      [for size in var.max_size[*] : { annotations = { "kubejoin.internal/pool-size" = tostring(size) } }]...
+    )
   }
 }
 
@@ -81,4 +90,15 @@ resource "aws_launch_template" "pool" {
 
 output "launch_template_id" {
   value = aws_launch_template.pool.id
+}
+
+output "autoscaler_tags" {
+  description = "Tags for the autoscaling group. They tell cluster-autoscaler what a node of an empty group would be like."
+  value = merge(
+    { for key, value in try(var.spec.labels, {}) : "k8s.io/cluster-autoscaler/node-template/label/${key}" => value },
+    {
+      for taint in try(var.spec.taints, []) :
+      "k8s.io/cluster-autoscaler/node-template/taint/${taint.key}" => "${try(taint.value, "")}:${taint.effect}"
+    },
+  )
 }

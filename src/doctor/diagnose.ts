@@ -4,6 +4,7 @@ import { readDistribution } from '../distributions/target.ts'
 import type { Dial, Dialled } from '../lib/dial.ts'
 import { isProblem } from '../lib/problems.ts'
 import { checkAdmissionWebhooks } from './checks/admission-webhooks.ts'
+import { checkAutoscaling } from './checks/autoscaling.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
 import { checkControlPlaneJoins } from './checks/control-plane.ts'
@@ -50,6 +51,7 @@ const CHECKS: Record<string, Check> = {
   clock: checkClock,
   freeze: checkFreeze,
   grants: checkGrants,
+  autoscaling: checkAutoscaling,
   'dead-nodes': checkDeadNodes,
   webhook: checkWebhook,
   'control-plane-joins': checkControlPlaneJoins,

@@ -10,7 +10,7 @@ import { HOLDS_PLACE } from '../model/join.ts'
 export const EXPIRY_NOTICE = 7 * DAY
 
 /** The spec of a grant that machines may still need. One that has expired counts, as its user-data is still in use. */
-const specInUse = (grant: StoredGrant) =>
+export const specInUse = (grant: StoredGrant) =>
   isRevoked(grant) || grant.status?.spent ? undefined : GrantSpec.safeParse(grant.spec).data
 
 /** In milliseconds since the epoch. Undefined for a grant whose expiry does not matter, or that has none. */

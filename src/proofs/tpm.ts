@@ -51,7 +51,8 @@ async function verify(ctx: ProofContext, rule: TpmRule, { proof, secretFor }: Pr
       'The answer to the challenge is wrong, so this machine does not hold the endorsement key that it offered. Run the user-data on the machine that has that TPM.',
     )
   const authorities = rule.certificateAuthorities ?? []
-  const doubt = authorities.length > 0 ? whyUncertified({ tpmKey, certificate, chain }, authorities, ctx.now()) : undefined
+  const doubt =
+    authorities.length > 0 ? whyUncertified({ tpmKey, certificate, chain }, authorities, ctx.now()) : undefined
   return {
     subject: `tpm:${tpmKey}`,
     validFrom: NEVER_A_COPY,

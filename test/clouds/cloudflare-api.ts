@@ -210,7 +210,9 @@ function routes(state) {
         workers.set(name, { ...before, ...metadata, bindings, code: await main.text() })
         return envelope({ id: name, startup_time_ms: 1 })
       })
-      .delete('/workers/scripts/:name', (c) => envelope(asAdmin() && worker(c) && workers.delete(c.req.param('name')) && null))
+      .delete('/workers/scripts/:name', (c) =>
+        envelope(asAdmin() && worker(c) && workers.delete(c.req.param('name')) && null),
+      )
       .get('/workers/scripts/:name/settings', (c) =>
         envelope({
           bindings: worker(c).bindings.map((one) => (one.type === 'secret_text' ? { ...one, text: undefined } : one)),
@@ -254,7 +256,12 @@ function routes(state) {
           (one) => one.id === domain.zone_id && `.${domain.hostname}`.endsWith(`.${one.name}`),
         )
         demand(zone && workers.has(domain.service), 400, 100114, 'No such zone or Worker')
-        demand(!state.dnsRecords.includes(domain.hostname), 409, 100117, 'Hostname already has externally managed DNS records')
+        demand(
+          !state.dnsRecords.includes(domain.hostname),
+          409,
+          100117,
+          'Hostname already has externally managed DNS records',
+        )
         unique(domains, 'hostname', domain.hostname, 100116)
         return add(domains, id, {
           ...domain,
@@ -301,7 +308,9 @@ export async function startCloudflareApi() {
     .get('/accounts', () => {
       const count = state.accounts.length
       demand(++state.accountPages < 50, 429, 971, 'Please wait and consider throttling your request speed')
-      return envelope(state.accounts, { result_info: { page: 1, per_page: 20, total_pages: 1, count, total_count: count } })
+      return envelope(state.accounts, {
+        result_info: { page: 1, per_page: 20, total_pages: 1, count, total_count: count },
+      })
     })
     .get('/zones', (c) =>
       paged(

@@ -11,12 +11,16 @@ import { type ApiOptions, collect, examples, withApi } from '../options.ts'
 function addFormatFlags(command: Command): void {
   command
     .optionsGroup('For some formats:')
-    .option('--with <file>', 'mime, maas: your own cloud-config or script, which runs first (repeatable)', collect)
+    .option(
+      '--with <file>',
+      'mime and formats that hold it: your own cloud-config or script, which runs first (repeatable)',
+      collect,
+    )
     .option('--image-trusts-ca', "include, nocloud: the image trusts the service's private CA")
     .option('--machine <uuid>', "nocloud: the machine's system UUID (default: cloud-init fills it in)")
     .option('--network <name>', 'lima: user-v2 (default) or shared')
-    .option('--secret-name <name>', "capi: the Secret's name (default: GRANT-bootstrap)")
-    .option('--secret-namespace <name>', "capi: the Secret's namespace")
+    .option('--secret-name <name>', "capi, secret: the Secret's name (default: GRANT-bootstrap)")
+    .option('--secret-namespace <name>', "capi, secret: the Secret's namespace")
     .option('--capi-cluster <name>', "capi: the Cluster's name, for the Secret's label")
     .option('--bootstrap-format <name>', 'capi: cloud-config (default) or ignition')
     .optionsGroup('Options:')

@@ -51,7 +51,15 @@ export function stackOptionsOf(given: Flags, earlier?: StackOptions): StackOptio
 /** CloudFormation has no AWS::Lambda::Url in these. test/real/cfn-lint.test.ts checks the list. */
 export const REGIONS_WITHOUT_URLS = [
   ...['ap-east-2', 'ap-south-2', 'ap-southeast-4', 'ap-southeast-5', 'ap-southeast-6', 'ap-southeast-7', 'ca-west-1'],
-  ...['cn-northwest-1', 'eu-central-2', 'il-central-1', 'me-central-1', 'mx-central-1', 'us-gov-east-1', 'us-gov-west-1'],
+  ...[
+    'cn-northwest-1',
+    'eu-central-2',
+    'il-central-1',
+    'me-central-1',
+    'mx-central-1',
+    'us-gov-east-1',
+    'us-gov-west-1',
+  ],
 ]
 
 export function requireAddress(region: string | undefined, { withoutUrl }: StackOptions): void {

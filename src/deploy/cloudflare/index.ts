@@ -85,7 +85,10 @@ async function plan(session: Session, { cluster, ...member }: Target, earlier?: 
   const { account, permissions, name, dist, progress } = session
   const route = routeOf(session, earlier)
   const way = wayOf(route)
-  permissions.require([...permissionsFor(route, session.members.length === 0), ...(earlier ? permissionsFor(earlier) : [])])
+  permissions.require([
+    ...permissionsFor(route, session.members.length === 0),
+    ...(earlier ? permissionsFor(earlier) : []),
+  ])
   requireOwnBindings(session, member.name)
   if (route.apiServer && way === 'direct') await requirePublic(route.apiServer)
   const origin = way === 'direct' ? undefined : await originOf(cluster, route)

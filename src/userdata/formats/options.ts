@@ -10,12 +10,12 @@ export const FormatOptions = z.object({
     .array(z.string().max(MAX_PART_LENGTH))
     .max(16)
     .optional()
-    .describe('mime, maas: the texts of your own cloud-configs and scripts, which run first.'),
+    .describe('mime and formats that hold it: the texts of your own cloud-configs and scripts, which run first.'),
   imageTrustsCa: z.boolean().optional().describe("include, nocloud: the image trusts the service's private CA."),
   machine: uuidField.optional().describe("nocloud: the machine's system UUID. By default, cloud-init fills it in."),
   network: z.enum(['user-v2', 'shared']).optional().describe('lima: the network. By default, user-v2.'),
-  secretName: nameField.optional().describe("capi: the Secret's name. By default, GRANT-bootstrap."),
-  secretNamespace: nameField.optional().describe("capi: the Secret's namespace."),
+  secretName: nameField.optional().describe("capi, secret: the Secret's name. By default, GRANT-bootstrap."),
+  secretNamespace: nameField.optional().describe("capi, secret: the Secret's namespace."),
   capiCluster: nameField.optional().describe("capi: the Cluster's name, for the Secret's label."),
   bootstrapFormat: z
     .enum(['cloud-config', 'ignition'])
@@ -25,12 +25,12 @@ export const FormatOptions = z.object({
 export type FormatOptions = z.infer<typeof FormatOptions>
 
 export const TAKEN_BY: Record<keyof FormatOptions, string[]> = {
-  with: ['mime', 'maas'],
+  with: ['mime', 'maas', 'hetzner-autoscaler', 'secret'],
   imageTrustsCa: ['include', 'nocloud'],
   machine: ['nocloud'],
   network: ['lima'],
-  secretName: ['capi'],
-  secretNamespace: ['capi'],
+  secretName: ['capi', 'secret'],
+  secretNamespace: ['capi', 'secret'],
   capiCluster: ['capi'],
   bootstrapFormat: ['capi'],
 }

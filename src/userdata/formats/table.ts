@@ -3,6 +3,7 @@ import { Problem } from '../../lib/problems.ts'
 import { cloudConfigStub, curlLine, firstFetchProxy, type Stub, shStub } from '../../machine/stub/stub.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import type { Format } from '../types.ts'
+import { hetznerAutoscaler, secret } from './autoscalers.ts'
 import { capi } from './capi.ts'
 import { include, nocloud } from './fetched.ts'
 import { ignition } from './ignition.ts'
@@ -34,6 +35,8 @@ const FORMATS: Record<string, Format> = {
   ignition,
   lima,
   capi,
+  'hetzner-autoscaler': hetznerAutoscaler,
+  secret,
 }
 
 export const FORMAT_NAMES = Object.keys(FORMATS)

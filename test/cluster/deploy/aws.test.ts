@@ -59,8 +59,12 @@ describe('before the first change', () => {
 
   test('a region with no function URLs asks for a domain, which needs none', async () => {
     for (const flags of ['--dry-run', `--api-server ${a.server}`])
-      expect(await admin.refused(`--region eu-central-2 ${flags}`)).toMatch('no function URLs in eu-central-2. Give --domain')
-    const { resources } = await admin.deploy('--dry-run --region eu-central-2 --domain join.example.com --hosted-zone Z0123')
+      expect(await admin.refused(`--region eu-central-2 ${flags}`)).toMatch(
+        'no function URLs in eu-central-2. Give --domain',
+      )
+    const { resources } = await admin.deploy(
+      '--dry-run --region eu-central-2 --domain join.example.com --hosted-zone Z0123',
+    )
     expect(resources.join()).not.toContain('Url')
   })
 

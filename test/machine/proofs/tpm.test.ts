@@ -94,7 +94,9 @@ test("the endorsement certificate in a TPM's memory is read with its issuers, an
     ['0x1c00100', onChip.der],
   ]) {
     await machine.write({ '/root/nv': Buffer.concat([der, Buffer.alloc(64, 0xff)]) })
-    await withTools(`tpm2_nvdefine ${index} -C p -s ${der.length + 64} -a '${attributes}'; tpm2_nvwrite ${index} -C p -i nv`)
+    await withTools(
+      `tpm2_nvdefine ${index} -C p -s ${der.length + 64} -a '${attributes}'; tpm2_nvwrite ${index} -C p -i nv`,
+    )
   }
   writeFileSync(join(plane.dir, 'maker.pem'), maker.pem)
   const flags = ['--tpm-ca', join(plane.dir, 'maker.pem'), '--tpm-tcti', TCTI, '--node-name', 'certified']

@@ -152,3 +152,31 @@ describe('Lima', () => {
     expect(() => refuseUnlessLimaFits(target('k0s'))).toThrow(/only k3s and kubeadm.*--format lima/)
   })
 })
+
+describe('for an autoscaler', () => {
+  const pool = { labels: { 'hcloud/node-group': 'gpu' }, taints: [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }] }
+
+  test("hetzner-autoscaler has the mime stub, and the grant's labels and taints", async () => {
+    const { userData, warnings } = await rendered('hetzner-autoscaler', {}, { spec: spec(pool) })
+    expect([JSON.parse(userData), warnings]).toEqual([{ cloudInit: await render('mime'), ...pool }, []])
+  })
+
+  test.each([
+    [{ labels: {} }, '--label hcloud/node-group=POOL'],
+    [{ maxNodes: 1 }, 'no room for a replacement'],
+    [{ nodeName: 'w1' }, 'the same name'],
+    [{ approval: 'manual' }, 'waits for an admin'],
+  ])('a grant with %j gets a warning', async (fields, warning) => {
+    const { warnings } = await rendered('hetzner-autoscaler', {}, { spec: spec({ ...pool, ...fields }) })
+    expect(warnings).toEqual([expect.stringContaining(warning)])
+  })
+
+  test('secret is a plain Secret with the mime stub', async () => {
+    expect(parse(await render('secret', { secretNamespace: 'karpenter' }))).toEqual({
+      apiVersion: 'v1',
+      kind: 'Secret',
+      metadata: { name: 'workers-bootstrap', namespace: 'karpenter' },
+      stringData: { userData: await render('mime') },
+    })
+  })
+})

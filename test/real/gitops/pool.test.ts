@@ -16,7 +16,7 @@ test('one apply makes a grant and a launch template whose user-data joins a mach
   const context = (await plane.kubectl(['config', 'current-context'])).trim()
   const [variables] = examplesOf('grants', 'A grant and its launch template in one apply', 'hcl')
   writeFileSync(join(cwd, 'terraform.tfvars'), variables)
-  set({ context, kubeconfig: plane.kubeconfig })
+  set({ context, kubeconfig: plane.kubeconfig, max_size: 10 })
   async function applied() {
     await tofu('apply', '-auto-approve')
     const { resources } = JSON.parse(readFileSync(join(cwd, 'terraform.tfstate'), 'utf8'))
@@ -32,6 +32,10 @@ test('one apply makes a grant and a launch template whose user-data joins a mach
   const [pass] = /eyJ[\w-]+\.[\w-]+\.[\w-]+/.exec(first.userData)
   await simulatedMachine({ service: jsonApi(kubejoin.url, kubejoin.ca), server: plane.server, pass, name: 'w1' }).join()
   expect(await tofu('plan')).toContain('No changes.')
+  expect(JSON.parse(await tofu('output', '-json', 'autoscaler_tags'))).toMatchObject({
+    'k8s.io/cluster-autoscaler/node-template/label/pool': 'general',
+  })
+  expect((await kubejoin.attempt(['doctor'])).stdout).toContain('leaves no room for a replacement')
 
   await kubejoin.cli(['grant', 'rotate', 'workers'])
   expect(await applied()).toEqual({ userData: await kubejoin.cli(['user-data', 'workers']), version: 2 })

@@ -24,5 +24,5 @@ test('a Teams workflow gets an Adaptive Card whose text is not Markdown', () => 
 test.each(['hooks.slack.com', 'notdiscord.com'])('%s gets every alert as data, and 20 as escaped text', (host) => {
   const { body } = requestFor(`https://${host}/x`, message)
   expect(body.data.alerts).toHaveLength(30)
-  expect(body.text).toMatch(/&lt;!channel&gt;[^]*And 10 more/)
+  expect(body.text).toMatch(/&lt;!channel&gt;.*And 10 more/s)
 })

@@ -6,8 +6,14 @@ import { templateOf } from '../../../src/deploy/aws/template.ts'
 
 const caller = { arn: 'arn:aws:iam::123456789012:user/admin', account: '123456789012', region: 'eu-west-1' }
 const simulate = (AllowedByOrganizations: boolean) => {
-  const result = { EvalActionName: 'iam:CreateRole', EvalDecision: 'explicitDeny', OrganizationsDecisionDetail: { AllowedByOrganizations } }
-  return requirePermissions({ send: async () => ({ EvaluationResults: [result] }) }, caller, [{ resource: '*', actions: ['iam:CreateRole'] }])
+  const result = {
+    EvalActionName: 'iam:CreateRole',
+    EvalDecision: 'explicitDeny',
+    OrganizationsDecisionDetail: { AllowedByOrganizations },
+  }
+  return requirePermissions({ send: async () => ({ EvaluationResults: [result] }) }, caller, [
+    { resource: '*', actions: ['iam:CreateRole'] },
+  ])
 }
 
 test("an organization's denial is a warning, because its conditions are unknown, and the caller's own is a refusal", async () => {
