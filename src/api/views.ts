@@ -103,6 +103,7 @@ const JoinSpecView = JoinSpec.pick({
   macs: true,
   tpmKey: true,
   identity: true,
+  replaces: true,
 })
 
 const JoinStatusView = JoinStatus.pick({

@@ -13,6 +13,7 @@ import { canonicalMac, type Hardware, identifiersOf, type MachineSpec } from '..
 import type { ScriptSetup } from '../model/setup-record.ts'
 import type { ProvedMachine } from '../proofs/kind.ts'
 import { askChallenge, type Prover, verifyProof } from '../proofs/table.ts'
+import { type Comeback, type ExpiredCertificate, judgeComeback } from './comeback.ts'
 import { joinId, specOf } from './record.ts'
 
 export interface JoinRequest extends Omit<Hardware, 'tpmKey'> {
@@ -25,6 +26,7 @@ export interface JoinRequest extends Omit<Hardware, 'tpmKey'> {
   /** The name under which the machine reported earlier, if it had another. */
   formerName?: string
   setup?: ScriptSetup
+  expiredCertificate?: ExpiredCertificate
 }
 
 /** Who a machine is, as far as its grant asks it to show. */
@@ -45,6 +47,9 @@ export interface Machine {
   isUnlisted: boolean
   /** Why an entry that shares an identifier with it is not its own. */
   contradiction?: string
+  /** Why the grant's CAs do not vouch for its TPM. */
+  doubt?: string
+  comeback?: Comeback
 }
 
 function proverOf({ pass, key, state }: WorkingPass, anyCase: string): Prover {
@@ -65,14 +70,14 @@ async function lookUp(ctx: Context, grant: Grant, hardware: Hardware, tpm: Prove
   const wanted = inventory ? hardware : { tpmKey: keyMatters ? tpm.key : undefined }
   const { entry, contradiction } = await findEntry(ctx, grant, wanted)
   const isStrangeKey = tpm && !tpm.certified && !entry?.tpmKey
-  return { entry, contradiction, isUnlisted: Boolean((inventory && !entry) || isStrangeKey) }
+  return { entry, contradiction, isUnlisted: Boolean((inventory && !entry) || isStrangeKey), doubt: tpm?.doubt }
 }
 
-export function notListed({ id, spec, contradiction }: Machine): Problem {
+export function notListed({ id, spec, contradiction, doubt }: Machine): Problem {
   const known = identifiersOf(spec.tpmKey ? { tpmKey: spec.tpmKey } : { ...spec, macs: spec.macs?.slice(0, 4) })
   return new Problem(
     'machine_not_listed',
-    `Grant "${spec.grant}" does not list this machine (${known.join(', ') || 'it gave no identifier'}). ${contradiction ? `${contradiction}. Correct that entry, or add this machine` : 'Add it'} with: kubejoin machine add ${spec.nodeName} --from-join ${id}`,
+    `Grant "${spec.grant}" does not list this machine (${known.join(', ') || 'it gave no identifier'}). ${doubt ? `${doubt}. ` : ''}${contradiction ? `${contradiction}. Correct that entry, or add this machine` : 'Add it'} with: kubejoin machine add ${spec.nodeName} --from-join ${id}`,
   )
 }
 
@@ -110,6 +115,8 @@ export async function identify(ctx: Context, working: WorkingPass, request: Join
   const identities = [...(proved ? [proved] : []), ...(pass.instance ? [{ subject: pass.instance }] : [])]
   const id = joinId(pass, request.machineKey, nodeName)
   ctx.note({ join: id })
+  const { expiredCertificate: expired, machineKey } = request
+  const comeback = expired && (await judgeComeback(ctx, { id, nodeName, machineKey }, expired))
   return {
     id,
     formerIds: [...new Set([request.nodeName, request.formerName])].flatMap((name) =>
@@ -122,7 +129,9 @@ export async function identify(ctx: Context, working: WorkingPass, request: Join
       addresses: request.addresses,
       ...hardware,
       identity: identities[0] && oneLine(identities[0].subject),
+      replaces: comeback?.holder,
     },
+    comeback,
     identities,
     setup: request.setup,
     ...listing,

@@ -17,9 +17,11 @@ import { TRANSITIONS } from './state.ts'
 // The code is random, so that no machine can arrange to show the same code as another.
 const newCode = () => [0, 1].map(() => randomText(4, 'BCDFGHJKLMNPQRSTVWXZ23456789')).join('-')
 
-/** Whether the grant has this machine wait for an admin. One whose TPM an admin has accepted does not wait again. */
-export const isForAdmin = ({ spec: { approval } }: Grant, { entry, isUnlisted }: Machine) =>
-  (approval === 'manual' && !(entry?.accepted && entry.tpmKey)) || (approval === 'unlisted' && isUnlisted)
+/** Whether this machine has to wait for an admin. One whose TPM an admin has accepted does not wait again. */
+export const isForAdmin = ({ spec: { approval } }: Grant, { entry, isUnlisted, comeback }: Machine) =>
+  comeback?.proved === false ||
+  (approval === 'manual' && !(entry?.accepted && entry.tpmKey)) ||
+  (approval === 'unlisted' && isUnlisted)
 
 export const needsApproval = (grant: Grant, machine: Machine, join: Join | undefined) =>
   isForAdmin(grant, machine) && (!join || lacksApproval(join))
@@ -61,10 +63,13 @@ export async function approveJoin(ctx: Context, reference: string, { code, reaso
   const approval = actOf(ctx, reason)
   const waiting = await findWaiting(ctx, reference, code, awaitsApproval)
   // The grant is asked, because an earlier release's record does not have the role.
-  if (!code && isForControlPlane((await ctx.cluster.grants.get(waiting.spec.grant))?.spec))
+  const gain = isForControlPlane((await ctx.cluster.grants.get(waiting.spec.grant))?.spec)
+    ? "be given the cluster's keys"
+    : waiting.spec.replaces && `take the place of Node "${waiting.spec.nodeName}"`
+  if (!code && gain)
     throw new Problem(
       'invalid_request',
-      `"${waiting.spec.nodeName}" would be given the cluster's keys, and anyone with the user-data can ask under that name. Give the code on your machine's console, with --code.`,
+      `"${waiting.spec.nodeName}" would ${gain}, and anyone with the user-data can ask under that name. Give the code on your machine's console, with --code.`,
     )
   if (waiting.spec.tpmKey) await acceptKey(ctx, waiting, approval)
   const join = await advance(ctx, waiting, TRANSITIONS.approve(approval))

@@ -326,6 +326,7 @@ export const TRANSITIONS = {
       ({ spec, status, status: { state, token, trustedAt } }, now) => ({
         ...withSigned({ spec, status }, signed),
         nodeUid,
+        registeredAt: status.registeredAt ?? timestamp(now),
         tookName: status.tookName || tookName,
         clash: undefined,
         event: status.controlPlane ? 'its API server is up' : 'Node registered',

@@ -32,6 +32,7 @@ export const JoinSpec = z.object({
   tpmKey: z.string().optional().describe('The hash of the endorsement key that the machine proved it holds.'),
   addresses: z.array(z.string()).optional().describe("The node's addresses, as the machine gave them."),
   identity: z.string().optional().describe('Whom the platform vouched for.'),
+  replaces: z.string().optional().describe('The join whose name it asks for, saying that its certificate has expired.'),
 })
 export type JoinSpec = z.infer<typeof JoinSpec>
 
@@ -39,6 +40,7 @@ export type JoinSpec = z.infer<typeof JoinSpec>
 export const Fingerprint = z.object({
   sha256: z.string().describe('The SHA-256 of the whole certificate.'),
   expiresAt: timeField,
+  key: z.string().optional().describe('The SHA-256 of its public key.'),
 })
 export type Fingerprint = z.infer<typeof Fingerprint>
 
@@ -51,7 +53,7 @@ export const Certificate = z.object({
   at: timeField,
   tokenId: z.string().optional(),
   serial: z.string().optional(),
-  ...Fingerprint.partial().shape,
+  ...Fingerprint.omit({ key: true }).partial().shape,
   nodeName: z.string().optional().describe("Set if another approver gave it for another name than the join's."),
 })
 export type Certificate = z.infer<typeof Certificate>
@@ -95,6 +97,7 @@ export const JoinStatus = z.object({
   otherKey: z.boolean().optional().describe('Its token has asked for a certificate for a second key.'),
   clash: Clash.optional().describe("The Node that has the join's name is another machine's."),
   nodeUid: z.string().optional().describe('Set once the Node has registered.'),
+  registeredAt: timeField.optional().describe('When kubejoin first saw that Node.'),
   deadSince: timeField.optional().describe('For a Node that kubejoin removed as dead: when it stopped being ready.'),
   nodeLabels: z.record(z.string(), z.string()).optional().describe('Labels for the service to apply to the Node.'),
   nodeTaints: z

@@ -75,6 +75,13 @@ const JoinRequest = z
       .describe("The node's own addresses. Its serving certificates may have these."),
     setup: ScriptSetup.optional(),
     facts: NodeFacts.optional(),
+    expiredCertificate: z
+      .strictObject({
+        publicKey: z.base64().max(4096).optional().describe("The certificate's key, as DER."),
+        signature: z.base64().max(4096).optional().describe('Of `kubejoin comeback MACHINE_KEY`, with SHA-256.'),
+      })
+      .optional()
+      .describe("Asks for a silent Node's name back. Without a signature by its newest key, an admin must approve."),
     role: z
       .enum(['worker', 'control-plane'])
       .optional()

@@ -1,4 +1,5 @@
 // What CSRs tell of the certificates that were signed. Kubernetes deletes a signed CSR after an hour.
+import type { X509Certificate } from 'node:crypto'
 import type { Cluster } from '../../cluster/cluster.ts'
 import type { Csr } from '../../kube/objects.ts'
 import { parseCertificates, sha256Hex } from '../../lib/certificates.ts'
@@ -10,12 +11,21 @@ import { joinTokenOf } from '../csr/decisions.ts'
 /** How many unexpired certificates are kept for one join. A kubelet has two at most, but may ask for any number. */
 export const MOST_PER_JOIN = 64
 
+/** Nothing for a kind of key that the runtime cannot read. */
+function keyOf(x509: X509Certificate) {
+  try {
+    return { key: sha256Hex(x509.publicKey.export({ type: 'spki', format: 'der' })) }
+  } catch {
+    return {}
+  }
+}
+
 /** The certificate in a CSR's status, if it is for this node. */
 function parse(issued: string | undefined, nodeName: string): Signed | undefined {
   const [{ x509 } = {}] = parseCertificates(Buffer.from(issued ?? '', 'base64').toString())
   if (!x509?.subject.split('\n').includes(`CN=${NODE_USER}${nodeName}`)) return undefined
   const expiresAt = timestamp(Date.parse(x509.validTo))
-  return { serial: x509.serialNumber.toLowerCase(), sha256: sha256Hex(x509.raw), expiresAt }
+  return { serial: x509.serialNumber.toLowerCase(), sha256: sha256Hex(x509.raw), expiresAt, ...keyOf(x509) }
 }
 
 /** The signed kubelet certificates in the cluster, each as its CSR's status has it. */
@@ -88,7 +98,7 @@ export function withRenewals(known: Fingerprint[], nodeName: string, { renewals 
     for (const issued of renewals.get(parent) ?? []) {
       const renewal = room > 0 ? parse(issued, nodeName) : undefined
       if (!renewal || found.has(renewal.sha256)) continue
-      found.set(renewal.sha256, { sha256: renewal.sha256, expiresAt: renewal.expiresAt })
+      found.set(renewal.sha256, { sha256: renewal.sha256, expiresAt: renewal.expiresAt, key: renewal.key })
       if (isCurrent(renewal)) room--
     }
   return [...found.values()].filter(isCurrent)

@@ -10,34 +10,38 @@ import { releaseJoin } from '../close.ts'
 import { goesAway, hasVanished, isDeadMember, removeDead } from '../dead-nodes.ts'
 import type { Request } from './claim.ts'
 
-/** A cloned VM has a copy of its original's virtual TPM, so the same TPM is not enough while the holder's kubelet runs. */
-async function isReimaged(ctx: Context, { machine }: Request, holder: Join, node: KubeNode | undefined) {
-  if (!machine.spec.tpmKey || machine.spec.tpmKey !== holder.spec.tpmKey) return false
-  if (!node) return true
+/** Whether this is a worker's own Node, and its kubelet has stopped. */
+export async function isGivenUp(ctx: Context, holder: Join, node: KubeNode): Promise<boolean> {
   if (holder.status.nodeUid !== node.metadata.uid || (await isControlPlane(ctx.cluster, node))) return false
   return isSilent(node) && !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now()))
 }
 
-async function replaceReimaged(ctx: Context, { machine }: Request, holder: Join, node: KubeNode | undefined) {
+/** What shows that the machine is the holder's own. A cloned VM has the same, so that is not enough while the holder runs. */
+function sameMachine({ machine: { id, spec } }: Request, holder: Join): string | undefined {
+  if (spec.tpmKey && spec.tpmKey === holder.spec.tpmKey) return `its TPM came back as join ${id}`
+  return spec.replaces === holder.metadata.name ? `its certificate expired, and it came back as join ${id}` : undefined
+}
+
+async function replaceHolder(ctx: Context, holder: Join, node: KubeNode | undefined, reason: string) {
   const { nodeName } = holder.spec
   if (node) await ctx.cluster.nodes.delete(nodeName, { uid: node.metadata.uid })
   // If a finalizer keeps the Node, the machine waits for its name and asks again.
   if (node && !(await goesAway(ctx.cluster, node))) return false
-  const reason = `its TPM came back as join ${machine.id}`
   await releaseJoin(ctx, holder, reason)
   await recordEvent(ctx, subjectOf('NodeJoin', holder), 'Reimaged', `${nodeName} was replaced: ${reason}`)
   return true
 }
 
 /**
- * Releases the join that holds this machine's name, and deletes its Node, if the machine is that join's own after a
- * re-imaging, or if the grant's `deadNodes` gives that join up. False if the holder stays.
+ * Releases the join that holds this machine's name, and deletes its Node, if the machine is that join's own, re-imaged or
+ * with an expired certificate, or if the grant's `deadNodes` gives that join up. False if the holder stays.
  */
 export async function displace(ctx: Context, request: Request, holder: Join): Promise<boolean> {
   const { grant, machine, dryRun } = request
   if (holder.spec.nodeName !== machine.spec.nodeName) return false
   const node = await ctx.cluster.nodes.get(holder.spec.nodeName)
-  if (await isReimaged(ctx, request, holder, node)) return dryRun || replaceReimaged(ctx, request, holder, node)
+  const same = sameMachine(request, holder)
+  if (same && (!node || (await isGivenUp(ctx, holder, node)))) return dryRun || replaceHolder(ctx, holder, node, same)
   if (node) return (await isDeadMember(ctx, grant, holder, node)) && (dryRun || removeDead(ctx, grant, holder, node))
   if (!hasVanished(grant, holder, ctx.now()) || holder.status.clash) return false
   const reason = `it did not register within ${grant.spec.deadNodes?.after}, and a new machine took its name`

@@ -238,7 +238,7 @@ describe('a second cluster, with a publicly trusted certificate', () => {
     cloud.state.denied = ['Cloudflare Tunnel', 'SSL and Certificates', 'Connectivity Directory']
     const flags = `--cluster-name b --api-server ${byName(b)} --domain Join.Example.Test --url-ca ${cloud.edge.caFile}`
     cloud.state.dnsRecords = ['join.example.test']
-    expect(await second.refused(flags, publicly())).toMatch(
+    expect(await second.refused(`${flags} --timeout 1m`, publicly())).toMatch(
       'join.example.test has a DNS record already. Delete that record',
     )
     cloud.state.dnsRecords = []

@@ -23,6 +23,7 @@ export function credential(plane, { name, cert, key }: { name: string; cert: str
   return {
     name,
     cert,
+    key,
     call,
     register: (metadata = {}) => call('POST', NODES, { metadata: { name, ...metadata } }),
     /** The status of a write that every working node may make, whether or not it has a Node. */

@@ -69,7 +69,9 @@ describe('a TPM', () => {
     const withCertificate = (certificate) => machine.present(tpm.prove(machine.ask, { certificate }))
 
     expect(codeOf(await withCertificate(await maker.certify(softwareTpm().spki)))).toBe('403 machine_not_listed')
-    expect(codeOf(await withCertificate(await otherMaker.certify(tpm.spki)))).toBe('403 machine_not_listed')
+    expect(refusalOf(await withCertificate(await otherMaker.certify(tpm.spki)))).toMatch(
+      /^403 machine_not_listed.*leads only to/,
+    )
     const padded = Buffer.concat([await maker.certify(tpm.spki), Buffer.alloc(200, 0xff)])
     expect((await withCertificate(padded)).body).toMatchObject({ state: 'issued', nodeName: machine.name })
   })

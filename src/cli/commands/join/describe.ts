@@ -48,6 +48,7 @@ export function describeJoin(join: JoinView, namesakes: JoinView[]): string {
     'Node now': nodeNowOf(join),
     Join: join.id,
     Grant: join.grant,
+    Replaces: join.replaces,
     Source: join.source,
     Identity: join.identity,
     'Serial (unverified)': join.serial,

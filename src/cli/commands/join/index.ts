@@ -49,7 +49,7 @@ export function define(command: Command): void {
     .argument('<name>', REFERENCE)
     .option(
       '--code <code>',
-      'only the machine that shows this code on its console; a control-plane machine needs it',
+      'only the machine that shows this code on its console; needed for a control-plane machine, or one that replaces a Node',
       notEmpty,
     )
   examples(withApi(withReason(approving)).action(approve), 'kubejoin join approve w1 --code K7QD-2MXB')

@@ -26,9 +26,13 @@ const ShowCode = ({ code }: { code?: string }) => (
   </>
 )
 
-const AskForCode = () => (
+/** An admin must type the code of a machine that gains this much, and is not shown it. */
+export const gainOf = ({ role, replaces, nodeName }: JoinView) =>
+  role ? "be given the cluster's keys" : replaces && `take the place of Node ${nodeName}`
+
+const AskForCode = ({ join }: { join: JoinView }) => (
   <>
-    <p>This machine will be given the cluster's keys, and anyone with the user-data can ask under any name.</p>
+    <p>This machine will {gainOf(join)}, and anyone with the user-data can ask under any name.</p>
     <Field label="Code" hint="As your machine's own console shows it.">
       <input name="code" required autofocus autocomplete="off" maxLength={16} />
     </Field>
@@ -38,12 +42,12 @@ const AskForCode = () => (
 export function Approve({ join }: { join: JoinView }) {
   const { api, show } = useConsole()
   const action = useAction(({ code, reason }: Record<string, string>) =>
-    api.approveJoin({ join: join.id, code: join.role ? code : join.code, reason }).then(() => show()),
+    api.approveJoin({ join: join.id, code: gainOf(join) ? code : join.code, reason }).then(() => show()),
   )
   return (
     <Dialog title={`Approve ${join.nodeName}`}>
       <Form onSubmit={action.run}>
-        {join.role ? <AskForCode /> : <ShowCode code={join.code} />}
+        {gainOf(join) ? <AskForCode join={join} /> : <ShowCode code={join.code} />}
         <Facts of={originOf(join)} />
         <Reason />
         <Submit action={action}>Approve</Submit>
@@ -77,7 +81,7 @@ function Story(join: JoinView) {
           Checked: checkOf(join),
           'Node now': nodeNowOf(join),
           ...originOf(join),
-          'Approval code': awaitsApproval(join) && !join.role && join.code,
+          'Approval code': awaitsApproval(join) && !gainOf(join) && join.code,
           Token: token && `${token.id}, ${join.pinned ? 'pinned' : 'not pinned'}${token.deletedAt ? ', deleted' : ''}`,
           Approved: admitted && <Done act={admitted} />,
           Revoked: revoked && <Done act={revoked} />,

@@ -2,7 +2,7 @@ import { allPages } from '../../../api/client.ts'
 import { awaitsApproval } from '../../../api/join-summary.ts'
 import type { JoinView } from '../../../api/views.ts'
 import { SECOND } from '../../../lib/time.ts'
-import { ApproveButton, JoinLink } from '../dialogs/join.tsx'
+import { ApproveButton, gainOf, JoinLink } from '../dialogs/join.tsx'
 import { useLive } from '../live.ts'
 import { Empty, Loaded } from '../parts/states.tsx'
 import { type Columns, PagedTable } from '../parts/table.tsx'
@@ -21,7 +21,7 @@ export function useWaiting() {
 
 const COLUMNS: Columns<JoinView> = {
   Node: ({ id, nodeName }) => <JoinLink id={id} name={nodeName} />,
-  Code: ({ code, role }) => (role ? "On the machine's console" : <code>{code}</code>),
+  Code: (join) => (gainOf(join) ? "On the machine's console" : <code>{join.code}</code>),
   Grant: ({ grant }) => grant,
   Source: ({ source }) => source && <code>{source}</code>,
   'Serial (unverified)': ({ serial }) => serial,

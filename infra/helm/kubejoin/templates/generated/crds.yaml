@@ -1217,6 +1217,9 @@ spec:
                 identity:
                   description: Whom the platform vouched for.
                   type: string
+                replaces:
+                  description: The join whose name it asks for, saying that its certificate has expired.
+                  type: string
               x-kubernetes-map-type: atomic
             status:
               type: object
@@ -1371,6 +1374,9 @@ spec:
                       expiresAt:
                         type: string
                         format: date-time
+                      key:
+                        description: The SHA-256 of its public key.
+                        type: string
                 tookName:
                   description: Its Node registered while its token worked, so the certificates of the name's earlier joins are refused.
                   type: boolean
@@ -1403,6 +1409,10 @@ spec:
                 nodeUid:
                   description: Set once the Node has registered.
                   type: string
+                registeredAt:
+                  description: When kubejoin first saw that Node.
+                  type: string
+                  format: date-time
                 deadSince:
                   description: "For a Node that kubejoin removed as dead: when it stopped being ready."
                   type: string
