@@ -52,7 +52,7 @@ export function ignoreAbsent(error: unknown): undefined {
 
 interface Page<T> {
   getPaginatedItems(): T[]
-  result_info?: { total_pages?: number; total_count?: number }
+  result_info?: { page?: number; total_pages?: number; total_count?: number }
 }
 
 /** All of a list. The SDK stops only at an empty page, and some lists repeat their last page for ever. */
