@@ -433,6 +433,13 @@ components:
           description: The node's own addresses. Its serving certificates may have these.
         setup: {$ref: "#/components/schemas/ScriptSetup"}
         facts: {$ref: "#/components/schemas/NodeFacts"}
+        expiredCertificate:
+          type: object
+          properties:
+            publicKey: {type: string, maxLength: 4096, description: "The certificate's key, as DER."}
+            signature: {type: string, maxLength: 4096, description: "Of `kubejoin comeback MACHINE_KEY`, with SHA-256."}
+          additionalProperties: false
+          description: Asks for a silent Node's name back. Without a signature by its newest key, an admin must approve.
         role: {type: string, enum: [worker, control-plane], description: The grant alone decides the role. A request that names another is refused.}
       required: [nodeName, machineKey]
       additionalProperties: false
@@ -1387,17 +1394,17 @@ components:
     RenderUserDataRequest:
       type: object
       properties:
-        format: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi], description: The default is `mime`.}
+        format: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi, hetzner-autoscaler, secret], description: The default is `mime`.}
         with:
           type: array
           items: {type: string, maxLength: 65536}
           maxItems: 16
-          description: "mime, maas: the texts of your own cloud-configs and scripts, which run first."
+          description: "mime and formats that hold it: the texts of your own cloud-configs and scripts, which run first."
         imageTrustsCa: {type: boolean, description: "include, nocloud: the image trusts the service's private CA."}
         machine: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: "nocloud: the machine's system UUID. By default, cloud-init fills it in."}
         network: {type: string, enum: [user-v2, shared], description: "lima: the network. By default, user-v2."}
-        secretName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Secret's name. By default, GRANT-bootstrap."}
-        secretNamespace: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Secret's namespace."}
+        secretName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi, secret: the Secret's name. By default, GRANT-bootstrap."}
+        secretNamespace: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi, secret: the Secret's namespace."}
         capiCluster: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: "capi: the Cluster's name, for the Secret's label."}
         bootstrapFormat: {type: string, enum: [cloud-config, ignition], description: "capi: what the image reads. By default, cloud-config."}
       additionalProperties: false
@@ -1612,6 +1619,7 @@ components:
           description: The MAC addresses that the machine gave. They are not verified.
         tpmKey: {type: string, description: The hash of the endorsement key that the machine proved it holds.}
         identity: {type: string, description: Whom the platform vouched for.}
+        replaces: {type: string, description: "The join whose name it asks for, saying that its certificate has expired."}
         state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
         step: {type: string, description: What the machine last said it was doing.}
         failure: {type: string, description: "Why the join failed or is held up, with the last lines of output."}
@@ -2378,6 +2386,12 @@ components:
           type: array
           items: {type: string}
       required: [complete, joinsSettled, tokensDeleted, claimsFreed, nodesRemoved, nodesHeld, csrsDenied, servingCsrsDecided, recordsDropped, errors]
+    WebhookTest:
+      type: object
+      properties:
+        delivered: {type: boolean}
+        detail: {type: string}
+      required: [delivered, detail]
     SignIn:
       type: object
       properties:
@@ -2411,7 +2425,7 @@ paths:
       security:
       - pass: []
       parameters:
-      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]}
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi, hetzner-autoscaler, secret]}
         required: false
         description: A user-data format, in place of the script.
         name: format
@@ -2441,7 +2455,7 @@ paths:
       security: []
       parameters:
       - {$ref: "#/components/parameters/pass"}
-      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi]}
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi, hetzner-autoscaler, secret]}
         required: false
         description: A user-data format, in place of the script.
         name: format
@@ -3087,7 +3101,7 @@ paths:
       parameters:
       - {$ref: "#/components/parameters/cluster"}
       - {$ref: "#/components/parameters/name"}
-      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi], default: mime}
+      - schema: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi, hetzner-autoscaler, secret], default: mime}
         required: false
         name: format
         in: query
@@ -4285,6 +4299,30 @@ paths:
             application/json:
               example: {complete: true, joinsSettled: 1, tokensDeleted: 0, claimsFreed: 0, nodesRemoved: 0, nodesHeld: 0, csrsDenied: 0, servingCsrsDecided: 0, recordsDropped: 3, errors: []}
               schema: {$ref: "#/components/schemas/SweepReport"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "409": {$ref: "#/components/responses/UnsupportedCluster"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/webhook/test:
+    post:
+      operationId: testWebhook
+      tags: [Operations]
+      summary: Send the webhook a test message
+      description: Needs `create` on `nodejoins/sweep` in group `kubejoin.internal`.
+      security:
+      - admin: []
+      x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/sweep}
+      parameters: [{$ref: "#/components/parameters/cluster"}]
+      responses:
+        "200":
+          description: Check `delivered`.
+          content:
+            application/json:
+              example: {delivered: true, detail: The webhook took the message.}
+              schema: {$ref: "#/components/schemas/WebhookTest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}

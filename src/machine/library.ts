@@ -29,6 +29,7 @@ import registries from './runtime/registries.sh'
 import runtime from './runtime/runtime.sh'
 import toml from './runtime/toml.sh'
 import admission from './steps/admission.sh'
+import comeback from './steps/comeback.sh'
 import commands from './steps/commands.sh'
 import controlPlane from './steps/control-plane.sh'
 import copies from './steps/copies.sh'
@@ -84,6 +85,7 @@ export const LIBRARY = [
   containerdMirrors,
   containerdVersion,
   controlPlane,
+  comeback,
   copies,
   crio,
   download,

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # module: certificate
-# defines: one_line_certificates credential_holder
+# defines: one_line_certificates credential_holder certificate_has_expired node_key
 # Reading the node's certificate without openssl, which not every image has.
 
 one_line_certificates() {
@@ -26,4 +26,10 @@ certificate_end() {
 certificate_has_expired() {
   CERTIFICATE_END=$(certificate_end)
   [ -n "$CERTIFICATE_END" ] && [ "$(echo "$CERTIFICATE_END" | tr -cd 0-9)" -lt "$(date -u +%Y%m%d%H%M%S)" ]
+}
+
+# Prints the path of the certificate's key, which may be the same file.
+node_key() {
+  set -- "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}"
+  if [ -e "${1%.crt}.key" ]; then echo "${1%.crt}.key"; else echo "$1"; fi
 }

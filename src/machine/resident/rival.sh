@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: rival
-# needs: cluster-data http owner
+# needs: certificate cluster-data http owner
 # defines: has_rival
 # Finding out whether another machine is running as this node. It only reads, with the node's own certificate, and its
 # answer holds only while this machine's kubelet is stopped.
@@ -9,10 +9,7 @@ GUARD_RUN=/run/kubejoin-guard
 
 # read_as_node PATH [SECONDS] leaves the API server's answer in $HTTP_DIR/answer.
 read_as_node() {
-  node_certificate=${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}
-  node_key=${node_certificate%.crt}.key
-  [ -e "$node_key" ] || node_key=$node_certificate
-  http "$KJ_API_ENDPOINT$1" ca "$GUARD_CA" cert "$node_certificate" key "$node_key" seconds "${2:-3}"
+  http "$KJ_API_ENDPOINT$1" ca "$GUARD_CA" cert "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" key "$(node_key)" seconds "${2:-3}"
 }
 
 answer_value() {

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: copies
 # needs: certificate cluster-data helpers node own-cluster owner redact resident resume rival state
-# defines: examine_disk set_original_aside refuse_unrecorded_copy
+# defines: examine_disk await_admission_in_place_of set_original_aside refuse_unrecorded_copy
 # A disk that joined on a machine with other ids. It is that node again, or a copy that joins under a name of its own.
 
 # Sets COPY_OF if the disk has a worker's credential, and this machine is to become another node.
@@ -63,11 +63,15 @@ resume_node() {
   compare_with_owner || :
 }
 
-# Until the service has admitted the machine, the original's files stay as they are, and its software stays stopped.
 become_copy() {
-  COPY_OF=${OWNER_NODE:-another machine} OWNER_NODE=''
-  say "this disk is a copy of $COPY_OF's. It keeps that node's credential until this machine has been admitted."
-  systemctl stop "$(recorded SOFTWARE_UNIT)" || :
+  say "this disk is a copy of ${OWNER_NODE:-another machine}'s. It keeps that node's credential until this machine has been admitted."
+  await_admission_in_place_of "${OWNER_NODE:-another machine}"
+}
+
+# Until the service has admitted the machine, that node's files stay as they are, and its software stays stopped.
+await_admission_in_place_of() {
+  COPY_OF=$1 OWNER_NODE=''
+  systemctl stop "$(recorded SOFTWARE_UNIT | grep . || echo "$SOFTWARE_UNIT")" || :
   # The key is the same when this machine asks again, and differs on a copy of this copy.
   [ -s "$STATE/held/seed" ] || new_machine_key | write_file "$STATE/held/seed" 600
   MACHINE_KEY=$({ cat "$STATE/held/seed" && echo "$THIS_HARDWARE $THIS_MACHINE_ID $THIS_INSTANCE $THIS_HOST"; } | sha256sum | cut -c 1-64)

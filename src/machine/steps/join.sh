@@ -6,7 +6,7 @@
 
 # ask_as_machine PATH [MEMBERS] says who this machine is, with its proof. The answer has the name that counts.
 ask_as_machine() {
-  request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}${2:-}"
+  request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}${EXPIRED_CERTIFICATE:-}${2:-}"
   [ -z "$NODE_IP" ] || request="$request,\"addresses\":[\"$(echo "$NODE_IP" | sed 's/,/","/')\"]"
   if [ -n "$KJ_PROOF" ]; then
     proof=$(print_proof) || { REASON='the platform gave no proof' && return 1; }

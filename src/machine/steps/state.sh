@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: state
-# needs: copies helpers node own-cluster owner redact resident resume service start
+# needs: comeback copies helpers node own-cluster owner redact resident resume service start
 # defines: new_machine_key load_machine_key has_boots_left resume_at_next_boot forget_resume mark_joined begin
 # What the machine remembers: its key while a join is unfinished, and afterwards that it has joined.
 
@@ -52,6 +52,8 @@ stop_if_joined() {
   [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
     fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
   refuse_unrecorded_copy
+  begin_comeback
+  [ -z "$COPY_OF" ] || return 0
   confirmed=$(sh "$NODE_PROGRAM" confirm-joined "$KJ_GRANT" 2>&1 3>&- 9>&-) || fail "$confirmed"
   mark_joined
   say "$confirmed"

@@ -42,7 +42,7 @@ test('the holder of the newest key gets its name and its place back, but not whi
   await report(node, 'Unknown')
   await machine.join(fields)
 
-  expect((await rig.joins(grant)).map(({ status }) => status.state).sort()).toEqual(['joined', 'revoked'])
+  expect((await rig.joins(grant)).map(({ status }) => Boolean(status.released)).sort()).toEqual([false, true])
 })
 
 test('a pass alone, a discarded disk and a copied signature take no name, and wait for an admin', async () => {

@@ -74,7 +74,7 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
     forgetCluster: () => asService[0].cache.clear(),
     /** Puts the service's clock forward. */
     skipMinutes: (minutes: number) => (skipped += minutes * 60_000),
-    approve: (join) => admin(`/joins/${join.metadata.name}/approve`, {}),
+    approve: (join) => admin(`/joins/${join.metadata.name}/approve`, { code: join.status.code }),
     revoke: ({ name }) => admin(`/grants/${name}/revoke`, {}),
 
     /** A grant whose one node has the grant's name, with its stubs. */

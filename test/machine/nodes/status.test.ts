@@ -1,6 +1,7 @@
 // kubejoin-node, and what user-data says on a machine that joined earlier.
 import { describe, expect, test } from 'vitest'
-import { succeeded, waitForReady } from '../../lab/index.ts'
+import { succeeded, waitFor, waitForReady } from '../../lab/index.ts'
+import { ageCertificate } from '../aged-certificate.ts'
 import { shareMachine } from '../host/shared-machine.ts'
 import { runStubOn } from '../host/site.ts'
 
@@ -75,6 +76,43 @@ describe('status', () => {
 
     await succeeded(site.plane.api('DELETE', `/api/v1/nodes/${grant.name}`))
     expect(await status()).toMatchObject({ status: 1, stdout: expect.stringContaining(`has no Node ${grant.name}`) })
+  })
+})
+
+describe('a node whose certificate expired while it was off', () => {
+  const CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem'
+
+  async function expire(grant) {
+    await machine.run('systemctl stop kubelet')
+    const aged = await ageCertificate(await machine.run(`cat ${CERTIFICATE}`), `${site.plane.dir}/pki`, -1)
+    await machine.run(`cat >${CERTIFICATE}`, { input: aged })
+    const conditions = [{ type: 'Ready', status: 'Unknown' }]
+    await succeeded(site.plane.api('PATCH', `/api/v1/nodes/${grant.name}/status`, { status: { conditions } }))
+    await site.plane.api('DELETE', `/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases/${grant.name}`)
+  }
+
+  test('says so, and comes back under its name: by its key, or without openssl once an admin approves', async () => {
+    const grant = await join({ maxNodes: 1 })
+    await expire(grant)
+    expect(await status()).toMatchObject({
+      status: 1,
+      stdout: expect.stringMatching(/certificate: expired on .*\n.*user-data again/),
+    })
+
+    const back = await runStub(grant)
+    expect(back, back.stdout).toMatchObject({ status: 0, stdout: expect.stringMatching(/expired on.*has joined/s) })
+    expect((await status()).status).toBe(0)
+
+    await expire(grant)
+    // A stub of an earlier release stops at the mark, so the guard hides that.
+    expect(await machine.run('sh /etc/kubejoin/guard start; ls /var/lib/kubejoin')).not.toContain('joined-')
+    await machine.write({ '/usr/local/bin/openssl': '#!/bin/sh\nexit 127' })
+    const running = runStub(grant)
+    const waiting = await waitFor('a code', async () => (await site.joins(grant)).find(({ status }) => status.code))
+    await machine.run(`test -e ${CERTIFICATE}`)
+    await site.approve(waiting)
+    expect((await running).status).toBe(0)
+    await waitForReady(site.plane, grant.name)
   })
 })
 

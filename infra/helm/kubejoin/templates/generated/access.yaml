@@ -624,6 +624,9 @@ rules:
       - alert-grant.expiring
       - alert-nodes.held
       - alert-doctor.failed
+      - alert-node.joined
+      - alert-node.retired
+      - alert-node.evicted
   - apiGroups:
       - ""
     resources:
