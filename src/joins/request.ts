@@ -153,22 +153,28 @@ function beginningOf(ctx: Context, request: Request): Transition | undefined {
   return referencesOf(request).length > 0 ? TRANSITIONS.reserve(machine.spec, grant.metadata.generation) : undefined
 }
 
-/** Creates the machine's join, or finds its earlier one. `isNew` says that creating it has also begun its attempt. */
-async function recordJoin(ctx: Context, identified: Request) {
-  const { joins, nodes } = ctx.cluster
-  const { grant, machine, target, wants } = identified
+/** Creates the machine's join, or finds its earlier one. */
+async function findOrCreate(ctx: Context, request: Request): Promise<{ found?: Join; created?: Join }> {
+  const { grant, machine, target, wants } = request
+  // A machine that was admitted has its record by now, and a read costs less than a write that fails.
+  const wasAdmitted = wants === 'token' && (usesInventory(grant.spec) || referencesOf(request).length > 0)
+  const found = wasAdmitted && (await ctx.cluster.joins.get(machine.id))
+  if (found) return { found }
   // Most joins begin their attempt with their first write. A control-plane join must first find the turn free.
   const mayBegin = !isForAdmin(grant, machine) && !machine.isUnlisted && !target.controlPlane
-  const create = () => createJoin(ctx, machine.id, machine.spec, mayBegin ? beginningOf(ctx, identified) : undefined)
-  // A machine that was admitted has its record by now, and a read costs less than a write that fails.
-  const wasAdmitted = wants === 'token' && (usesInventory(grant.spec) || referencesOf(identified).length > 0)
-  const [first, node] = await Promise.all([
-    wasAdmitted ? joins.get(machine.id) : create(),
-    nodes.get(machine.spec.nodeName),
+  const created = await createJoin(ctx, machine.id, machine.spec, mayBegin ? beginningOf(ctx, request) : undefined)
+  return created ? { created } : { found: await ctx.cluster.joins.get(machine.id) }
+}
+
+/** Gives the machine's join, up to date. `isNew` says that creating it has also begun its attempt. */
+async function recordJoin(ctx: Context, identified: Request) {
+  const { machine } = identified
+  const [{ found, created }, node] = await Promise.all([
+    findOrCreate(ctx, identified),
+    ctx.cluster.nodes.get(machine.spec.nodeName),
   ])
-  const created = wasAdmitted ? (first ? undefined : await create()) : first
   const request = { ...identified, node }
-  const join = created ?? (await resumeJoin(ctx, request, first ?? (await joins.get(machine.id))))
+  const join = created ?? (await resumeJoin(ctx, request, found))
   if (created) for (const id of machine.formerIds) await dropFormerRecord(ctx, id, created)
   try {
     // The record of an unlisted machine tells the admin what to list.

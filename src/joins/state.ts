@@ -174,6 +174,7 @@ export const TRANSITIONS = {
         spec,
         state: 'waiting',
         reserved: true,
+        failure: undefined,
         attempt: status.attempt + 1,
         grantGeneration,
       }),
@@ -267,6 +268,13 @@ export const TRANSITIONS = {
         hasCertificate(join, wanted)
           ? {}
           : { event: 'certificate approved', ...withCertificate(join, { ...wanted, at: timestamp(now) }, now) },
+    ),
+
+  /** The join's only certificate was denied after it had been recorded, so the machine is not trusted after all. */
+  dropCertificate: (csr: string) =>
+    transition(
+      (join) => join.status.state === 'approved' && certificatesOf(join).every((one) => one.csr === csr),
+      () => ({ event: 'CSR denied', state: 'issued', csr: undefined, certificates: undefined, trustedAt: undefined }),
     ),
 
   denyCsr: (tokenId: string | undefined, fault: string, otherKey?: boolean) =>

@@ -1,8 +1,9 @@
 import type { Pass } from '../../auth/passes.ts'
-import { checkPass, checkPassToJoin, refuseIfHalted } from '../../auth/working-pass.ts'
+import { checkPassToJoin } from '../../auth/working-pass.ts'
 import type { Context } from '../../cluster/context.ts'
 import type { Csr, KubeNode } from '../../kube/objects.ts'
-import type { Join } from '../../model/join.ts'
+import { ignoreProblem, isRefusal, type Problem } from '../../lib/problems.ts'
+import { isOpen, isTrusted, type Join } from '../../model/join.ts'
 import { closeJoin } from '../close.ts'
 import { advance, tokenIdOf, tryAdvance } from '../record.ts'
 import { isOpenWith, TRANSITIONS } from '../state.ts'
@@ -20,6 +21,16 @@ async function deny(ctx: Context, join: Join, csr: Csr, fault: string, otherKey?
     : join
 }
 
+/**
+ * Takes back the record of a join's first certificate, which will not be approved, as when kubectl has deleted the grant. The CSR is denied first,
+ * so that no other poll can still approve it. If a revocation has ended the join, it has listed the machine, and that stands.
+ */
+async function takeBack(ctx: Context, recorded: Join, csr: Csr, refusal: Problem): Promise<void> {
+  const join = await ctx.cluster.joins.refresh(recorded)
+  if (join && isOpen(join) && (await decide(ctx, csr, join, refusal.code)))
+    await advance(ctx, join, TRANSITIONS.dropCertificate(csr.metadata.name))
+}
+
 async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: KubeNode | undefined): Promise<Join> {
   const { nodeName } = open.spec
   const tokenId = tokenIdOf(open)
@@ -28,8 +39,6 @@ async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: K
   const { key, fault = node && `Node "${nodeName}" exists` } = readRequest(csr, nodeName)
   if (fault) return deny(ctx, open, csr, fault)
 
-  // A recorded certificate makes the machine trusted for good, so a pass that is known not to work must not get that far.
-  refuseIfHalted(await checkPass(ctx, pass))
   // Record the certificate before approving it. A revocation then either lists the machine, or is seen by the read below.
   const wanted = { csr: csr.metadata.name, key, tokenId }
   const { join, applied } = await tryAdvance(ctx, open, TRANSITIONS.approveCsr(wanted))
@@ -37,8 +46,13 @@ async function decideCsr(ctx: Context, pass: Pass, open: Join, csr: Csr, node: K
     const refusal = isOpenWith(join, tokenId) && whyNotCertify(join, wanted)
     return refusal ? deny(ctx, join, csr, refusal, true) : join
   }
-  const [{ refuseEvicted }] = await Promise.all([checkPassToJoin(ctx, pass), listWorker(ctx.cluster, join)])
-  refuseEvicted(nodeName)
+  try {
+    const [{ refuseEvicted }] = await Promise.all([checkPassToJoin(ctx, pass), listWorker(ctx.cluster, join)])
+    refuseEvicted(nodeName)
+  } catch (error) {
+    if (isRefusal(error) && !isTrusted(open)) await takeBack(ctx, join, csr, error).catch(ignoreProblem)
+    throw error
+  }
   await decide(ctx, csr, join)
   return join
 }

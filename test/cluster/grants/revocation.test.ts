@@ -54,6 +54,21 @@ test.each(['before', 'after'] as const)(
   },
 )
 
+test('a grant that kubectl deletes before the approval gives no certificate, and leaves the name free', async () => {
+  const grant = await rig.grant()
+  const machine = rig.service.machine(grant.pass)
+  await machine.requestToken()
+  const csr = await machine.fileCsr()
+  await succeeded(rig.plane.api('DELETE', `${OURS}/joingrants/${grant.name}`))
+
+  await waitFor('the refusal', async () => codeOf(await machine.progress()) === '403 grant_revoked')
+  expect((await succeeded(rig.plane.api('GET', `${CSRS}/${csr}`))).status.conditions).toMatchObject([
+    { type: 'Denied' },
+  ])
+  await rig.service.sweep()
+  await rig.service.machine((await rig.grant()).pass, machine.held.name).join()
+})
+
 test('a revocation that could not delete a token says so, and can be repeated', async () => {
   const grant = await rig.grant()
   const { token, expiresAt } = await succeeded(rig.service.machine(grant.pass).requestToken())

@@ -43,19 +43,23 @@ describe.each([
   })
 })
 
-test('a poll that finds nothing to do takes one round of three reads', async () => {
-  const machine = rig.service.machine((await rig.grant()).pass)
-  await succeeded(machine.requestToken())
+test('a whole join takes at most 28 calls, and a poll that finds nothing to do one round of three reads', async () => {
+  const { pass } = await rig.grant()
+  await succeeded(rig.service.machine(pass).requestToken())
+  const machine = rig.service.machine(pass)
+  const mint = await costOf(rig.service, machine.requestToken)
   expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 3, rounds: 1 })
 
   await machine.fileCsr()
   await expect.poll(async () => (await rig.service.cluster.csrs.list({ cached: true })).length).toBe(1)
-  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 11, rounds: 5 })
-
+  const approval = await costOf(rig.service, machine.progress)
   await machine.waitForCertificate()
   await machine.register()
-  expect(await costOf(rig.service, machine.progress)).toEqual({ calls: 8, rounds: 4 })
+  const finish = await costOf(rig.service, machine.progress)
+
   expect((await machine.progress()).body.state).toBe('joined')
+  expect(mint.calls + approval.calls + finish.calls).toBeLessThanOrEqual(28)
+  expect(Math.max(approval.rounds, finish.rounds)).toBeLessThanOrEqual(4)
 })
 
 test('a machine that loses its name leaves no token, although the two were written together', async () => {

@@ -52,6 +52,7 @@ const ARGUMENTS = {
   leaveControlPlane: [],
   noteServingCertificate: ['csr-3', ['w1']],
   approveCsr: [{ tokenId: token.id, csr: 'csr-1', key: 'k1' }],
+  dropCertificate: ['csr-1'],
   denyCsr: [token.id, 'it names another node'],
   noteCertificate: [{ tokenId: token.id, csr: 'csr-2', key: 'k2', at: EARLIER }],
   noteSerials: [{ 'csr-1': { serial: '0a', sha256: 'aa', expiresAt: '2099-01-01T00:00:00Z' } }],
@@ -90,6 +91,7 @@ handKeys          -         -       =        =        -      -      -       -   
 leaveControlPlane -         -       -        -        -      -      -       -       -       -
 noteServingCertificate =    =       =        =        =      =      =       =       =       =
 approveCsr        -         -       approved =        -      -      -       -       -       -
+dropCertificate   -         -       -        issued   -      -      -       -       -       -
 denyCsr           -         -       =        =        -      -      -       -       -       -
 noteCertificate   =         =       approved =        =      =      =       =       =       =
 noteSerials       -         -       -        =        =      -      -       =       -       =
