@@ -45,7 +45,9 @@ const isNeeded = (join: Join) =>
 function byWorth(a: Join, b: Join): number {
   const createdAt = ({ metadata }: Join) => Date.parse(metadata.creationTimestamp)
   const age = isNeeded(a) ? createdAt(a) - createdAt(b) : lastActive(b) - lastActive(a)
-  return Number(isNeeded(b)) - Number(isNeeded(a)) || age || a.metadata.name.localeCompare(b.metadata.name)
+  // Times are whole seconds. Within one, a machine that has the secrets came before one that is still asking for them.
+  const progress = Number(!a.status.secrets) - Number(!b.status.secrets)
+  return Number(isNeeded(b)) - Number(isNeeded(a)) || age || progress || a.metadata.name.localeCompare(b.metadata.name)
 }
 
 async function changeStatus({ cluster }: Context, { spec }: Join, change: (grant: StoredGrant) => object) {
