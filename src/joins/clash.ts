@@ -9,8 +9,8 @@ import type { Clash, Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { closeJoin } from './close.ts'
 import { isApproved, joinTokenOf, unhandledCsrs } from './csr/decisions.ts'
+import { NOTES } from './notes.ts'
 import { auditFieldsOf, tryAdvance } from './record.ts'
-import { TRANSITIONS } from './state.ts'
 
 /** A Node that registers this soon after the join's token ended counts as the join's, even if its machine never calls. */
 const GRACE = 5 * MINUTE
@@ -67,7 +67,7 @@ export const describeClash = ({ spec: { nodeName, grant } }: Join, { detail, dou
   `A machine of grant "${grant}" has a certificate that counts as Node "${nodeName}", which ${doubtful ? 'may not be' : 'is not'} that machine's: ${detail}.`
 
 export async function recordClash(ctx: Context, found: Join, clash: Clash): Promise<Join> {
-  const { join, applied } = await tryAdvance(ctx, found, TRANSITIONS.noteClash(clash))
+  const { join, applied } = await tryAdvance(ctx, found, NOTES.noteClash(clash))
   const detail = describeClash(join, clash)
   if (applied && !join.status.released) {
     ctx.audit('join.clash', 'refused', { ...auditFieldsOf(join), detail })

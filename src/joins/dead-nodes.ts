@@ -14,9 +14,9 @@ import { isStalled } from '../model/join.ts'
 import { nameClaim } from './claims/leases.ts'
 import { releaseJoin } from './close.ts'
 import { lastCertified } from './csr/one-key.ts'
+import { NOTES } from './notes.ts'
 import { liveHolder } from './reconcile.ts'
 import { advance, auditFieldsOf } from './record.ts'
-import { TRANSITIONS } from './state.ts'
 
 /** When the Node stopped being ready, or undefined while it is. One that never reported counts from its creation. */
 export function notReadySince(node: KubeNode): number | undefined {
@@ -99,7 +99,7 @@ export async function removeIfDead(ctx: Context, grant: Grant, node: KubeNode): 
 export async function removeDead(ctx: Context, grant: Grant, owner: Join, node: KubeNode): Promise<boolean> {
   const { name } = node.metadata
   // Recorded before the deletion, so that the Node still counts towards an outage once it has gone.
-  const join = await advance(ctx, owner, TRANSITIONS.noteDead(timestamp(notReadySince(node) ?? ctx.now())))
+  const join = await advance(ctx, owner, NOTES.noteDead(timestamp(notReadySince(node) ?? ctx.now())))
   if (!(await deleteWhileDead(ctx, grant, node))) return false
 
   const reason = `its Node was not ready for ${grant.spec.deadNodes?.after}`

@@ -27,7 +27,7 @@ export const needsApproval = (grant: Grant, machine: Machine, join: Join | undef
   isForAdmin(grant, machine) && (!join || lacksApproval(join))
 
 /** Puts a machine in the queue for manual approval, unless it is there, and says what it waits for. */
-export async function joinQueue(ctx: Context, found: Join, machine: Machine) {
+export async function awaitApproval(ctx: Context, found: Join, machine: Machine) {
   const { join, applied } = await tryAdvance(ctx, found, TRANSITIONS.askForApproval(machine.spec, newCode()))
   if (!(await keepWithinLimits(ctx, join, found))) throw tooManyAtWork(join)
   if (applied) ctx.audit('join.wait', 'allowed', auditFieldsOf(join))

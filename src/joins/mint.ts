@@ -13,9 +13,11 @@ import { LABEL, PINNED_GROUP } from '../model/names.ts'
 import type { TokenRecord } from '../model/token.ts'
 import type { Request } from './claims/claim.ts'
 import { closeJoin, removeToken } from './close.ts'
+import { NOTES } from './notes.ts'
 import { advance, changedMeanwhile } from './record.ts'
 import type { Attempt } from './state.ts'
-import { isOpenWith, TRANSITIONS } from './state.ts'
+import { TRANSITIONS } from './state.ts'
+import { isOpenWith } from './transition.ts'
 import { listWorker } from './worker-list.ts'
 
 export type Minted = { join: Join; token: TokenRecord; credential: Credential } | { join: Join; pending: string }
@@ -110,7 +112,7 @@ export async function writeToken(ctx: Context, { key, grant, target }: Request, 
   const put = await store.put(ctx.cluster, value, grant.spec).catch(async (error) => {
     // A refusal will not pass by itself, so the admin must see it on the join.
     if (isProblem(error, 'service_misconfigured'))
-      await advance(ctx, join, TRANSITIONS.noteTokenWrite(error.message)).catch(ignoreProblem)
+      await advance(ctx, join, NOTES.noteTokenWrite(error.message)).catch(ignoreProblem)
     throw error
   })
   return { token, value, put }
@@ -137,7 +139,7 @@ export async function mint(
     // An unpinned token gets its certificate without kubejoin's approval, which is where other names are listed.
     if (!join.status.pinned) await listWorker(ctx.cluster, join)
     join = await confirm(ctx, request, join, token)
-    join = await advance(ctx, join, TRANSITIONS.noteTokenWrite(put.outcome === 'pending' ? put.reason : undefined))
+    join = await advance(ctx, join, NOTES.noteTokenWrite(put.outcome === 'pending' ? put.reason : undefined))
     if (put.outcome === 'pending') return { join, pending: put.reason }
     return {
       join,

@@ -11,11 +11,13 @@ import { decideCsrs } from './csr/approve-client.ts'
 import { unhandledCsrs } from './csr/decisions.ts'
 import { noteApprovalsOf } from './csr/other-approver.ts'
 import { keepWithinLimits } from './limits.ts'
+import { NOTES } from './notes.ts'
 import { noteReport } from './outcome.ts'
 import { reconcile } from './reconcile.ts'
 import { advance, auditFieldsOf, joinId, lastActive, refuseIfMoved } from './record.ts'
 import { startRecord } from './start.ts'
-import { failedEvent, isFinal, TRANSITIONS } from './state.ts'
+import { TRANSITIONS } from './state.ts'
+import { failedEvent, isFinal } from './transition.ts'
 
 export interface Report extends ReportedOutcome {
   machineKey: string
@@ -70,7 +72,7 @@ export async function reportProgress(
   if (!found && !step && !failure) return undefined
 
   const csrs = found && isOpen(found) && !failure ? (seen.csrs ?? (await unhandledCsrs(ctx.cluster))) : undefined
-  const first = step ? TRANSITIONS.reportStep(step) : undefined
+  const first = step ? NOTES.reportStep(step) : undefined
   let join = found ?? (await startRecord(ctx, pass, { nodeName, machineKey, formerName }, first))
   join = await noteReport(ctx, join, report)
   if (csrs) join = await noteApprovalsOf(ctx, join, csrs)
@@ -97,7 +99,7 @@ async function recordFailure(ctx: Context, join: Join, failure: string, before: 
   if (quiet && join.status.failure === failure && join.status.check !== 'pending') return join
   const event = failedEvent(failure)
   if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event, quiet })
-  const saved = await advance(ctx, join, TRANSITIONS.noteLateFailure(failure))
+  const saved = await advance(ctx, join, NOTES.noteLateFailure(failure))
   const subject = { ...subjectOf('NodeJoin', saved), pool: saved.spec.grantUid }
   ctx.audit('join.step-failed', 'failed', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
   await recordEvent(ctx, subject, 'StepFailed', `${saved.spec.nodeName}: ${event}`, 'Warning')

@@ -11,6 +11,7 @@ import { findClash, recordClash } from './clash.ts'
 import { clearToken, closeJoin, releaseJoin } from './close.ts'
 import { awaitedOf, isHalfMember } from './control-plane/member.ts'
 import { finishJoin } from './finish.ts'
+import { NOTES } from './notes.ts'
 import { advance } from './record.ts'
 import { isSilentWithPlace, TRANSITIONS } from './state.ts'
 
@@ -55,9 +56,7 @@ async function verdictOn(ctx: Context, join: Join, node: KubeNode, evidence: Evi
 /** The record as `reconcile` would leave it for this Node, or undefined if the Node tells it nothing new. It only reads. */
 export async function foresee(ctx: Context, join: Join, node: KubeNode, evidence: Evidence) {
   const verdict = await verdictOn(ctx, join, node, evidence)
-  const change = verdict?.clash
-    ? TRANSITIONS.noteClash(verdict.clash)
-    : TRANSITIONS.register({ nodeUid: node.metadata.uid })
+  const change = verdict?.clash ? NOTES.noteClash(verdict.clash) : TRANSITIONS.register({ nodeUid: node.metadata.uid })
   return verdict && change(join, ctx.now())
 }
 
@@ -72,7 +71,7 @@ export async function reconcile(
   if (awaited === undefined) return finishJoin(ctx, found, node)
   const verdict = node && (await verdictOn(ctx, found, node, evidence))
   if (verdict) return verdict.clash ? recordClash(ctx, found, verdict.clash) : finishJoin(ctx, found, node, evidence)
-  const join = node ? found : await advance(ctx, found, TRANSITIONS.dropClash())
+  const join = node ? found : await advance(ctx, found, NOTES.dropClash())
   // The caller may have looked for the Node before it registered, so look again.
   if (!node && hadNode(join) && !(await ctx.cluster.nodes.get(join.spec.nodeName)))
     return releaseJoin(ctx, join, 'its Node was deleted')

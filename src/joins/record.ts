@@ -5,7 +5,7 @@ import { sha256Hex } from '../lib/certificates.ts'
 import { Problem } from '../lib/problems.ts'
 import type { Join, JoinSpec } from '../model/join.ts'
 import { OURS } from '../model/names.ts'
-import type { Transition } from './state.ts'
+import type { Transition } from './transition.ts'
 
 /** A retry finds its join by this id. Only the machine knows its key, so no other caller can reach the join. */
 export const joinId = (pass: Pass, machineKey: string, nodeName: string) =>

@@ -16,6 +16,7 @@ import { requestRecount } from './claims/capacity.ts'
 import { claimName } from './claims/name.ts'
 import { findClash, recordClash } from './clash.ts'
 import { joinsNamed } from './find.ts'
+import { NOTES } from './notes.ts'
 import { advance, auditFieldsOf, createJoin } from './record.ts'
 import { TRANSITIONS } from './state.ts'
 
@@ -63,7 +64,7 @@ export async function findReturn(ctx: Context, name: string) {
   const before = latest ?? (await draftFor(ctx, node))
   if (!before) return undefined
   const clash = latest && (await findClash(ctx, latest, node, { byMachine: true }))
-  const change = clash ? TRANSITIONS.noteClash(clash) : TRANSITIONS.comeBack(node.metadata.uid)
+  const change = clash ? NOTES.noteClash(clash) : TRANSITIONS.comeBack(node.metadata.uid)
   return { before, after: change(before, ctx.now()) ?? before, isStored: Boolean(latest), clash, change }
 }
 

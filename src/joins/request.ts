@@ -17,13 +17,14 @@ import { closeJoin } from './close.ts'
 import { mayYetRegister } from './csr/one-key.ts'
 import { identify, type JoinRequest, type Machine, notListed } from './identify.ts'
 import { keepWithinLimits, tooManyAtWork } from './limits.ts'
-import { isForAdmin, joinQueue, needsApproval } from './manual-approval.ts'
+import { awaitApproval, isForAdmin, needsApproval } from './manual-approval.ts'
 import { joinRevoked, type Minted, mint, planAttempt, writeToken } from './mint.ts'
 import { reconcile } from './reconcile.ts'
 import { advance, changedMeanwhile, createJoin, refuseIfMoved, tryAdvance } from './record.ts'
 import { recordRefusal } from './refusals.ts'
 import { dropFormerRecord } from './start.ts'
-import { TRANSITIONS, type Transition } from './state.ts'
+import { TRANSITIONS } from './state.ts'
+import type { Transition } from './transition.ts'
 
 /** `pending` says what the machine has to wait for. A token's answer with no `credential` means that it has joined. */
 type Answer<Given> = { request: Request; join: Join } & ({ pending: string } | Given)
@@ -72,7 +73,7 @@ async function passChecks(ctx: Context, pass: Pass, asked: JoinRequest, wants: R
   const { request, join, isNew } = await recordJoin(ctx, identified)
   const { grant, machine } = request
   if (join.status.state === 'joined' && wants === 'token') return { request, join }
-  if (needsApproval(grant, machine, join)) return { request, ...(await joinQueue(ctx, join, machine)) }
+  if (needsApproval(grant, machine, join)) return { request, ...(await awaitApproval(ctx, join, machine)) }
   if (join.status.state === 'joined') return { request, join }
   if (mayGiveSecondKey(request, join, ctx.now()))
     return {

@@ -6,7 +6,7 @@ import type { Join } from '../model/join.ts'
 import { closeJoin } from './close.ts'
 import { poolOf } from './limits.ts'
 import { changedMeanwhile, createJoin, joinId, specOf } from './record.ts'
-import type { Transition } from './state.ts'
+import type { Transition } from './transition.ts'
 
 /** Who a machine says it is. */
 export interface Caller {

@@ -1,17 +1,11 @@
-// A join's life cycle. Every change to a join's record is one of these transitions. Each is pure, and has a guard: where
-// the guard does not hold, the transition gives undefined and the record stays as it is.
-//
-// A transition that takes a `tokenId` applies only while the join still has that token. So a slow request cannot change a
-// later attempt of the same join.
+// A join's life cycle: the transitions that change what it holds, or may be given next.
 
 import { describeAct } from '../cluster/context.ts'
 import type { Act } from '../lib/fields.ts'
-import { oneLine } from '../lib/text.ts'
-import { hasPassed, MINUTE, timestamp } from '../lib/time.ts'
-import type { Certificate, Fingerprint, Signed } from '../model/join.ts'
+import { MINUTE, timestamp } from '../lib/time.ts'
+import type { Certificate, Signed } from '../model/join.ts'
 import {
   awaitsApproval,
-  type Clash,
   certificatesOf,
   hasToken,
   holdsClaims,
@@ -24,49 +18,19 @@ import {
   phaseOf,
   REFUSED_PASS,
 } from '../model/join.ts'
-import type { ReportedOutcome } from '../model/outcome.ts'
-import { marksOf, type NodeMarks, type SecretVersions, type UpdateRecord } from '../model/setup-record.ts'
+import type { SecretVersions } from '../model/setup-record.ts'
 import { deletedAt, type TokenRecord } from '../model/token.ts'
 import { hasCertificate, whyNotCertify } from './csr/one-key.ts'
-
-interface JoinRecord {
-  spec: JoinSpec
-  status: JoinStatus
-}
-
-export type Transition = <T extends JoinRecord>(join: T, now: number) => T | undefined
-
-/** `event` is the entry for the timeline. The other fields replace those of the record. */
-type Change = Partial<JoinStatus> & { event?: string; spec?: JoinSpec }
-
-const TIMELINE_LENGTH = 32
-
-/** The timeline keeps its first entry and the latest ones. */
-function withEvent(timeline: JoinStatus['timeline'], event: string | undefined, now: number) {
-  if (event === undefined) return timeline
-  const longer = [...timeline, { at: timestamp(now), event: oneLine(event).slice(0, 200) }]
-  return longer.toSpliced(1, Math.max(0, longer.length - TIMELINE_LENGTH))
-}
-
-const transition =
-  (guard: (join: JoinRecord, now: number) => boolean, effect: (join: JoinRecord, now: number) => Change): Transition =>
-  (join, now) => {
-    if (!guard(join, now)) return undefined
-    const { event, spec = join.spec, ...change } = effect(join, now)
-    return {
-      ...join,
-      spec,
-      status: { ...join.status, ...change, timeline: withEvent(join.status.timeline, event, now) },
-    }
-  }
-
-/** No machine and no sweep can change the state of such a join. */
-export const isFinal = ({ status }: JoinRecord) => status.state === 'joined' || status.state === 'revoked'
-
-export const isOpenWith = (join: JoinRecord, tokenId: string | undefined) =>
-  isOpen(join) && join.status.token?.id === tokenId
-
-export const failedEvent = (failure: string) => `failed: ${failure.trim().split('\n', 1)[0]}`
+import { withSigned } from './notes.ts'
+import {
+  type Change,
+  isFinal,
+  isOpenWith,
+  type JoinRecord,
+  type Transition,
+  transition,
+  withEvent,
+} from './transition.ts'
 
 /** What a join records before its token is written. */
 export interface Attempt
@@ -107,45 +71,13 @@ function withCertificate(join: JoinRecord, certificate: Certificate, now: number
   }
 }
 
-function withSigned(join: JoinRecord, signed: Record<string, Signed> = {}): Change {
-  const known = new Map(Object.entries(signed))
-  const certificates = certificatesOf(join).map((one) => (one.sha256 ? one : { ...one, ...known.get(one.csr) }))
-  if (certificates.length === 0) return {}
-  return { certificates, certificateSerial: certificates.findLast(({ csr }) => csr === join.status.csr)?.serial }
-}
-
-const unrecorded = ({ status: { renewals = [] } }: JoinRecord, seen: Fingerprint[]) =>
-  seen.filter(({ sha256 }) => !renewals.some((one) => one.sha256 === sha256))
-
-/** What a machine's report changes. Only a Node that has registered can pass its check, and that ends an earlier failure. */
-function newsOf({ status }: JoinRecord, step: string | undefined, { check, warnings }: ReportedOutcome): Change {
-  const passes = check === 'passed' && status.state === 'joined'
-  return {
-    ...(step && step !== status.step && { event: step, step }),
-    ...(check === 'pending' && status.check !== check && status.check !== 'passed' && { check }),
-    ...(passes && (status.check !== check || status.failure) && { check, failure: undefined }),
-    ...(warnings &&
-      warnings.join('\n') !== (status.warnings ?? []).join('\n') && {
-        warnings: warnings.length > 0 ? warnings : undefined,
-      }),
-  }
-}
-
 /** How long a machine that has the secrets keeps its place after its last report. */
 const RESERVATION = 30 * MINUTE
 
 export const isSilentWithPlace = (join: JoinRecord, now: number) =>
   phaseOf(join) === 'reserved' && now - Date.parse(join.status.timeline.at(-1)?.at ?? '') > RESERVATION
 
-const LOOKING_FOR_PLACE = 'looking for a place'
-
 export const TRANSITIONS = {
-  reportStep: (step: string | undefined, outcome: ReportedOutcome = {}) =>
-    transition(
-      (join) => Object.keys(newsOf(join, step, outcome)).length > 0,
-      (join) => newsOf(join, step, outcome),
-    ),
-
   askForApproval: (spec: JoinSpec, code: string) =>
     transition(
       (join) => !isFinal(join) && lacksApproval(join) && (!awaitsApproval(join) || join.status.failure !== undefined),
@@ -218,23 +150,10 @@ export const TRANSITIONS = {
       }),
     ),
 
-  lookForPlace: () =>
-    transition(
-      ({ status }) => status.timeline.at(-1)?.event !== LOOKING_FOR_PLACE,
-      () => ({ event: LOOKING_FOR_PLACE }),
-    ),
-
   replaceTokenId: (token: TokenRecord, id: string) =>
     transition(
       (join) => isOpenWith(join, token.id),
       () => ({ event: `token id in use; now ${id}`, token: { ...token, id } }),
-    ),
-
-  /** `delay` says why the token does not work yet. Without it, the token works. */
-  noteTokenWrite: (delay: string | undefined) =>
-    transition(
-      (join) => isOpen(join) && join.status.failure !== delay,
-      () => ({ event: delay ?? 'token written', failure: delay }),
     ),
 
   /** The machine is about to be given the cluster's keys, which nothing can take back. */
@@ -254,12 +173,6 @@ export const TRANSITIONS = {
       () => ({ event: 'left the control plane again', controlPlane: 'left' }),
     ),
 
-  noteServingCertificate: (csr: string, hosts: string[]) =>
-    transition(
-      ({ status }) => status.serving?.csr !== csr,
-      () => ({ event: 'serving certificate approved', serving: { csr, hosts } }),
-    ),
-
   /** It writes even if the certificate is recorded already, because the write fails if the join has ended meanwhile. */
   approveCsr: (wanted: Omit<Certificate, 'at'>) =>
     transition(
@@ -277,16 +190,6 @@ export const TRANSITIONS = {
       () => ({ event: 'CSR denied', state: 'issued', csr: undefined, certificates: undefined, trustedAt: undefined }),
     ),
 
-  denyCsr: (tokenId: string | undefined, fault: string, otherKey?: boolean) =>
-    transition(
-      (join) => isOpenWith(join, tokenId),
-      ({ status }) => ({
-        event: `CSR denied: ${fault}`,
-        deniedCsrs: (status.deniedCsrs ?? 0) + 1,
-        otherKey: status.otherKey || otherKey,
-      }),
-    ),
-
   /** Another approver has given this certificate, so it is recorded whatever state the join is in. */
   noteCertificate: (certificate: Certificate) =>
     transition(
@@ -298,34 +201,6 @@ export const TRANSITIONS = {
         // The join has lost its place. Generation 0 makes the grant's next recount give it one.
         ...(!holdsClaims(join) && { grantGeneration: 0 }),
       }),
-    ),
-
-  noteSerials: (signed: Record<string, Signed>) =>
-    transition(
-      (join) => certificatesOf(join).some(({ csr, sha256 }) => !sha256 && Object.hasOwn(signed, csr)),
-      (join) => withSigned(join, signed),
-    ),
-
-  noteRenewals: (seen: Fingerprint[]) =>
-    transition(
-      (join) => unrecorded(join, seen).length > 0,
-      (join, now) => ({
-        renewals: [...(join.status.renewals ?? []), ...unrecorded(join, seen)].filter(
-          ({ expiresAt }) => !hasPassed(expiresAt, now),
-        ),
-      }),
-    ),
-
-  noteClash: (clash: Clash) =>
-    transition(
-      ({ status }) => status.clash?.nodeUid !== clash.nodeUid || Boolean(status.clash.doubtful && !clash.doubtful),
-      () => ({ event: `the Node of its name is not its own: ${clash.detail}`, clash }),
-    ),
-
-  dropClash: () =>
-    transition(
-      ({ status }) => status.clash !== undefined,
-      () => ({ event: "the other machine's Node has gone", clash: undefined }),
     ),
 
   register: ({ deletedTokenId, signed, nodeUid, tookName }: Registration) =>
@@ -367,64 +242,10 @@ export const TRANSITIONS = {
       return join.status.attempt === 0 && !isFinal(join) ? { ...join, spec, status } : undefined
     },
 
-  /** A `postJoin` command may fail after the Node has registered. The join stays `joined`, and shows the failure. */
-  noteLateFailure: (failure: string) =>
-    transition(isFinal, ({ status: { check } }) => ({
-      event: failedEvent(failure),
-      failure,
-      check: check === 'pending' ? 'failed' : check,
-    })),
-
-  /** The machine is about to get the values of these references. */
-  beginUpdate: (update: UpdateRecord, references: string[]) =>
-    transition(isTrusted, ({ status }) => ({
-      event: 'update began',
-      update,
-      ...(references.length > 0 && { secrets: [...new Set([...(status.secrets ?? []), ...references])] }),
-    })),
-
-  failUpdate: (id: string, failure: string) =>
-    transition(
-      ({ status }) => status.update?.id === id,
-      ({ status: { update } }) => ({
-        event: `update ${failedEvent(failure)}`,
-        update: update && { ...update, failure },
-      }),
-    ),
-
-  /** `marks` are the labels and taints that the Node has been given. */
-  finishUpdate: (id: string, marks: NodeMarks) =>
-    transition(
-      ({ status }) => status.update?.id === id,
-      ({ status: { update, adopted } }) => ({
-        event: 'updated',
-        adopted: adopted && { ...adopted, updated: true },
-        setup: update && { ...update.setup, ...marksOf(marks) },
-        secretVersions: update?.secretVersions,
-        update: undefined,
-      }),
-    ),
-
-  noteMarks: (marks: NodeMarks) =>
-    transition(
-      ({ status }) => status.setup !== undefined,
-      ({ status: { setup, adopted } }) => ({
-        adopted: adopted && { ...adopted, updated: true },
-        event: 'labels and taints updated',
-        setup: setup && { ...setup, ...marksOf(marks) },
-      }),
-    ),
-
   noteTokenDeleted: (token: TokenRecord) =>
     transition(
       (join) => hasToken(join) && join.status.token?.id === token.id,
       (_, now) => ({ token: deletedAt(token, now) }),
-    ),
-
-  noteDead: (deadSince: string) =>
-    transition(
-      (join) => isTrusted(join) && join.status.deadSince !== deadSince,
-      () => ({ deadSince }),
     ),
 
   release: (released: Act) => transition(isTrusted, () => ({ event: describeAct('released', released), released })),

@@ -1,7 +1,7 @@
 import { createList } from '../cluster/lists.ts'
 import { type Ledger, readLedger } from '../joins/certificates/ledger.ts'
+import { NOTES } from '../joins/notes.ts'
 import { advance } from '../joins/record.ts'
-import { TRANSITIONS } from '../joins/state.ts'
 import type { Join } from '../model/join.ts'
 import { EVICTED_SECRET } from '../model/names.ts'
 import type { Run } from './run.ts'
@@ -20,7 +20,7 @@ export async function trackCertificates({ ctx, act, part }: Run) {
   async function see(join: Join): Promise<void> {
     if (!ledger) return
     const { signed, renewals } = ledger.see(join)
-    const notes = [TRANSITIONS.noteSerials(signed), TRANSITIONS.noteRenewals(renewals)]
+    const notes = [NOTES.noteSerials(signed), NOTES.noteRenewals(renewals)]
     if (notes.some((note) => note(join, ctx.now())))
       await act(undefined, async () => {
         let noted = join

@@ -8,8 +8,8 @@ import { readSecrets } from '../cluster/secrets.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { setupOf, setupRecord } from '../distributions/setup-fields.ts'
 import { readJoinedTarget } from '../distributions/target.ts'
+import { NOTES } from '../joins/notes.ts'
 import { advance } from '../joins/record.ts'
-import { TRANSITIONS } from '../joins/state.ts'
 import { Problem } from '../lib/problems.ts'
 import { printable, redact } from '../lib/text.ts'
 import { timestamp } from '../lib/time.ts'
@@ -53,7 +53,7 @@ export async function beginUpdate(ctx: Context, pass: Pass, asked: UpdateRequest
   const setup = { ...record, fields: { ...record.fields, ...Object.fromEntries(kept) }, key }
   const update = { id, at: timestamp(ctx.now()), setup, secretVersions: versions, marksBefore: plan.marks.before }
   // The record comes before the values, so that `inspect` finds every machine that got one.
-  await advance(ctx, join, TRANSITIONS.beginUpdate(update, referencesIn(setupOf(grant.spec)).map(nameOfReference)))
+  await advance(ctx, join, NOTES.beginUpdate(update, referencesIn(setupOf(grant.spec)).map(nameOfReference)))
   // A revocation, freeze or eviction that has returned by now stops the values too.
   await identifyNode(ctx, pass, asked)
   return { ...known, state: 'updating' as const, values }
@@ -68,7 +68,7 @@ export async function finishUpdate(ctx: Context, pass: Pass, asked: Caller & { f
   const { nodeName } = join.spec
   if (asked.failure) {
     const failure = redact(printable(asked.failure))
-    await advance(ctx, join, TRANSITIONS.failUpdate(id, failure))
+    await advance(ctx, join, NOTES.failUpdate(id, failure))
     await recordEvent(ctx, subject, 'UpdateFailed', `${nodeName}: ${failure.split('\n', 1)[0]}`, 'Warning')
     return { join }
   }
@@ -76,7 +76,7 @@ export async function finishUpdate(ctx: Context, pass: Pass, asked: Caller & { f
   // The service may not change a control-plane Node, so its labels and taints wait for an admin's `node update`.
   const isBarred = (await isControlPlane(ctx.cluster, node)) && neededMarks(node, marksBefore, setup).length > 0
   if (!isBarred) await applyMarks(ctx.cluster, node, marksBefore, setup)
-  const saved = await advance(ctx, join, TRANSITIONS.finishUpdate(id, isBarred ? marksBefore : setup))
+  const saved = await advance(ctx, join, NOTES.finishUpdate(id, isBarred ? marksBefore : setup))
   await recordEvent(ctx, subject, 'Updated', `Node ${nodeName} was updated under grant ${pass.grant}`)
   const detail = `Only an admin can change this Node's labels and taints. Run: kubejoin node update ${nodeName}`
   return { join: saved, detail: isBarred ? detail : undefined }

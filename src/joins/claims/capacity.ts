@@ -10,10 +10,10 @@ import { type Grant, grantIdOf, type StoredGrant } from '../../model/grant.ts'
 import type { Join } from '../../model/join.ts'
 import { HOLDS_PLACE, holdsPlace, isTrusted } from '../../model/join.ts'
 import { LABEL } from '../../model/names.ts'
+import { NOTES } from '../notes.ts'
 import { findSpare, makeRoom } from '../outage.ts'
 import { liveHolder, upToDate } from '../reconcile.ts'
 import { advance } from '../record.ts'
-import { TRANSITIONS } from '../state.ts'
 import type { Claim } from './claim.ts'
 import { claimFor, deleteClaim, holderOf, isHeldBy, nameClaim, placeClaim } from './leases.ts'
 
@@ -144,7 +144,7 @@ async function claimFreePlace(ctx: Context, grant: CappedGrant, join: Join, isNe
 async function holdOnePlace(ctx: Context, grant: CappedGrant, join: Join, isNew: boolean): Promise<boolean> {
   if (!isNew) {
     if (await keepLowestPlace(ctx, grant, join)) return true
-    await advance(ctx, join, TRANSITIONS.lookForPlace())
+    await advance(ctx, join, NOTES.lookForPlace())
   }
   if ((await claimFreePlace(ctx, grant, join, isNew)) && isNew) {
     const current = await ctx.cluster.joins.get(join.metadata.name)

@@ -5,8 +5,10 @@ import type { Csr, KubeNode } from '../../kube/objects.ts'
 import { ignoreProblem, isRefusal, type Problem } from '../../lib/problems.ts'
 import { isOpen, isTrusted, type Join } from '../../model/join.ts'
 import { closeJoin } from '../close.ts'
+import { NOTES } from '../notes.ts'
 import { advance, tokenIdOf, tryAdvance } from '../record.ts'
-import { isOpenWith, TRANSITIONS } from '../state.ts'
+import { TRANSITIONS } from '../state.ts'
+import { isOpenWith } from '../transition.ts'
 import { listWorker } from '../worker-list.ts'
 import { byJoinToken, decide, verdictOf } from './decisions.ts'
 import { endFlood, isFlood, stopOthersFlood } from './leftovers.ts'
@@ -16,9 +18,7 @@ const CSRS_PER_CALL = 8
 
 async function deny(ctx: Context, join: Join, csr: Csr, fault: string, otherKey?: boolean): Promise<Join> {
   const tokenId = tokenIdOf(join)
-  return (await decide(ctx, csr, join, fault))
-    ? advance(ctx, join, TRANSITIONS.denyCsr(tokenId, fault, otherKey))
-    : join
+  return (await decide(ctx, csr, join, fault)) ? advance(ctx, join, NOTES.denyCsr(tokenId, fault, otherKey)) : join
 }
 
 /**

@@ -8,8 +8,8 @@ import { isTrusted, type Join } from '../../model/join.ts'
 import { KUBELET_SERVING_SIGNER } from '../../model/names.ts'
 import { decide, verdictOf } from '../csr/decisions.ts'
 import { joinsNamed } from '../find.ts'
+import { NOTES } from '../notes.ts'
 import { advance } from '../record.ts'
-import { TRANSITIONS } from '../state.ts'
 import { type Owners, readOwners } from './hosts.ts'
 import { type Judgement, judgeServingCsr } from './judge.ts'
 
@@ -45,7 +45,7 @@ export async function decideServingCsr(
   const judgement = await judgeServingCsr(ctx.cluster, csr, join, owners)
   if (judgement?.outcome === 'approved') {
     await decide(ctx, csr, join)
-    await advance(ctx, join, TRANSITIONS.noteServingCertificate(csr.metadata.name, judgement.hosts))
+    await advance(ctx, join, NOTES.noteServingCertificate(csr.metadata.name, judgement.hosts))
   } else if (judgement?.outcome === 'denied') {
     await decide(ctx, csr, join, judgement.reason)
     const subject = { ...subjectOf('NodeJoin', join), pool: join.spec.grantUid }

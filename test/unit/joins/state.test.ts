@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest'
+import { NOTES } from '../../../src/joins/notes.ts'
 import { TRANSITIONS } from '../../../src/joins/state.ts'
 import { inCurrentForm, JoinStatus, phaseOf } from '../../../src/model/join.ts'
 
@@ -115,10 +116,17 @@ supersede         =         =       -        -        -      -      =       -   
 const [columns, ...rows] = TABLE.trim()
   .split('\n')
   .map((line) => line.trim().split(/ +/))
-const apply = (name, before, given = ARGUMENTS[name]) => TRANSITIONS[name](...given)(before, NOW)
+const apply = (name, before, given = ARGUMENTS[name]) => ({ ...TRANSITIONS, ...NOTES })[name](...given)(before, NOW)
 
 test('the table has every transition', () => {
-  expect(rows.map(([name]) => name)).toEqual(Object.keys(TRANSITIONS))
+  expect(rows.map(([name]) => name).sort()).toEqual(Object.keys({ ...TRANSITIONS, ...NOTES }).sort())
+})
+
+test.each(Object.keys(NOTES))('%s changes no state and no phase', (name) => {
+  for (const before of Object.values(JOINS)) {
+    const after = apply(name, before) ?? before
+    expect([after.status.state, phaseOf(after)]).toEqual([before.status.state, phaseOf(before)])
+  }
 })
 
 test.each(rows)('%s applies only where its guard allows, and leaves a valid record', (name, ...expected) => {
