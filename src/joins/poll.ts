@@ -101,7 +101,7 @@ async function recordFailure(ctx: Context, join: Join, failure: string, before: 
   if (!isFinal(join)) return closeJoin(ctx, join, { state: 'failed', failure, event, quiet })
   const saved = await advance(ctx, join, NOTES.noteLateFailure(failure))
   const subject = { ...subjectOf('NodeJoin', saved), pool: saved.spec.grantUid }
-  ctx.audit('join.step-failed', 'failed', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
+  ctx.audit('join.step-failed', 'refused', { ...auditFieldsOf(saved), step: saved.status.step, detail: event })
   await recordEvent(ctx, subject, 'StepFailed', `${saved.spec.nodeName}: ${event}`, 'Warning')
   return saved
 }
