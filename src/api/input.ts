@@ -24,7 +24,9 @@ async function readText(http: HttpContext, maxSize: number): Promise<string> {
   const onError = () => {
     throw new Problem('too_large', `The body is larger than ${maxSize / 1024} KiB. Send less.`)
   }
-  await bodyLimit({ maxSize, onError })(http, async () => {})
+  // The middleware opens a stream even for a body of a declared length. On Node that costs time, and memory while it waits.
+  const length = http.req.header('transfer-encoding') ? Number.NaN : Number(http.req.header('content-length'))
+  if (!(length <= maxSize)) await bodyLimit({ maxSize, onError })(http, async () => {})
   return http.req.text()
 }
 

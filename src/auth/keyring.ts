@@ -2,6 +2,7 @@
 // signature. Whether the key has been retired is read afresh with the grant.
 import type { Cluster } from '../cluster/cluster.ts'
 import { readState } from '../cluster/state.ts'
+import { sha256Hex } from '../lib/certificates.ts'
 import { SECOND } from '../lib/time.ts'
 import { importPublicKey, invalidPass, type Pass, peekPass, verifyPass } from './passes.ts'
 
@@ -12,6 +13,19 @@ interface Ring {
   keys: Map<string, CryptoKey>
   /** The last refresh that did not bring the key that was wanted. */
   miss?: { at: number; error?: unknown }
+}
+
+/** The hashes of passes whose signature each key has verified. A grant's machines all send the same pass. */
+const verified = new WeakMap<CryptoKey, Map<string, Pass>>()
+const MAX_VERIFIED = 1000
+
+async function verifyOnce(text: string, key: CryptoKey, clusterId: string): Promise<Pass> {
+  const passes = verified.get(key) ?? new Map<string, Pass>()
+  const hash = sha256Hex(text)
+  const pass = passes.get(hash) ?? (await verifyPass(text, key, clusterId))
+  if (passes.size >= MAX_VERIFIED) passes.clear()
+  verified.set(key, passes.set(hash, pass))
+  return pass
 }
 
 const rings = new WeakMap<Cluster, Ring>()
@@ -64,5 +78,5 @@ export async function authenticatePass(clusters: Cluster[], text: string): Promi
   const { keys, clusterId } = ringOf(cluster)
   const key = keys.get(claimed.keyId)
   if (!key) throw invalidPass("The pass's key was retired")
-  return { cluster, pass: await verifyPass(text, key, clusterId) }
+  return { cluster, pass: await verifyOnce(text, key, clusterId) }
 }
