@@ -4,9 +4,9 @@ import { Problem } from '../../lib/problems.ts'
 import { SECOND } from '../../lib/time.ts'
 
 /** How many requests of one party start without waiting: while it has the service to itself, and beside a grant. */
-export const AT_ONCE = { alone: 32, sharing: 8 }
+export const AT_ONCE = { alone: 16, sharing: 4, anonymous: 8 }
 /** Beyond those, one starts this often, so that requests which wait for a slow provider do not stop their party. */
-export const PACE_MS = 25
+export const PACE_MS = 30
 /** How long after a grant's last request the other parties leave room for its next. */
 export const LINGER_MS = 3 * SECOND
 /** The part of the capacity that callers with no credential can fill with bodies that have not arrived. */
@@ -50,8 +50,9 @@ export function createQueue(capacity: number, onShed: () => void) {
   }
 
   function limitOf({ name }: Lane): number {
+    if (name === ANONYMOUS) return AT_ONCE.anonymous
     const isSharing = Date.now() - (name === lastGrant ? otherGrantAt : grantAt) < LINGER_MS
-    return isSharing || name === ANONYMOUS ? AT_ONCE.sharing : AT_ONCE.alone
+    return isSharing ? AT_ONCE.sharing : AT_ONCE.alone
   }
 
   function startNext(lane: Lane, isOverdue = false): void {

@@ -52,7 +52,7 @@ test("a burst runs in order, leaves room for another grant's machine, and takes 
 
 test('neither admins nor strangers slow a grant down', async () => {
   await send('admins')
-  expect(those('running', await send(ANONYMOUS, 50))).toHaveLength(AT_ONCE.sharing)
+  expect(those('running', await send(ANONYMOUS, 50))).toHaveLength(AT_ONCE.anonymous)
   expect(those('running', await send('grant-a', 50))).toHaveLength(AT_ONCE.alone)
 })
 
