@@ -6,6 +6,33 @@ import type { Stand } from './stand.ts'
 const ROUND_TRIP = 1000
 const CACHE_LASTS = 31_000
 
+/** The API server's own account of its time, in milliseconds so far, by verb and resource and by admission policy. */
+async function timeSpent({ cluster }: Stand): Promise<Map<string, number>> {
+  const { body } = await cluster('GET', '/metrics')
+  const spent = new Map<string, number>()
+  const series = /^apiserver_(?:request|validating_admission_policy_check)_duration_seconds_sum\{(.*)\} (\S+)/gm
+  for (const [, labels, seconds] of body.matchAll(series)) {
+    const label = (name: string) => new RegExp(`\\b${name}="([^"]*)"`).exec(labels)?.[1]
+    const key = label('policy') ? `policy ${label('policy')}` : `${label('verb')} ${label('resource')}`
+    if (!key.startsWith('WATCH')) spent.set(key, (spent.get(key) ?? 0) + 1000 * Number(seconds))
+  }
+  return spent
+}
+
+/** Where the API server's time goes, for credentials that are asked for one at a time. */
+async function profile(stand: Stand, grant, count: number): Promise<Figure[]> {
+  const before = await timeSpent(stand)
+  await rate(count, 1, () => stand.credential(grant))
+  return [...(await timeSpent(stand))]
+    .map(([key, ms]) => ({
+      measure: `time for a credential: ${key}`,
+      value: (ms - (before.get(key) ?? 0)) / count,
+      unit: 'ms',
+    }))
+    .filter(({ value }) => value >= 0.1)
+    .sort((a, b) => b.value - a.value)
+}
+
 export async function calls(stand: Stand, scaled): Promise<Figure[]> {
   const grant = await stand.grant()
   const callsFor = async (count: number, atOnce: number) => {
@@ -17,6 +44,8 @@ export async function calls(stand: Stand, scaled): Promise<Figure[]> {
   // The median leaves out the joins that met one of the service's timers, or needed a second poll.
   const alone = []
   while (alone.length < 21) alone.push(await callsFor(1, 1))
+
+  const spent = await profile(stand, grant, scaled(200))
 
   const rounds = async () => {
     stand.relay.roundTrip = ROUND_TRIP
@@ -32,5 +61,6 @@ export async function calls(stand: Stand, scaled): Promise<Figure[]> {
     { measure: 'API calls for a whole join, 32 at once', value: together, unit: '' },
     { measure: 'rounds for a mint after a pause', value: await rounds(), unit: '', atMost: 5 },
     { measure: 'rounds for a warm mint', value: await rounds(), unit: '', atMost: 4 },
+    ...spent,
   ]
 }
