@@ -69,7 +69,7 @@ export async function secrets(stand: Stand, scaled): Promise<Figure[]> {
     return rate(total, BURST, () => stand.credential(grant))
   }
   await plain(scaled(300))()
-  const rates = await sideBySide(3, {
+  const rates = await sideBySide(1, {
     plain: afresh(stand, plain(count)),
     secret: afresh(stand, async () => {
       const grant = await stand.grant({ env })
