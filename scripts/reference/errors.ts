@@ -78,8 +78,8 @@ export const ADVICE: Record<ProblemCode, [cause: string, fix: string]> = {
     'Re-imaged: `kubejoin node replace NAME`. Clones that share a host name: `--node-name-from suffixed`',
   ],
   grant_invalid: [
-    'A grant applied with kubectl breaks a rule that the CRD cannot state',
-    '`kubejoin grant show GRANT` names the field',
+    'A grant applied with kubectl breaks a rule that the CRD cannot state, or is a saved grant that was made again',
+    '`kubejoin grant show GRANT` names the field, or says how to get the passes back',
   ],
   pinning_unavailable: [
     'The grant has `requirePinned`, and the cluster cannot pin',

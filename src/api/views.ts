@@ -1,4 +1,5 @@
 // What the API shows of stored objects. Each view names its fields, so a new stored field is private until it is added here.
+
 import * as z from 'zod'
 import { stateOf } from '../auth/grants.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
@@ -6,6 +7,7 @@ import type { Credential, Target } from '../distributions/types.ts'
 import { Change } from '../grants/changes.ts'
 import { timeField } from '../lib/fields.ts'
 import { GRANT_STATES, GrantStatus, type StoredGrant } from '../model/grant.ts'
+import { revocationOf } from '../model/grant-copy.ts'
 import { isTrusted, type Join, JoinSpec, JoinStatus } from '../model/join.ts'
 import { CONTROL_PLANE_TTL, withExpiry } from '../model/lifetime.ts'
 import { outcomeOf } from '../model/outcome.ts'
@@ -60,10 +62,7 @@ export const GrantView = z
     resourceVersion: z.string(),
     createdAt: timeField,
     state: z.enum(GRANT_STATES),
-    problem: z
-      .string()
-      .optional()
-      .describe('Why the state is `invalid`: `spec` was written with kubectl, and breaks a rule of its schema.'),
+    problem: z.string().optional().describe('Why the state is `invalid` or `copied`.'),
     spec: Spec,
     status: GrantStatusView,
     warnings: warningsField.optional(),
@@ -85,7 +84,7 @@ export function grantView(grant: StoredGrant, now: number): GrantView {
     ...stateOf(grant, now),
     // The CRD has the same schema, so the API server has checked the type of each field.
     spec: grant.spec as GrantView['spec'],
-    status: pick(GrantStatusView, grant.status ?? {}),
+    status: pick(GrantStatusView, { ...grant.status, revoked: revocationOf(grant) }),
   }
 }
 

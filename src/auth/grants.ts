@@ -3,6 +3,7 @@ import { GrantSpec } from '../distributions/grant-spec.ts'
 import { describeIssues, Problem } from '../lib/problems.ts'
 import { hasPassed } from '../lib/time.ts'
 import type { GRANT_STATES, Grant, StoredGrant } from '../model/grant.ts'
+import { COPY_HAS_NO_PASSES, howToMendCopy, originalOf, revocationOf } from '../model/grant-copy.ts'
 import { howToExtend } from '../model/lifetime.ts'
 
 export const grantNotFound = (name: string) =>
@@ -34,10 +35,11 @@ export function validGrant(stored: StoredGrant): Grant {
   return grant
 }
 
-export const isRevoked = (grant: StoredGrant) => Boolean(grant.status?.revoked || grant.metadata.deletionTimestamp)
+export const isRevoked = (grant: StoredGrant) => Boolean(revocationOf(grant) || grant.metadata.deletionTimestamp)
 
 export function stateOf(grant: StoredGrant, now: number): { state: (typeof GRANT_STATES)[number]; problem?: string } {
   if (isRevoked(grant)) return { state: 'revoked' }
+  if (originalOf(grant)) return { state: 'copied', problem: grantIsCopy(grant.metadata.name).message }
   const parsed = GrantSpec.safeParse(grant.spec)
   if (!parsed.success) return { state: 'invalid', problem: describeIssues(parsed.error.issues) }
   if (hasPassed(parsed.data.expiresAt, now)) return { state: 'expired' }
@@ -47,9 +49,13 @@ export function stateOf(grant: StoredGrant, now: number): { state: (typeof GRANT
 export const grantRevoked = (name: string) =>
   new Problem('grant_revoked', `Grant "${name}" was revoked or deleted. Use the user-data of a new grant.`)
 
+export const grantIsCopy = (name: string) =>
+  new Problem('grant_invalid', `Grant "${name}" ${COPY_HAS_NO_PASSES}. ${howToMendCopy(name)}`)
+
 /** The grant, if it is valid and not revoked. Once it has expired it takes no more machines, but still updates its nodes. */
 export function unrevokedGrant(stored: StoredGrant): Grant {
   if (isRevoked(stored)) throw grantRevoked(stored.metadata.name)
+  if (originalOf(stored)) throw grantIsCopy(stored.metadata.name)
   return validGrant(stored)
 }
 

@@ -3,7 +3,7 @@ import { readEvicted, readState, type SigningKey, type State } from '../cluster/
 import { inRanges } from '../lib/addresses.ts'
 import { Problem } from '../lib/problems.ts'
 import { type Grant, grantIdOf, isRotatedOut, type PassRecord, type StoredGrant } from '../model/grant.ts'
-import { grantRevoked, liveGrant } from './grants.ts'
+import { grantIsCopy, stateOf, grantRevoked, liveGrant } from './grants.ts'
 import { invalidPass, type Pass } from './passes.ts'
 
 /** A pass that works at this moment, with its grant and the state as they were just read. */
@@ -25,7 +25,8 @@ export function judgePass(
 ): WorkingPass {
   const key = state.keys.find(({ kid }) => kid === pass.keyId)
   if (!key || state.clusterId !== pass.clusterId) throw invalidPass("The pass's key was retired")
-  if (!stored || grantIdOf(stored) !== pass.grantUid) throw grantRevoked(pass.grant)
+  if (!stored || grantIdOf(stored) !== pass.grantUid)
+    throw stored && stateOf(stored, now).state === 'copied' ? grantIsCopy(pass.grant) : grantRevoked(pass.grant)
   const grant = usable(stored, now)
   const record = grant.status?.passes?.find(({ id, kid }) => id === pass.id && kid === pass.keyId)
   if (!record || isRotatedOut(record, now)) throw invalidPass('The pass was replaced by a rotation')

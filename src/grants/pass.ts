@@ -4,6 +4,8 @@ import { signPass } from '../auth/passes.ts'
 import type { Context } from '../cluster/context.ts'
 import { readState, type State } from '../cluster/state.ts'
 import { type Grant, grantIdOf, type PassRecord, type StoredGrant } from '../model/grant.ts'
+import { identityOf } from '../model/grant-copy.ts'
+import { markAsOriginal } from './readiness.ts'
 
 export const newPassRecord = (state: State): PassRecord => ({
   id: randomBytes(8).toString('hex'),
@@ -37,7 +39,7 @@ export async function issuePass(
     (grant) => {
       liveGrant(grant, ctx.now())
       if (currentPass(grant, state) || grant.status?.passes?.[0]?.id !== replaced) return undefined
-      return { ...grant, status: { ...grant.status, passes: [newPassRecord(state)] } }
+      return { ...grant, status: { ...grant.status, identity: identityOf(grant), passes: [newPassRecord(state)] } }
     },
     'status',
   )
@@ -55,5 +57,9 @@ export async function issuePass(
     grantUid: grantIdOf(stored),
     instance,
   }
-  return { text: await signPass(pass, key), id: record.id, grant: liveGrant(stored, ctx.now()) }
+  return {
+    text: await signPass(pass, key),
+    id: record.id,
+    grant: liveGrant(await markAsOriginal(cluster, stored), ctx.now()),
+  }
 }

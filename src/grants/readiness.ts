@@ -1,5 +1,7 @@
 // A grant's status as kubectl, Flux and Argo CD read it. It is a report only: no decision of kubejoin's depends on it.
+
 import { stateOf } from '../auth/grants.ts'
+import type { Cluster } from '../cluster/cluster.ts'
 import { type Context, describeAct } from '../cluster/context.ts'
 import { missingSecrets } from '../cluster/secrets.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
@@ -7,6 +9,7 @@ import { readTarget } from '../distributions/target.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { timestamp } from '../lib/time.ts'
 import type { StoredGrant } from '../model/grant.ts'
+import { revocationOf, withMark } from '../model/grant-copy.ts'
 
 interface Verdict {
   reason: string
@@ -32,8 +35,10 @@ async function obstacleOf({ cluster }: Context, spec: GrantSpec): Promise<Verdic
 
 async function verdictOf(ctx: Context, grant: StoredGrant): Promise<Verdict> {
   const { state, problem } = stateOf(grant, ctx.now())
-  const { revoked, paused, spent } = grant.status ?? {}
+  const { paused, spent } = grant.status ?? {}
+  const revoked = revocationOf(grant)
   if (state === 'revoked') return { reason: 'Revoked', message: revoked ? describeAct('Revoked', revoked) : 'Deleted' }
+  if (state === 'copied') return { reason: 'Copied', message: problem ?? '' }
   if (state === 'invalid') return { reason: 'Invalid', message: problem ?? '' }
   const spec = GrantSpec.parse(grant.spec)
   if (state === 'expired') return { reason: 'Expired', message: `Expired at ${spec.expiresAt}` }
@@ -42,14 +47,19 @@ async function verdictOf(ctx: Context, grant: StoredGrant): Promise<Verdict> {
   return (await obstacleOf(ctx, spec)) ?? { reason: READY, message: 'Machines can join' }
 }
 
+/** Brings the annotation by which a copy of the grant is known up to date. If that fails, the next sweep does it. */
+export const markAsOriginal = async (cluster: Cluster, grant: StoredGrant) =>
+  (await cluster.grants.update(grant, withMark).catch(ignoreProblem)) ?? grant
+
 /**
  * Writes a grant's state and `Ready` condition if they have changed, and gives the grant as it then stands. It never
  * fails its caller, who may be an admin with the right only to read.
  */
-export async function refreshStatus(ctx: Context, grant: StoredGrant): Promise<StoredGrant> {
+export async function refreshStatus(ctx: Context, found: StoredGrant): Promise<StoredGrant> {
+  const grant = await markAsOriginal(ctx.cluster, found)
   const verdict = await verdictOf(ctx, grant).catch(ignoreProblem)
   const before = grant.status?.conditions?.[0]
-  if (!verdict || (!isOutdated(grant, ctx.now()) && before?.message === verdict.message)) return grant
+  if (!verdict || (!isStatusBehind(grant, ctx.now()) && before?.message === verdict.message)) return grant
   const status = verdict.reason === READY ? ('True' as const) : ('False' as const)
   const observedGeneration = grant.metadata.generation
   const lastTransitionTime = before?.status === status ? before.lastTransitionTime : timestamp(ctx.now())
@@ -60,9 +70,11 @@ export async function refreshStatus(ctx: Context, grant: StoredGrant): Promise<S
   return (await ctx.cluster.grants.replace(reported, 'status').catch(ignoreProblem)) ?? grant
 }
 
-/** Whether the status is behind the grant itself. Telling that takes no call to the cluster. */
-export const isOutdated = (grant: StoredGrant, now: number) =>
+const isStatusBehind = (grant: StoredGrant, now: number) =>
   grant.status?.observedGeneration !== grant.metadata.generation || grant.status?.state !== stateOf(grant, now).state
+
+/** Whether `refreshStatus` has anything to write. Telling that takes no call to the cluster. */
+export const isOutdated = (grant: StoredGrant, now: number) => isStatusBehind(grant, now) || Boolean(withMark(grant))
 
 const waitsForCluster = ({ status }: StoredGrant) =>
   status?.state === 'active' && status.conditions?.[0]?.reason !== READY

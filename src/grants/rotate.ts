@@ -6,8 +6,10 @@ import { revokeScope } from '../containment/apply.ts'
 import { Problem } from '../lib/problems.ts'
 import { timestamp } from '../lib/time.ts'
 import { isRotatedOut, type PassRecord } from '../model/grant.ts'
+import { identityOf, originalOf } from '../model/grant-copy.ts'
 import type { Join } from '../model/join.ts'
 import { newPassRecord } from './pass.ts'
+import { refreshStatus } from './readiness.ts'
 
 const MAX_PASSES = 16
 
@@ -23,21 +25,24 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
       .map((pass) => ({ ...pass, notAfter: pass.notAfter && pass.notAfter < deadline ? pass.notAfter : deadline }))
       .filter((pass) => !isRotatedOut(pass, now))
 
-  const grant = await ctx.cluster.grants.update(
+  const saved = await ctx.cluster.grants.update(
     found,
     (current) => {
       if (isRevoked(current)) throw grantRevoked(name)
-      const passes = [fresh, ...outgoing(current.status?.passes)]
+      // A copy starts afresh: any passes and count in its status are its original's.
+      const own = originalOf(current) ? { ...current.status, passes: [], placesGeneration: undefined } : current.status
+      const passes = [fresh, ...outgoing(own?.passes)]
       if (passes.length > MAX_PASSES)
         throw new Problem(
           'conflict',
           `Grant "${name}" has ${MAX_PASSES} passes that still work. Wait for one to end, or rotate with --overlap 0.`,
         )
-      return { ...current, status: { ...current.status, passes, rotated } }
+      return { ...current, status: { ...own, identity: identityOf(current), passes, rotated } }
     },
     'status',
   )
-  if (!grant) throw grantNotFound(name)
+  if (!saved) throw grantNotFound(name)
+  const grant = await refreshStatus(ctx, saved)
   ctx.note({ passId: fresh.id })
   await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rotated', describeAct('Rotated', rotated))
   if (overlapMs > 0) return { grant }

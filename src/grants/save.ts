@@ -12,6 +12,7 @@ import { describeIssues, ignoreProblem, Problem } from '../lib/problems.ts'
 import { DAY, hasPassed } from '../lib/time.ts'
 import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
+import { revocationOf } from '../model/grant-copy.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
 import { forAdmission, nameOfReference, referencesIn } from '../model/secrets.ts'
@@ -137,7 +138,7 @@ export async function changeGrant(
   }
 
   const warnings = await warningsAbout(ctx, spec)
-  if (grant.status?.revoked)
+  if (revocationOf(grant))
     warnings.push(`Grant "${name}" stays revoked. Make a new one with: kubejoin grant create NEW --like ${name}`)
   else if (earlier && grant.status?.passes && stubChanges(earlier, spec))
     warnings.push(`This changes the grant's user-data. Render it again with: kubejoin user-data ${name}`)

@@ -1,4 +1,5 @@
 import * as z from 'zod'
+import { stateOf } from '../auth/grants.ts'
 import { importPublicKey, type Pass, peekPass, verifyPass } from '../auth/passes.ts'
 import { judgePass } from '../auth/working-pass.ts'
 import { reviewToken } from '../cluster/access.ts'
@@ -10,6 +11,7 @@ import { expiryField, timeField } from '../lib/fields.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { hasPassed, parseExpiry } from '../lib/time.ts'
 import { grantIdOf, isRotatedOut, type StoredGrant } from '../model/grant.ts'
+import { originalOf } from '../model/grant-copy.ts'
 import { isTrusted, type Join, JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { InspectedDestination, inspectDestination, isStranded } from './destinations.ts'
@@ -25,6 +27,7 @@ const STANDINGS = {
   spent: 'Its one machine has joined. It still fetches the script.',
   expired: 'Its grant has expired. It works again if the grant is extended.',
   invalid: 'Its grant is not valid. It works again once the grant is corrected.',
+  copied: 'Its grant was made again from a saved object. It may work again after kubejoin restore.',
   revoked: 'Its grant was revoked or deleted.',
   rotated: 'A rotation has ended it.',
   retired: 'Its key was retired, so its signature could not be checked.',
@@ -88,6 +91,7 @@ const BY_CODE: Record<string, Standing> = {
 function standingOf(pass: Pass, grant: StoredGrant | undefined, state: State, now: number): Standing {
   if (pass.clusterId !== state.clusterId) return 'foreign'
   if (!state.keys.some(({ kid }) => kid === pass.keyId)) return 'retired'
+  if (grant && stateOf(grant, now).state === 'copied') return 'copied'
   try {
     judgePass(pass, grant, state, now)
   } catch (error) {
@@ -132,7 +136,7 @@ async function inspectPass(
         cluster.joins.list({ labels: `${LABEL.grant}=${pass.grant}` }),
       ])
     : []
-  const grant = found && grantIdOf(found) === pass.grantUid ? found : undefined
+  const grant = found && (grantIdOf(found) === pass.grantUid || originalOf(found)) ? found : undefined
   const spec = GrantSpec.safeParse(grant?.spec).data
   const claimed = standingOf(pass, grant, state, ctx.now())
   const dangerous = !['revoked', 'rotated', 'retired', 'foreign'].includes(claimed)

@@ -6,6 +6,7 @@ import { readState, refuseLostState } from '../cluster/state.ts'
 import { controlPlaneNames } from '../distributions/control-plane.ts'
 import { checkSettings } from '../distributions/settings.ts'
 import { detectDistribution, distributionNamed } from '../distributions/target.ts'
+import { markAsOriginal } from '../grants/readiness.ts'
 import { updateLists } from '../joins/certificates/hand-over.ts'
 import { rememberControlPlane } from '../joins/claims/reserved-names.ts'
 import type { Manifest } from '../kube/objects.ts'
@@ -175,6 +176,7 @@ export async function install(cluster: Cluster, options: InstallOptions): Promis
   if (confined && !options.allowUnconfined)
     await waitUntil('the admission policies to take effect', () => isConfined(cluster))
   await readState(cluster)
+  for (const grant of await cluster.grants.list()) await markAsOriginal(cluster, grant)
   await updateLists(cluster, cluster.now())
   await rememberControlPlane(cluster, await controlPlaneNames(cluster), cluster.now())
   await adoptEarlierTokens(

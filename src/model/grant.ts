@@ -228,7 +228,7 @@ export type PassRecord = z.infer<typeof PassRecord>
 
 export const isRotatedOut = ({ notAfter }: PassRecord, now: number) => Boolean(notAfter && hasPassed(notAfter, now))
 
-export const GRANT_STATES = ['active', 'paused', 'spent', 'expired', 'revoked', 'invalid'] as const
+export const GRANT_STATES = ['active', 'paused', 'spent', 'expired', 'revoked', 'invalid', 'copied'] as const
 
 const ReadyCondition = z.object({
   type: z.string(),

@@ -8,6 +8,7 @@ import { ifAllowed } from '../../kube/reads.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { DAY, timestamp } from '../../lib/time.ts'
 import { grantIdOf, type StoredGrant } from '../../model/grant.ts'
+import { COPY_HAS_NO_PASSES, howToMendCopy } from '../../model/grant-copy.ts'
 import { howToExtend } from '../../model/lifetime.ts'
 import { LABEL } from '../../model/names.ts'
 import { type Check, failed, ok, orElse, type Verdict, warning } from '../finding.ts'
@@ -37,6 +38,7 @@ async function turnsMachinesAway({ cluster, now }: Context, grant: StoredGrant, 
 async function judgeGrant(ctx: Context, grant: StoredGrant): Promise<Verdict | undefined> {
   const { name } = grant.metadata
   const { state, problem } = stateOf(grant, ctx.now())
+  if (state === 'copied') return failed(`Grant "${name}" ${COPY_HAS_NO_PASSES}.`, howToMendCopy(name))
   if (problem) return failed(`Grant "${name}" is not valid: ${problem}.`, 'Correct it and apply it again.')
   const expiry = expiryOf(grant)
   if (expiry && expiry <= ctx.now() + EXPIRY_NOTICE) {

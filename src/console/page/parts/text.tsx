@@ -10,7 +10,7 @@ const STATES: Record<Exclude<Tone, 'plain'>, string[]> = {
   good: ['joined', 'active', 'live', 'ready', 'ok'],
   busy: ['issued', 'approved'],
   warn: ['waiting', 'warning', 'paused', 'missing', 'not ready'],
-  bad: ['failed', 'expired', 'invalid', 'refused', 'evicted'],
+  bad: ['failed', 'expired', 'invalid', 'copied', 'refused', 'evicted'],
 }
 
 export const toneOf = (state: string) => Object.entries(STATES).find(([, all]) => all.includes(state))?.[0] ?? 'plain'

@@ -94,7 +94,7 @@ function Actions(grant: GrantView) {
     )
   return (
     <>
-      {state !== 'expired' && state !== 'invalid' && (
+      {!['expired', 'invalid', 'copied'].includes(state) && (
         <Opener needs={['renderUserData']} about={`of ${name}`} dialog={<UserData name={name} />}>
           User-data
         </Opener>
