@@ -607,8 +607,8 @@ components:
         uid: {type: string}
         resourceVersion: {type: string}
         createdAt: {type: string, format: date-time}
-        state: {type: string, enum: [active, paused, spent, expired, revoked, invalid]}
-        problem: {type: string, description: "Why the state is `invalid`: `spec` was written with kubectl, and breaks a rule of its schema."}
+        state: {type: string, enum: [active, paused, spent, expired, revoked, invalid, copied]}
+        problem: {type: string, description: Why the state is `invalid` or `copied`.}
         spec: {$ref: "#/components/schemas/GrantSpec"}
         status:
           type: object
@@ -2123,7 +2123,7 @@ components:
             properties:
               passId: {type: string}
               grant: {type: string}
-              standing: {type: string, enum: [works, stranded, frozen, paused, spent, expired, invalid, revoked, rotated, retired, damaged, foreign]}
+              standing: {type: string, enum: [works, stranded, frozen, paused, spent, expired, invalid, copied, revoked, rotated, retired, damaged, foreign]}
               detail: {type: string}
               dangerous: {type: boolean, description: "It works, or may work, until the grant is revoked or rotated."}
               worksUntil:

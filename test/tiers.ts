@@ -2,7 +2,7 @@
 
 /** Cluster tests that are left to `npm run test:full`, because they are slow or need a large download. */
 const SLOW_CLUSTER = [
-  'test/cluster/{alerts,console,deploy,faults,kubeconfig,runtimes}/**/*.test.ts',
+  'test/cluster/{alerts,backup,console,deploy,faults,kubeconfig,runtimes}/**/*.test.ts',
   'test/cluster/cli/{confinement,demo,incidents-and-nodes,manual,moves,old-cluster,ownership,terminal}.test.ts',
   'test/cluster/api/{generated-client,routes}.test.ts',
   'test/cluster/joins/{control-plane,limits}.test.ts',

@@ -3,7 +3,7 @@ import { readEvicted, readState, type SigningKey, type State } from '../cluster/
 import { inRanges } from '../lib/addresses.ts'
 import { Problem } from '../lib/problems.ts'
 import { type Grant, grantIdOf, isRotatedOut, type PassRecord, type StoredGrant } from '../model/grant.ts'
-import { grantIsCopy, stateOf, grantRevoked, liveGrant } from './grants.ts'
+import { grantIsCopy, grantRevoked, liveGrant, stateOf } from './grants.ts'
 import { invalidPass, type Pass } from './passes.ts'
 
 /** A pass that works at this moment, with its grant and the state as they were just read. */

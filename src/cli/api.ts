@@ -2,6 +2,7 @@
 import { type Api, createClient, type Send } from '../api/client.ts'
 import type { LogEntry } from '../api/options.ts'
 import type { Cluster } from '../cluster/cluster.ts'
+import type { Context } from '../cluster/context.ts'
 import { UsageError } from './io/exit.ts'
 import { remark } from './io/output.ts'
 import type { ApiOptions, KubeconfigOptions } from './options.ts'
@@ -16,6 +17,15 @@ const apiOver = async (send: Send, cluster?: string) =>
 export async function openCluster({ kubeconfig, context }: KubeconfigOptions): Promise<Cluster> {
   const { loadClusters } = await import('../runtimes/node/load-clusters.ts')
   return (await loadClusters({ kubeconfig, context, identity: 'caller' }))[0]
+}
+
+/** For work that is no route of the API, on behalf of the kubeconfig's user. */
+export async function contextIn(cluster: Cluster): Promise<Context> {
+  const [{ openExchange }, { whoAmI }] = await Promise.all([
+    import('../api/exchange.ts'),
+    import('../cluster/access.ts'),
+  ])
+  return openExchange({ clusters: [cluster], log() {} }).contextFor(cluster, await whoAmI(cluster))
 }
 
 /** The log of routes that run in this process. Only bugs are shown, unless KUBEJOIN_DEBUG is set. */

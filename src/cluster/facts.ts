@@ -46,16 +46,28 @@ export const readFacts = (cluster: Cluster): Promise<Facts> =>
     }
   })
 
+const ROOT_CA = 'kube-root-ca.crt'
+
+const noCaIn = (namespace: string) =>
+  new Problem(
+    'service_misconfigured',
+    `ConfigMap ${namespace}/${ROOT_CA} holds no CA certificate. Check that kube-controller-manager runs, with --root-ca-file.`,
+  )
+
+/** The hashes of the cluster's CAs, which can be read before kubejoin is installed. */
+export async function readCaHashes(cluster: Cluster): Promise<string[]> {
+  const hashes = caCertHashes((await cluster.configMaps('kube-system').get(ROOT_CA))?.data?.['ca.crt'] ?? '')
+  if (hashes.length > 0) return hashes
+  throw noCaIn('kube-system')
+}
+
 async function readCa(cluster: Cluster) {
-  const caCertificate = (await cluster.configMaps().get('kube-root-ca.crt'))?.data?.['ca.crt'] ?? ''
+  const caCertificate = (await cluster.configMaps().get(ROOT_CA))?.data?.['ca.crt'] ?? ''
   const hashes = caCertHashes(caCertificate)
   if (hashes.length > 0) return { caCertificate, caCertHashes: hashes }
   // If kubejoin is not installed at all, this throws the more useful error.
   await readSettings(cluster)
-  throw new Problem(
-    'service_misconfigured',
-    'ConfigMap kubejoin/kube-root-ca.crt holds no CA certificate. Check that kube-controller-manager runs, with --root-ca-file.',
-  )
+  throw noCaIn('kubejoin')
 }
 
 async function readAdvertisedEndpoint(cluster: Cluster): Promise<string | undefined> {

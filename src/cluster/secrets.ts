@@ -7,6 +7,8 @@ import type { Cluster } from './cluster.ts'
 const MAX_BYTES = 64 * 1024
 const KIND = { apiVersion: 'v1', kind: 'Secret', path: `/api/v1/namespaces/${SECRETS_NAMESPACE}/secrets` }
 
+export const grantSecretsOf = (cluster: Cluster) => cluster.of<Secret>(KIND)
+
 /** A value's bytes, or what is wrong with it. */
 function usableValue({ field, key }: SecretReference, secret: Secret | undefined): Buffer | string {
   if (!secret) return 'the Secret does not exist. Create it'
@@ -25,7 +27,7 @@ function usableValue({ field, key }: SecretReference, secret: Secret | undefined
 export async function readSecrets(cluster: Cluster, spec: unknown) {
   const references = referencesIn(spec)
   const read = async (name: string) =>
-    [name, await cluster.shared(`secret/${name}`, () => cluster.of<Secret>(KIND).get(name))] as const
+    [name, await cluster.shared(`secret/${name}`, () => grantSecretsOf(cluster).get(name))] as const
   const secrets = new Map(await Promise.all([...new Set(references.map(({ name }) => name))].map(read)))
   const values = new Map<string, Buffer>()
   const faults: string[] = []

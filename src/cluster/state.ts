@@ -4,6 +4,7 @@ import type { Secret } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Act } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
+import { parseJson } from '../lib/text.ts'
 import { timestamp } from '../lib/time.ts'
 import { EVICTED_SECRET, OURS, STATE_SECRET } from '../model/names.ts'
 import type { Cluster } from './cluster.ts'
@@ -23,6 +24,8 @@ const State = z.looseObject({
   /** When all earlier keys were last retired at once, as after a leak. */
   keysRetiredAt: z.string().optional(),
   frozen: Act.optional(),
+  /** When the last backup was made, and the hashes of `last-backup.ts` for what it held. */
+  lastBackup: z.object({ at: z.string(), digests: z.record(z.string(), z.string()) }).optional(),
   /** When each name was last seen on a control-plane Node. */
   controlPlaneNames: z.record(z.string(), z.string()).optional(),
   /** Since when something else is known to approve join tokens' CSRs, and the names that it gave them. */
@@ -42,21 +45,27 @@ export function newSigningKey(now: number): SigningKey {
 
 const encode = (state: State) => ({ state: Buffer.from(JSON.stringify(state)).toString('base64') })
 
+/** Undefined if the Secret is absent or damaged. */
+export const stateIn = (secret: Secret | undefined): State | undefined =>
+  State.safeParse(parseJson(Buffer.from(secret?.data?.state ?? '', 'base64').toString())).data
+
+/** Undefined if the cluster has a state already. */
+export const createState = (cluster: Cluster, state: State) =>
+  cluster.secrets.create({ metadata: { name: STATE_SECRET, labels: OURS }, data: encode(state) })
+
 function decode(secret: Secret): State {
-  try {
-    return State.parse(JSON.parse(Buffer.from(secret.data?.state ?? '', 'base64').toString()))
-  } catch {
-    throw new Problem(
-      'service_misconfigured',
-      `Secret kubejoin/${STATE_SECRET} is damaged, or from a newer kubejoin. Restore it or upgrade. To start again, delete it and run: kubejoin keys rotate --retire-now`,
-    )
-  }
+  const state = stateIn(secret)
+  if (state) return state
+  throw new Problem(
+    'service_misconfigured',
+    `Secret kubejoin/${STATE_SECRET} is damaged, or from a newer kubejoin. Restore it or upgrade. To start again, delete it and run: kubejoin keys rotate --retire-now`,
+  )
 }
 
 const stateIsLost = () =>
   new Problem(
     'service_misconfigured',
-    `Secret kubejoin/${STATE_SECRET} has gone, with the signing keys and any freeze, so no machine can join. Restore it from a backup, or end all user-data and start again with: kubejoin keys rotate --retire-now`,
+    `Secret kubejoin/${STATE_SECRET} has gone, with the signing keys and any freeze, so no machine can join. Run kubejoin restore --file FILE, or end all user-data and start again with: kubejoin keys rotate --retire-now`,
   )
 
 /** A grant that records a pass shows that there was a key to sign it. */
@@ -75,9 +84,8 @@ async function readOrCreate(cluster: Cluster, evenIfLost = false): Promise<Secre
   if (found) return found
   const isLost = !evenIfLost && (await hadState(cluster))
   const state: State = { version: 1, clusterId: randomBytes(16).toString('hex'), keys: [newSigningKey(cluster.now())] }
-  const draft = { metadata: { name: STATE_SECRET, labels: OURS }, data: encode(state) }
   // Read again before giving up: another instance may have made the first state, and signed a pass, meanwhile.
-  const secret = (!isLost && (await cluster.secrets.create(draft))) || (await cluster.secrets.get(STATE_SECRET))
+  const secret = (!isLost && (await createState(cluster, state))) || (await cluster.secrets.get(STATE_SECRET))
   if (secret) return secret
   if (isLost) throw stateIsLost()
   throw new Problem('cluster_unavailable', `Secret kubejoin/${STATE_SECRET} was deleted as it was made. Try again.`)

@@ -5,6 +5,7 @@ import type { Dial, Dialled } from '../lib/dial.ts'
 import { isProblem } from '../lib/problems.ts'
 import { checkAdmissionWebhooks } from './checks/admission-webhooks.ts'
 import { checkAutoscaling } from './checks/autoscaling.ts'
+import { checkBackup } from './checks/backup.ts'
 import { checkBootstrapTokens, checkPinning } from './checks/bootstrap.ts'
 import { checkClock } from './checks/clock.ts'
 import { checkControlPlaneJoins } from './checks/control-plane.ts'
@@ -52,6 +53,7 @@ const CHECKS: Record<string, Check> = {
   freeze: checkFreeze,
   grants: checkGrants,
   autoscaling: checkAutoscaling,
+  backup: checkBackup,
   'dead-nodes': checkDeadNodes,
   webhook: checkWebhook,
   'control-plane-joins': checkControlPlaneJoins,

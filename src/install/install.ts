@@ -40,6 +40,8 @@ export interface InstallOptions {
   /** Capabilities to turn on and off. The others stay as they are. */
   allow?: string[]
   disallow?: string[]
+  /** For a restore, which puts lost keys back before it installs. */
+  bringsState?: boolean
   allowUnconfined?: boolean
   /** Earlier addresses that no user-data holds any more. */
   forgetUrl?: string[]
@@ -134,7 +136,7 @@ export async function checkInstall(cluster: Cluster, options: InstallOptions) {
   for (const name of [NAMESPACE, SECRETS_NAMESPACE])
     if ((await namespacesOf(cluster).get(name))?.metadata.deletionTimestamp)
       throw new Problem('conflict', `Namespace ${name} is still being deleted. Try again when it has gone.`)
-  await refuseLostState(cluster)
+  if (!options.bringsState) await refuseLostState(cluster)
   const implied = await distribution.implied?.(cluster, settings)
   const manifests = manifestsFor({ settings, implied, distribution, kubernetesVersion, unconfined: !confined })
   await refuseOverwriting(cluster, manifests)

@@ -129,6 +129,7 @@ export async function startRig(planeOptions = {}, installOptions = {}) {
   return {
     plane,
     tokens,
+    send,
     clock,
     service,
     instance,

@@ -13,6 +13,7 @@ const LAYERS = [
   ['runtimes'],
   ['kubeconfig'],
   ['api'],
+  ['backup'],
   ['install', 'alerts', 'doctor', 'sweep', 'incidents', 'containment', 'nodes', 'tokens', 'grants'],
   ['updates'],
   ['joins'],

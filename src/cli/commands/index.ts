@@ -60,6 +60,8 @@ export const COMMANDS: Entry[] = [
   entry(operate, 'keys', 'Rotate the key that signs passes', () => import('./keys.ts')),
   entry(operate, 'ca', "Rotate the CA of the service's own certificates", () => import('./ca.ts')),
   entry(operate, 'webhook', 'Send the webhook a test message', () => import('./webhook.ts')),
+  entry(operate, 'backup', 'Save all that user-data depends on to a file', () => import('./backup.ts')),
+  entry(operate, 'restore', 'Put a backup into the same cluster or a new one', () => import('./restore.ts')),
   entry(operate, 'sweep', 'Clean up now, as the service does on a timer', () => import('./sweep.ts')),
   entry(setUp, 'completion', 'Print a completion script for bash, zsh or fish', () => import('./completion/index.ts')),
 ]

@@ -1,8 +1,6 @@
 import type { Command } from 'commander'
-import { openExchange } from '../../api/exchange.ts'
-import { whoAmI } from '../../cluster/access.ts'
 import { planUninstall, type UninstallPlan, uninstall } from '../../install/uninstall.ts'
-import { openCluster } from '../api.ts'
+import { contextIn, openCluster } from '../api.ts'
 import { confirm } from '../io/confirm.ts'
 import { count, section } from '../io/layout.ts'
 import { show } from '../io/output.ts'
@@ -39,7 +37,7 @@ async function run(options: KubeconfigOptions & OutputOptions & { yes?: boolean;
   if (!plan.installed) return show(options, plan, () => `kubejoin is not installed in context "${cluster.name}".`)
   if (options.dryRun) return show(options, plan, () => describe(cluster.name, plan))
   await confirm(options, describe(cluster.name, plan))
-  await uninstall(openExchange({ clusters: [cluster], log() {} }).contextFor(cluster, await whoAmI(cluster)))
+  await uninstall(await contextIn(cluster))
   await show(
     options,
     { ...plan, installed: false },

@@ -10,11 +10,14 @@ export const MIB = 1024 * 1024
 
 export const nameOfFile = (path: string) => (path === '-' ? 'standard input' : path)
 
+export const causeOfFileError = (error: NodeJS.ErrnoException) =>
+  getSystemErrorMap().get(error.errno ?? 0)?.[1] ?? messageOf(error)
+
 /** A file, or standard input for `-`. Reading stops at the limit, so that an endless one is refused too. */
 export async function readBytes(path: string, limit = MIB): Promise<Buffer> {
   const stream = path === '-' ? process.stdin : createReadStream(path)
   const { bytes, tooLarge } = await readUpTo(stream, limit).catch((error: NodeJS.ErrnoException) => {
-    const cause = getSystemErrorMap().get(error.errno ?? 0)?.[1] ?? messageOf(error)
+    const cause = causeOfFileError(error)
     throw new Problem('invalid_request', `Cannot read ${nameOfFile(path)} (${cause}). Name a file that you can read.`)
   })
   if (!tooLarge) return bytes

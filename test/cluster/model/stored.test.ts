@@ -1,45 +1,22 @@
-// The keys in the recordings were made for them, and have never guarded anything.
-import { readdirSync, readFileSync } from 'node:fs'
-import { dirname, join } from 'node:path'
 import { beforeAll, beforeEach, describe, expect, test } from 'vitest'
 import { readRecord } from '../../../src/deploy/record.ts'
-import { run, succeeded, waitFor } from '../../lab/index.ts'
+import { succeeded } from '../../lab/index.ts'
+import { RECORDINGS, readRecording, storeRecorded } from '../recorded.ts'
 import { codeOf, OURS, useRig } from '../rig.ts'
-
-const FIXTURES = new URL('../../fixtures/', import.meta.url)
 
 function stubIn(path: string, text: string): string {
   if (path.endsWith('ignition')) return atob(JSON.parse(text).storage.files[0].contents.source.split(',')[1])
   return (path.endsWith('maas') ? atob(text) : text).replace(/^ +/gm, '')
 }
 
-describe.each(readdirSync(FIXTURES).filter((name) => name.endsWith('.json')))('what was stored as %s', (file) => {
-  const { recordedAt, machineKey, token, passes, userData, objects } = JSON.parse(
-    readFileSync(new URL(file, FIXTURES), 'utf8'),
-  )
+describe.each(RECORDINGS)('what was stored as %s', (file) => {
+  const { recordedAt, machineKey, token, passes, userData, objects } = readRecording(file)
   const rig = useRig()
   let service: any
   const admin = (path: string) => succeeded(service.admin('GET', path))
 
-  // Passes and claims name uids, which the API server would replace. So our own kinds go straight into etcd.
-  async function restore(path: string, object) {
-    const { name } = object.metadata
-    if (path.startsWith(OURS)) {
-      const key = `/registry/kubejoin.internal/${path.split('/').at(-1)}/kubejoin/${name}`
-      const etcdctl = join(dirname(rig.plane.pathOf('etcd')), 'etcdctl')
-      await run(etcdctl, ['--endpoints=unix://etcd:1', 'put', key], {
-        cwd: rig.plane.dir,
-        input: JSON.stringify(object),
-      })
-    } else {
-      await rig.plane.api('DELETE', `${path}/${name}`)
-      await succeeded(rig.plane.api('POST', path, object))
-    }
-    await waitFor(name, () => succeeded(rig.plane.api('GET', `${path}/${name}`)))
-  }
-
   beforeAll(async () => {
-    for (const [path, items] of Object.entries<any[]>(objects)) for (const object of items) await restore(path, object)
+    await storeRecorded(rig.plane, objects)
     await succeeded(rig.plane.api('POST', '/api/v1/nodes', { metadata: { name: 'joined' } }))
     service = rig.instance()
   })

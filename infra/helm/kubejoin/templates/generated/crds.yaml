@@ -1019,6 +1019,7 @@ spec:
                     - expired
                     - revoked
                     - invalid
+                    - copied
                 observedGeneration:
                   description: The generation of the spec that state and conditions are about.
                   type: integer
