@@ -237,6 +237,27 @@ components:
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
         text/plain: {schema: {type: string}}
+    BeginUpdate403:
+      description: "`grant_revoked`: The grant is revoked. `grant_paused`: The grant is paused. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+      x-codes: [grant_revoked, grant_paused, node_evicted, source_not_allowed, cluster_frozen]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
+    ConflictOrGrantInvalidOrUnsupportedCluster:
+      description: "`conflict`: The current state does not allow this. `grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
+      x-codes: [conflict, grant_invalid, unsupported_cluster]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
+    ReportUpdate403:
+      description: "`grant_revoked`: The grant is revoked. `grant_paused`: The grant is paused. `node_evicted`: The node is evicted. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+      x-codes: [grant_revoked, grant_paused, node_evicted, source_not_allowed, cluster_frozen]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     InvalidProof:
       description: "`invalid_proof`: The platform proof is not valid."
       x-codes: [invalid_proof]
@@ -296,13 +317,6 @@ components:
     ForbiddenOrGrantRevoked:
       description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked."
       x-codes: [forbidden, grant_revoked]
-      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
-      content:
-        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
-        text/plain: {schema: {type: string}}
-    ConflictOrGrantInvalidOrUnsupportedCluster:
-      description: "`conflict`: The current state does not allow this. `grant_invalid`: The stored grant is not valid. `unsupported_cluster`: The cluster does not support this."
-      x-codes: [conflict, grant_invalid, unsupported_cluster]
       headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
@@ -590,6 +604,80 @@ components:
       required: [labels, taints]
       additionalProperties: false
       description: The file `expected` that came with the token.
+    Update:
+      type: object
+      properties:
+        state: {type: string, enum: [current, unconfirmed, updating]}
+        nodeName: {type: string}
+        changes:
+          type: array
+          items: {type: string}
+          description: For people.
+        fields:
+          type: array
+          items: {type: string}
+          description: The fields whose steps the machine runs again.
+        rejoin:
+          type: array
+          items: {type: string}
+          description: Changed fields that only a new join applies.
+        version: {type: string, description: The version to upgrade to.}
+        apiServers:
+          type: array
+          items: {type: string}
+          description: "With `version`: each must report at least that version."
+        secrets:
+          type: object
+          additionalProperties: {type: string}
+          description: In base64, by field.
+      required: [state, nodeName, changes, fields, rejoin]
+    BeginUpdateRequest:
+      type: object
+      properties:
+        machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: Random for each update. The node has filed a CSR that is named after its hash.}
+        updateKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "What the machine has kept since its join, or its first update."}
+        fields:
+          type: object
+          additionalProperties: {type: string, maxLength: 64}
+        upgrade: {type: boolean}
+        confirmed: {type: boolean, description: A person has seen an adopted node's first changes.}
+        registered:
+          type: array
+          items: {type: string, maxLength: 400}
+          maxItems: 128
+          description: Labels and taints in its own settings.
+      required: [machineKey, updateKey, fields]
+      additionalProperties: false
+    UpdateProgress:
+      type: object
+      properties:
+        state: {type: string, enum: [joined]}
+        detail: {type: string}
+        files:
+          type: object
+          additionalProperties: {type: string}
+          description: For the step `settings`.
+        servingCertificate: {type: string, enum: [pending, issued]}
+      required: [state]
+    ReportUpdateRequest:
+      type: object
+      properties:
+        machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: Random for each update. The node has filed a CSR that is named after its hash.}
+        updateKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "What the machine has kept since its join, or its first update."}
+        step: {type: string, enum: [settings, serving-certificate, done]}
+        addresses:
+          type: array
+          items: {type: string, maxLength: 45}
+          maxItems: 2
+          description: The node's own.
+        facts: {$ref: "#/components/schemas/NodeFacts"}
+        failure: {type: string, maxLength: 8192}
+        warnings:
+          type: array
+          items: {type: string, maxLength: 1000}
+          maxItems: 80
+      required: [machineKey, updateKey, step]
+      additionalProperties: false
     GetVendordataAnswer: {type: string}
     GetVendordataRequest:
       type: object
@@ -1182,7 +1270,7 @@ components:
           description: The server token of k3s or RKE2. It is for a grant whose role is control-plane.
       required: [expiresAt]
       additionalProperties: false
-      description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.
+      description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines, and on its nodes once they are updated.
     GrantChange:
       type: object
       properties:
@@ -2675,6 +2763,67 @@ paths:
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/RequestTimeout"}
         "409": {$ref: "#/components/responses/GrantInvalid"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/updates:
+    post:
+      operationId: beginUpdate
+      tags: [Machines]
+      summary: Ask what a joined node must change
+      description: For the script. The node first files CSR `kubejoin-update-HASH` for the signer `kubejoin.internal/update` with its own certificate. HASH is the first 32 hex digits of the SHA-256 of `machineKey`.
+      security:
+      - pass: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {machineKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef, updateKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef, fields: {}}
+            schema: {$ref: "#/components/schemas/BeginUpdateRequest"}
+      responses:
+        "200":
+          description: The plan.
+          content:
+            application/json:
+              example: {state: current, nodeName: w1, changes: [], fields: [], rejoin: []}
+              schema: {$ref: "#/components/schemas/Update"}
+            text/plain: {schema: {type: string}}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
+        "403": {$ref: "#/components/responses/BeginUpdate403"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/ConflictOrGrantInvalidOrUnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/updates/progress:
+    post:
+      operationId: reportUpdate
+      tags: [Machines]
+      summary: Get an update's settings or serving certificate, or report its end
+      security:
+      - pass: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {machineKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef, updateKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef, step: done}
+            schema: {$ref: "#/components/schemas/ReportUpdateRequest"}
+      responses:
+        "200":
+          description: It is recorded.
+          content:
+            application/json:
+              example: {state: joined}
+              schema: {$ref: "#/components/schemas/UpdateProgress"}
+            text/plain: {schema: {type: string}}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
+        "403": {$ref: "#/components/responses/ReportUpdate403"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/ConflictOrGrantInvalidOrUnsupportedCluster"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}

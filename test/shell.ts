@@ -85,7 +85,7 @@ export const functionsIn = (text: string) => [...text.matchAll(/^(\w+)\(\) /gm)]
 
 /** These take a command among their arguments. */
 const RUNNERS =
-  /^(retry|within|try_briefly|watch_unit|step|check|run_packages|edit_containerd|has_other_api_server|trap)$/
+  /^(retry|within|try_briefly|written_for|without_saving|watch_unit|step|check|run_packages|edit_containerd|has_other_api_server|trap)$/
 
 /** The functions that the text calls: those of `known`, and any other name that is spelled like a function of ours. */
 export function callsIn(text: string, known: Set<string>): Set<string> {

@@ -71,6 +71,6 @@ export const GrantSpec = z
     for (const [field, message] of Object.entries(roleFaults(spec))) if (message) refuse([field], message)
   })
   .describe(
-    'Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.',
+    'Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines, and on its nodes once they are updated.',
   )
 export type GrantSpec = z.infer<typeof GrantSpec>

@@ -32,7 +32,8 @@ export const grantFlags = (spec: GrantSpec): Flags => ({
 /** The flags that say which node this is. */
 export const identityFlags = ({ name, addresses }: NodePlan): Flags => ({
   'hostname-override': name,
-  'node-ip': addresses.join(','),
+  // A node that joined by other means may leave its address to the kubelet.
+  ...(addresses.length > 0 && { 'node-ip': addresses.join(',') }),
 })
 
 export const labelFlags = ({ labels }: NodePlan): Flags => ({ 'node-labels': labelTexts(labels).join(',') })

@@ -17,7 +17,13 @@ export const REJOIN_FIELDS = named('rejoin')
 
 /** Among the digests, that of the kubelet's settings by which it rejects or evicts running pods. */
 export const POD_LIMITS = 'podLimits'
-const LIMITS_PODS = /pods|reserved|eviction|cgroup|manager|allocatable|sysctl|swap|feature-?gates|root-?dir/i
+/** Likewise, the setting that the container runtime must agree with. */
+export const CGROUP_DRIVER = 'cgroupDriver'
+
+const KUBELET_PARTS = {
+  [POD_LIMITS]: /pods|reserved|eviction|cgroup|manager|allocatable|sysctl|swap|feature-?gates|root-?dir/i,
+  [CGROUP_DRIVER]: /^cgroup-?driver$/i,
+}
 
 const isMap = (value: unknown): value is object => typeof value === 'object' && value !== null && !Array.isArray(value)
 const isSet = (value: unknown) => (typeof value === 'object' ? Object.keys(value ?? {}).length > 0 : Boolean(value))
@@ -34,11 +40,12 @@ export const setupOf = (spec: GrantSpec): Record<string, unknown> =>
 
 export function digestsOf(spec: GrantSpec): Digests {
   const setup = setupOf(spec)
-  const limits = FIELDS.filter(([, field]) => field.setsKubelet)
-    .flatMap(([name]) => Object.entries(setup[name] ?? {}))
-    .filter(([setting]) => LIMITS_PODS.test(setting))
-  const parts = { ...setup, ...(limits.length > 0 && { [POD_LIMITS]: Object.fromEntries(limits) }) }
-  return Object.fromEntries(Object.entries(parts).map(([name, value]) => [name, digestOf(value)]))
+  const settings = FIELDS.flatMap(([name, field]) => (field.setsKubelet ? Object.entries(setup[name] ?? {}) : []))
+  const parts = Object.entries(KUBELET_PARTS).map(
+    ([name, pattern]) => [name, Object.fromEntries(settings.filter(([setting]) => pattern.test(setting)))] as const,
+  )
+  const all = [...Object.entries(setup), ...parts.filter(([, part]) => isSet(part))]
+  return Object.fromEntries(all.map(([name, value]) => [name, digestOf(value)]))
 }
 
 /** The record of a machine that applies this spec. A script that was rendered before the last edit says what it has instead. */

@@ -27,6 +27,7 @@ export async function issuePass(
   name: string,
   instance?: string,
   permission?: Promise<void>,
+  usable = liveGrant,
 ): Promise<{ text: string; id: string; grant: Grant }> {
   const { cluster } = ctx
   const found = await findGrant(cluster, name)
@@ -37,7 +38,7 @@ export async function issuePass(
   const stored = await cluster.grants.update(
     found,
     (grant) => {
-      liveGrant(grant, ctx.now())
+      usable(grant, ctx.now())
       if (currentPass(grant, state) || grant.status?.passes?.[0]?.id !== replaced) return undefined
       return { ...grant, status: { ...grant.status, identity: identityOf(grant), passes: [newPassRecord(state)] } }
     },
@@ -46,7 +47,7 @@ export async function issuePass(
   if (!stored) throw grantNotFound(name)
   const current = currentPass(stored, state)
   // Another instance recorded a pass under a newer key meanwhile.
-  if (!current) return issuePass(ctx, name, instance)
+  if (!current) return issuePass(ctx, name, instance, undefined, usable)
   const { record, key } = current
   ctx.note({ grant: name, passId: record.id })
   const pass = {
@@ -60,6 +61,6 @@ export async function issuePass(
   return {
     text: await signPass(pass, key),
     id: record.id,
-    grant: liveGrant(await markAsOriginal(cluster, stored), ctx.now()),
+    grant: usable(await markAsOriginal(cluster, stored), ctx.now()),
   }
 }

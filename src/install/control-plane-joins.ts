@@ -1,23 +1,11 @@
-import { whoAmI } from '../cluster/access.ts'
+import { callerContext } from '../cluster/caller.ts'
 import type { Cluster } from '../cluster/cluster.ts'
-import { actOf, type Context } from '../cluster/context.ts'
+import { actOf } from '../cluster/context.ts'
 import { revokeScope } from '../containment/apply.ts'
 import { listControlPlaneJoins } from '../joins/control-plane/member.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
 import { hasToken } from '../model/join.ts'
-
-const contextOf = (cluster: Cluster, actor: string): Context => ({
-  cluster,
-  actor,
-  now: cluster.now,
-  hostNow: Date.now,
-  fetch,
-  batchSize: Number.POSITIVE_INFINITY,
-  revocationSize: Number.POSITIVE_INFINITY,
-  note() {},
-  audit() {},
-})
 
 /**
  * Ends the open control-plane joins, with their tokens and uploaded keys, and gives a warning for each machine that has
@@ -27,7 +15,7 @@ export async function endControlPlaneJoins(cluster: Cluster): Promise<string[]> 
   // In a first install, the API server may not serve joins yet.
   const open = (await ifAllowed(listControlPlaneJoins(cluster)))?.filter(hasToken) ?? []
   if (open.length === 0) return []
-  const ctx = contextOf(cluster, await whoAmI(cluster))
+  const ctx = await callerContext(cluster)
   const cause = { state: 'expired' as const, act: actOf(ctx, 'control-plane-joins is off') }
   const ids = new Set(open.map(({ metadata }) => metadata.name))
   const result = await revokeScope(ctx, { where: ({ metadata }) => ids.has(metadata.name) }, cause)

@@ -8,7 +8,7 @@ import { Problem } from '../lib/problems.ts'
 import { hasPassed } from '../lib/time.ts'
 import { isKeptOnUninstall } from '../manifests/builders.ts'
 import { isTrusted } from '../model/join.ts'
-import { API_VERSION, LABEL, NAMESPACE } from '../model/names.ts'
+import { API_VERSION, LABEL, NAMESPACE, UPDATES_NAMESPACE } from '../model/names.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { clearNamespace, type NamespaceSurvey, surveyNamespace } from './namespaces.ts'
 import { deleteObject, describeObject, disownObject, requireClusterAdmin, waitUntil } from './objects.ts'
@@ -35,7 +35,9 @@ export interface UninstallPlan {
 }
 
 async function surveyNamespaces(cluster: Cluster, installed: Manifest[]): Promise<NamespaceSurvey[]> {
-  const surveys = [NAMESPACE, SECRETS_NAMESPACE].map((name) => surveyNamespace(cluster, name, ownershipOf(installed)))
+  const surveys = [NAMESPACE, SECRETS_NAMESPACE, UPDATES_NAMESPACE].map((name) =>
+    surveyNamespace(cluster, name, ownershipOf(installed)),
+  )
   return (await Promise.all(surveys)).filter((survey) => survey !== undefined)
 }
 

@@ -66,7 +66,15 @@ import swap from './steps/swap.sh'
 import units from './steps/units.sh'
 import verify from './steps/verify.sh'
 import warnings from './steps/warnings.sh'
+import written from './steps/written.sh'
 import call from './stub/call.sh'
+import goingBack from './update/going-back.sh'
+import joined from './update/joined.sh'
+import updateRequest from './update/request.sh'
+import restart from './update/restart.sh'
+import updateSettings from './update/settings.sh'
+import undo from './update/undo.sh'
+import upgrade from './update/upgrade.sh'
 
 /** The modules that belong to no action, distribution or proof. A script gets those that it needs. */
 export const LIBRARY = [
@@ -137,6 +145,14 @@ export const LIBRARY = [
   units,
   verify,
   warnings,
+  written,
+  goingBack,
+  joined,
+  restart,
+  undo,
+  updateRequest,
+  updateSettings,
+  upgrade,
   families,
   ...OS_FAMILIES.map(({ module }) => module),
 ].map(parseModule)

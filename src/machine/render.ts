@@ -1,7 +1,9 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import { familiesOf, readServiceRanges } from '../cluster/network.ts'
+import { digestsOf } from '../distributions/setup-fields.ts'
 import type { Target } from '../distributions/types.ts'
 import { lines, type Variables } from '../lib/shell.ts'
+import { labelTexts } from '../model/labels.ts'
 import { proofStep } from '../proofs/table.ts'
 import { ACTIONS, type Action } from './actions/table.ts'
 import { assemble, type Parts } from './assemble.ts'
@@ -27,6 +29,9 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
     ...secretVariables(stub),
     KJ_SERVICE_RANGES: lines(serviceRanges),
     KJ_POD_RANGES: '',
+    KJ_SETUP: JSON.stringify(digestsOf(spec)),
+    KJ_MARKS: lines([...labelTexts(spec.labels), ...(spec.taints ?? []).map(({ key, effect }) => `${key}:${effect}`)]),
+    KJ_UPDATING: '',
     KJ_PROOF: '',
     KJ_IMAGE_REPOSITORY: '',
     KJ_WITHOUT_NODE: '',

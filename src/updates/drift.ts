@@ -4,7 +4,14 @@ import type { Cluster } from '../cluster/cluster.ts'
 import { readVersion } from '../cluster/facts.ts'
 import { readSecrets } from '../cluster/secrets.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
-import { digestsOf, MACHINE_FIELDS, POD_LIMITS, REJOIN_FIELDS, setupOf } from '../distributions/setup-fields.ts'
+import {
+  CGROUP_DRIVER,
+  digestsOf,
+  MACHINE_FIELDS,
+  POD_LIMITS,
+  REJOIN_FIELDS,
+  setupOf,
+} from '../distributions/setup-fields.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { grantIdOf, type StoredGrant, usesInventory } from '../model/grant.ts'
@@ -21,6 +28,7 @@ export const VERSION = 'version'
 /** What a grant asks of its nodes now. */
 export interface Wanted {
   grantUid: string
+  generation?: number
   spec: GrantSpec
   fields: Digests
   /** Undefined if the caller may not read Secrets. */
@@ -42,6 +50,7 @@ export async function readWanted(cluster: Cluster, grant: StoredGrant): Promise<
   const entries = machines.map((machine) => machine.spec).filter((entry) => entry.grant === grant.metadata.name)
   return {
     grantUid: grantIdOf(grant),
+    generation: grant.metadata.generation,
     spec,
     fields: digestsOf(spec),
     secretVersions: secrets?.versions,
@@ -69,7 +78,7 @@ export function differencesOf(join: Join, { spec, fields, secretVersions }: Want
   return {
     fields: MACHINE_FIELDS.filter(differs),
     rejoin: join.status.setup ? REJOIN_FIELDS.filter(differs) : [],
-    limitsPods: differs(POD_LIMITS),
+    parts: [POD_LIMITS, CGROUP_DRIVER].filter(differs),
     references: referencesIn(setupOf(spec)).filter(
       ({ name }) => secretVersions && setups.some((one) => one.secretVersions?.[name] !== secretVersions[name]),
     ),

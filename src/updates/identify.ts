@@ -54,3 +54,5 @@ export async function identifyNode(ctx: Context, pass: Pass, { machineKey, updat
   ctx.note(auditFieldsOf(join))
   return { id, key, grant, join, node }
 }
+
+export type Identified = Awaited<ReturnType<typeof identifyNode>>

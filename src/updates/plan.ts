@@ -1,5 +1,5 @@
 // What an update of one node would do. The preview prints this, and the update carries it out.
-import { MACHINE_FIELDS } from '../distributions/setup-fields.ts'
+import { MACHINE_FIELDS, POD_LIMITS } from '../distributions/setup-fields.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import type { Join } from '../model/join.ts'
 import { marksOf, type NodeMarks } from '../model/setup-record.ts'
@@ -8,7 +8,7 @@ import { changedMarks, describeMark, evictsPods, neededMarks } from './marks.ts'
 import { isOlder } from './versions.ts'
 
 export interface Plan {
-  /** The fields whose steps the machine runs again. */
+  /** The fields whose steps the machine runs again. `unrecorded` is for a machine that an earlier release set up. */
   fields: string[]
   /** Set if the node software is upgraded. */
   version?: string
@@ -47,7 +47,10 @@ export interface PlanOptions {
 
 export function planUpdate(join: Join, node: KubeNode, wanted: Wanted, options: PlanOptions): Plan {
   const { setup, adopted } = join.status
-  const { fields, references, rejoin, limitsPods } = differencesOf(join, wanted)
+  const { fields, references, rejoin, parts } = differencesOf(join, wanted)
+  const isUnrecorded = !setup && !adopted
+  // An earlier release's join says only which generation of the grant it had.
+  const limitsPods = parts.includes(POD_LIMITS) && !(isUnrecorded && join.status.grantGeneration === wanted.generation)
   const from = versionOf(join, node)
   const version = options.upgrade && isOlder(from, wanted.version) ? wanted.version : undefined
   const after = wantedMarks(wanted, join)
@@ -58,10 +61,12 @@ export function planUpdate(join: Join, node: KubeNode, wanted: Wanted, options: 
     ...fields.map((name) => `${name in wanted.fields ? 'apply' : 'undo'} ${name}`),
     ...new Set(references.map(({ name }) => `deliver Secret ${name}`)),
     ...(version ? [`upgrade from ${from} to ${version}`] : []),
-    ...(setup || adopted ? [] : ['replace the guard and kubejoin-reset, and record the set-up']),
+    ...(setup ? [] : [adopted ? 'install kubejoin-node and kubejoin-reset' : 'replace the guard and kubejoin-reset']),
   ]
   return {
-    fields: MACHINE_FIELDS.filter((name) => fields.includes(name) || withSecrets.includes(name)),
+    fields: isUnrecorded
+      ? [...MACHINE_FIELDS.filter((name) => name !== 'skipPrepare'), 'unrecorded']
+      : [...new Set([...fields, ...withSecrets, ...parts.filter((name) => name !== POD_LIMITS)])],
     version,
     marks: { before, after },
     rejoin,

@@ -13,11 +13,13 @@ import { passRoutes } from './passes.ts'
 import { seedRoutes } from './seeds.ts'
 import { serviceRoutes, sweepRoute } from './service.ts'
 import { tokenRoutes } from './tokens.ts'
+import { updateRoutes } from './updates.ts'
 import { webhookRoute } from './webhook.ts'
 
 export const ROUTES = [
   ...machineRoutes,
   ownNodeRoute,
+  ...updateRoutes,
   ...seedRoutes,
   ...grantRoutes,
   ...passRoutes,

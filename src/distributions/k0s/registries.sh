@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k0s-registries
 # when: KJ_REGISTRY_MIRRORS KJ_REGISTRIES
-# needs: helpers registries toml
+# needs: helpers registries toml written
 # uses: mirrors
 # defines: k0s_write_registries
 # The grant's mirrors and registry credentials, for k0s.
@@ -14,7 +14,7 @@ k0s_write_registries() {
   [ -n "$KJ_REGISTRY_MIRRORS" ] || { [ -n "$KJ_REGISTRIES" ] && ! has_own_registry_settings; } || return 0
   k0s_write_hosts
   printf '%s\nconfig_path = "%s"\n' "$KJ_K0S_REGISTRY_SECTION" "$K0S_HOSTS" |
-    write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
+    written_for registryMirrors write_file /etc/k0s/containerd.d/kubejoin-mirrors.toml 644
 }
 
 # Our directory of hosts would displace the machine's own, and containerd refuses one beside settings of the older kind.
@@ -32,7 +32,7 @@ k0s_write_hosts() (
       awk -v host="$host" '$1 == host { $0 = $0 " https://" host; found = 1 } NF; END { if (!found) print host, "https://" host }')
   done
   [ -n "$listed" ] || exit 0
-  write_containerd_mirrors "$K0S_HOSTS" "$listed"
+  written_for registryMirrors write_containerd_mirrors "$K0S_HOSTS" "$listed"
   printf '%s\n' "$listed" | while read -r registry mirrors; do
     for mirror in $mirrors; do
       for login in $(each_login '%s=%s\n'); do

@@ -19,6 +19,7 @@ import script from './k0s.sh'
 import registries from './registries.sh'
 import resetScript from './reset.sh'
 import { k0sToken } from './token.ts'
+import update from './update.sh'
 
 export function k0sVariables(facts: Facts, spec: GrantSpec) {
   const minor = minorOf(facts.kubernetesVersion)
@@ -50,7 +51,7 @@ export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
-  modules: [releases, childKubelet, script, registries],
+  modules: [releases, childKubelet, script, registries, update],
   resetScript,
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),

@@ -9,6 +9,7 @@ import registries from './registries.sh'
 import renewal from './renewal.sh'
 import resetScript from './reset.sh'
 import { k10Token } from './token.ts'
+import update from './update.sh'
 
 /** A key's "+" adds to what the machine's own configuration lists. */
 function agentConfig({ name, addresses, labels, taints, flags, facts, spec }: NodePlan, own: object): string {
@@ -37,7 +38,7 @@ export const agentSoftware = (
   // The server signs certificates itself, for whichever name the agent gives.
   usesCsr: false,
   upgrade: { ownTool: "Rancher's system-upgrade-controller" },
-  modules: [releases, agent, registries, renewal, ...own],
+  modules: [releases, agent, registries, renewal, update, ...own],
   resetScript,
   credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),
   variables: (_cluster, facts, spec) => ({

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s-registries
 # when: KJ_REGISTRY_MIRRORS KJ_REGISTRIES
-# needs: helpers registries
+# needs: helpers registries written
 # defines: agent_write_registries
 # The grant's mirrors and registry credentials, for the agent of k3s or RKE2.
 
@@ -14,7 +14,7 @@ agent_write_registries() {
   if [ -n "$KJ_REGISTRIES" ]; then
     agent_registry_settings | write_logins "$agent_registries"
   else
-    agent_registry_settings | write_file "$agent_registries" 600
+    agent_registry_settings | written_for registryMirrors write_file "$agent_registries" 600
   fi
 }
 

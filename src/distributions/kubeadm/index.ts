@@ -10,6 +10,7 @@ import loopbackApi from '../loopback-api.sh'
 import type { Distribution, NodeSoftware } from '../types.ts'
 import { readApiServerNames, readClientCa, readImageRepository, readKubeletConfig, readNetworking } from './config.ts'
 import { kubeadmControlPlane } from './control-plane/index.ts'
+import type { KubeadmSpec } from './fields.ts'
 import { kubeadmFiles, V1BETA4_FROM } from './files.ts'
 import steps from './kubeadm.sh'
 import { readLoopbackPort } from './kubespray.ts'
@@ -23,6 +24,7 @@ const software: NodeSoftware = {
   credential: bootstrapCredential,
   variables: async (cluster, _facts, spec) => ({
     ...kubeletVariables(spec, await readKubeletConfig(cluster)),
+    KJ_KUBEADM_PATCHES: (spec as KubeadmSpec).kubeadm?.patches ?? '',
     KJ_CLIENT_CA: (await readClientCa(cluster)) ?? '',
   }),
   render: kubeadmFiles,

@@ -2,7 +2,7 @@
 # module: kubelet-packages
 # when: KJ_INSTALLING
 # needs: helpers kubelet-programs packages repositories runtime warnings
-# defines: software_install
+# defines: install_cluster_version software_install
 # Installing Kubernetes' own packages.
 
 # is_within MINORS PROGRAM... tells whether each is installed, and at most that many minor versions behind the cluster.

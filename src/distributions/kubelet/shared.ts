@@ -8,6 +8,7 @@ import install from './install.sh'
 import packages from './packages.sh'
 import programs from './programs.sh'
 import unit from './unit.sh'
+import update from './update.sh'
 
 const REPOSITORIES = {
   kubernetes: 'https://pkgs.k8s.io/core:/stable:',
@@ -23,7 +24,7 @@ const urlOf = (spec: GrantSpec, name: Repository) =>
   (spec.repositories?.[name]?.url ?? REPOSITORIES[name]).replace(/\/+$/, '')
 
 /** The modules of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
-export const KUBELET_MODULES = [unit, programs, packages, install, flags]
+export const KUBELET_MODULES = [unit, programs, packages, install, flags, update]
 
 export const bootstrapCredential = ({ id, secret }: NewToken, { endpoint }: Facts): Credential => ({
   token: `${id}.${secret}`,

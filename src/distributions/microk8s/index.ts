@@ -9,6 +9,7 @@ import script from './microk8s.sh'
 import resetScript from './reset.sh'
 import { microk8sSettings, settingFields } from './settings.ts'
 import { agentToken, microk8sTokens } from './tokens.ts'
+import update from './update.sh'
 
 const software: NodeSoftware = {
   name: 'microk8s',
@@ -16,7 +17,7 @@ const software: NodeSoftware = {
   upgrade: { ownTool: 'snap refresh microk8s --channel' },
   // A join overwrites the kubelet's arguments with the control plane's.
   configuredByService: true,
-  modules: [script],
+  modules: [script, update],
   resetScript,
   credential(token, { settings }, { address, fingerprint }) {
     const agent = `${address}:${microk8sSettings(settings).agentPort}`

@@ -1,9 +1,10 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: microk8s
-# needs: basics complaints download helpers http node-files packages resume secret-files units
+# needs: basics complaints download helpers http node-files packages resume secret-files units written
 # uses: mirrors proxy registries
-# defines: microk8s_version software_install software_configure microk8s_is_up software_refuse_in_use software_reset
-# defines: software_write_settings software_join software_resume software_watch software_finish software_logs
+# defines: microk8s_version software_install microk8s_write_registries software_configure microk8s_is_up
+# defines: software_refuse_in_use software_reset software_write_settings software_join software_resume software_watch
+# defines: software_finish software_logs
 
 MICROK8S_DATA=/var/snap/microk8s/current
 MICROK8S_ARGS=/var/snap/microk8s/common/kubejoin-kubelet-args
@@ -59,6 +60,11 @@ prepare_snapd() {
   snap set core "proxy.store=$KJ_SNAP_STORE_ID"
 }
 
+microk8s_write_registries() {
+  written_for registryMirrors write_containerd_mirrors "$MICROK8S_DATA/args/certs.d" "$KJ_REGISTRY_MIRRORS"
+  give_kubelet_logins /var/snap/microk8s/common/var/lib/kubelet
+}
+
 software_configure() {
   microk8s_found=$(microk8s_version)
   [ -n "$microk8s_found" ] ||
@@ -71,8 +77,7 @@ software_configure() {
     systemctl daemon-reload
     snap restart microk8s.daemon-containerd
   fi
-  write_containerd_mirrors "$MICROK8S_DATA/args/certs.d" "$KJ_REGISTRY_MIRRORS"
-  give_kubelet_logins /var/snap/microk8s/common/var/lib/kubelet
+  microk8s_write_registries
   # MicroK8s makes containerd's settings from this file at each start.
   if is_recorded "$MICROK8S_DATA/args/containerd-template.toml"; then
     record_own_file "$MICROK8S_DATA/args/containerd.toml" snap.microk8s.daemon-containerd.service

@@ -36,7 +36,10 @@ export const controlPlanePrograms = (version = DEFAULT_KUBERNETES) => [
 /** Starts etcd, kube-apiserver and kube-controller-manager in a directory of their own, as any user. */
 export async function startControlPlane(options: ControlPlaneOptions = {}): Promise<ControlPlane> {
   const paths: Record<string, string> = {}
-  for (const program of controlPlanePrograms(options.version)) paths[program.name] = await findProgram(program)
+  const usePrograms = async (version?: string) => {
+    for (const program of controlPlanePrograms(version)) paths[program.name] = await findProgram(program)
+  }
+  await usePrograms(options.version)
   const dir = await mkdtemp(join(tmpdir(), 'kubejoin-cluster-'))
   const daemons = new Map<string, Daemon>()
   const stop = async () => {
@@ -44,16 +47,22 @@ export async function startControlPlane(options: ControlPlaneOptions = {}): Prom
     await rm(dir, { recursive: true, force: true })
   }
   try {
-    return await launch(options, { dir, daemons, stop, pathOf: (name) => paths[name] ?? name })
+    return await launch(options, { dir, daemons, stop, usePrograms, pathOf: (name) => paths[name] ?? name })
   } catch (error) {
     await stop()
     throw error
   }
 }
 
-type Workspace = { dir: string; daemons: Map<string, Daemon>; stop(): Promise<void>; pathOf(name: string): string }
+type Workspace = {
+  dir: string
+  daemons: Map<string, Daemon>
+  stop(): Promise<void>
+  usePrograms(version: string): Promise<void>
+  pathOf(name: string): string
+}
 
-async function launch(options: ControlPlaneOptions, { dir, daemons, stop, pathOf }: Workspace) {
+async function launch(options: ControlPlaneOptions, { dir, daemons, stop, usePrograms, pathOf }: Workspace) {
   const { version = DEFAULT_KUBERNETES, nodeEndpoint = '192.0.2.1:6443', bindAddress = '127.0.0.1' } = options
   const port = options.port ?? (await freePort())
   const server = `https://127.0.0.1:${port}`
@@ -125,6 +134,11 @@ async function launch(options: ControlPlaneOptions, { dir, daemons, stop, pathOf
     pidOf: (name: string) => daemons.get(name)?.pid,
     stopApiServer,
     restartApiServer,
+    /** Starts another version's API server on the same data. */
+    async upgrade(to: string) {
+      await usePrograms(to)
+      await restartApiServer()
+    },
     stop,
   }
 }

@@ -1,8 +1,10 @@
 import type { Variables } from '../../lib/shell.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import { STEPS, type Step } from '../steps/table.ts'
+import { UPDATE_INPUTS, UPDATE_STEPS } from '../update/table.ts'
 import guard from './guard.sh'
 import join from './join.sh'
+import update from './update.sh'
 
 /** One thing that a grant's script can do on a machine. */
 export interface Action {
@@ -23,6 +25,14 @@ export interface Action {
 
 const table = {
   join: { does: 'do what user-data does', module: join, steps: Object.values(STEPS), holdsPass: true },
+  update: {
+    does: 'bring a joined node into line with its grant',
+    module: update,
+    steps: UPDATE_STEPS,
+    holdsPass: true,
+    narrow: (spec) => ({ ...spec, proof: undefined, onFailure: undefined }),
+    inputs: UPDATE_INPUTS,
+  },
   guard: {
     does: 'replace the guard and kubejoin-reset on a joined node, and stop nothing',
     module: guard,

@@ -1,13 +1,13 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: trust
-# needs: basics helpers packages system
+# needs: basics helpers packages system written
 # defines: trust_certificates
 # Adding the grant's CA certificates to the system's store.
 
 trust_certificates() {
   CHANGED=
   if has update-ca-trust; then
-    update_file /etc/pki/ca-trust/source/anchors/kubejoin.crt 644 "$KJ_CA_CERTIFICATES"
+    written_for caCertificates update_file /etc/pki/ca-trust/source/anchors/kubejoin.crt 644 "$KJ_CA_CERTIFICATES"
     update-ca-trust extract
   else
     has update-ca-certificates || install_packages ca-certificates
@@ -21,7 +21,7 @@ trust_certificates() {
     fi
     ca_count=$(printf '%s\n' "$KJ_CA_CERTIFICATES" | grep -c 'BEGIN CERTIFICATE')
     for ca_number in $(seq "$ca_count"); do
-      update_file "$ca_directory/kubejoin-$ca_number.$ca_suffix" 644 \
+      written_for caCertificates update_file "$ca_directory/kubejoin-$ca_number.$ca_suffix" 644 \
         "$(printf '%s\n' "$KJ_CA_CERTIFICATES" | awk -v wanted="$ca_number" '/BEGIN CERTIFICATE/ { n++ } n == wanted')"
     done
     # Only Debian's leaves a sign that it has run since the files were written.

@@ -6,6 +6,7 @@
 #   path      where the file is
 #   original  what was there before, if anything was
 #   written   the checksum of what kubejoin wrote
+#   mode      the mode that it gave the file
 #   words     fingerprints of the secret, to look for it in a file that someone has changed
 #   settings  exists if the secret is only part of the file, so that the rest may be someone else's
 #   unit      the service that keeps the file's contents in memory

@@ -1,5 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: owner
+# needs: resume
 # defines: print_variables read_fact record_owner compare_with_owner seems_another_machine is_copy
 # defines: disable_ignition_unit
 # Which machine a join belongs to. The script, the guard and kubejoin-reset all hold this.
@@ -9,6 +10,11 @@ OWNER_RECORD=/etc/kubejoin/owner
 NODE_RECORD=/etc/kubejoin/node
 RUN_LOG=/var/log/kubejoin.log
 GUARD_CA=/etc/kubejoin/cluster-ca.pem
+# An update's copies of the files that it changes, and the unit that puts them back at boot.
+EARLIER=$STATE/earlier
+GO_BACK_UNIT=/etc/systemd/system/kubejoin-go-back.service
+GO_BACK_LINK=/etc/systemd/system/multi-user.target.wants/kubejoin-go-back.service
+UPDATE_KEY=$STATE/update-key
 # The guard's exit status when the node software must not start. Any other failure of the guard stops nothing.
 HELD=75
 

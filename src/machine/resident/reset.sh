@@ -62,7 +62,7 @@ remove_guard() {
   stop_unit kubejoin-guard.service
   rm -f "$NODE_RECORD" "$OWNER_RECORD" "$GUARD" "$GUARD_CA" /etc/systemd/system/*.service.d/kubejoin-guard.conf
   rm -f /etc/systemd/system/kubejoin-guard.service /etc/systemd/system/multi-user.target.wants/kubejoin-guard.service
-  rm -rf "$STATE/held" /run/kubejoin-guard
+  rm -rf "$STATE/held" /run/kubejoin-guard "$EARLIER" "$GO_BACK_LINK" "$GO_BACK_UNIT" "$UPDATE_KEY"
 }
 
 reset_machine() {

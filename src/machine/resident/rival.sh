@@ -1,15 +1,20 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: rival
 # needs: certificate cluster-data http owner
-# defines: has_rival
+# defines: call_as_node answer_value has_rival
 # Finding out whether another machine is running as this node. It only reads, with the node's own certificate, and its
 # answer holds only while this machine's kubelet is stopped.
 
 GUARD_RUN=/run/kubejoin-guard
 
-# read_as_node PATH [SECONDS] leaves the API server's answer in $HTTP_DIR/answer.
+# call_as_node URL [OPTION VALUE]... leaves the API server's answer in $HTTP_DIR/answer.
+call_as_node() {
+  http "$@" cert "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" key "$(node_key)"
+}
+
+# read_as_node PATH [SECONDS]
 read_as_node() {
-  http "$KJ_API_ENDPOINT$1" ca "$GUARD_CA" cert "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" key "$(node_key)" seconds "${2:-3}"
+  call_as_node "$KJ_API_ENDPOINT$1" ca "$GUARD_CA" seconds "${2:-3}"
 }
 
 answer_value() {

@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: containerd
 # when: KJ_WITH_CONTAINERD
-# needs: basics containerd-files containerd-install helpers runtime toml warnings
+# needs: basics containerd-files containerd-install helpers runtime toml warnings written
 # uses: containerd-logins containerd-mirrors
-# defines: set_up_containerd
+# defines: update_containerd set_up_containerd await_containerd
 # Making containerd agree with the kubelet.
 
 RUNC_SHIM=io.containerd.runc.v2
@@ -83,19 +83,29 @@ set_containerd_sandbox() {
   containerd_set sandbox_image "$(json_string "$SANDBOX_IMAGE")"
 }
 
+set_containerd_registries() {
+  written_for registryMirrors set_containerd_mirrors
+  set_containerd_logins
+}
+
 configure_containerd() {
   read_containerd
   enable_cri
   set_cgroup_driver
   set_cni_directory
   set_containerd_sandbox
-  set_containerd_mirrors
-  set_containerd_logins
+  set_containerd_registries
   # User-data and the grant write their files when containerd is running already.
   for settings in $(containerd_files); do
     # shellcheck disable=SC3013 # dash and BusyBox have it
     [ ! "$settings" -nt "${KJ_CRI_SOCKET:-/run/containerd/containerd.sock}" ] || CHANGED=yes
   done
+}
+
+update_containerd() {
+  find_containerd
+  read_containerd
+  if applies runtime; then configure_containerd; else set_containerd_registries; fi
 }
 
 containerd_serves_cri() {
@@ -110,5 +120,9 @@ set_up_containerd() {
   CHANGED=$TRUST_CHANGED
   configure_containerd
   start_runtime
-  [ -z "$CHANGED" ] || within 60 "waiting for containerd's CRI plugin" containerd_serves_cri
+  [ -z "$CHANGED" ] || await_containerd
+}
+
+await_containerd() {
+  within 60 "waiting for containerd's CRI plugin" containerd_serves_cri
 }

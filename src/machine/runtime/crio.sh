@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: crio
 # when: KJ_WITH_CRIO
-# needs: basics helpers packages repositories runtime toml
+# needs: basics helpers packages repositories runtime toml written
 # uses: registries
-# defines: set_up_crio
+# defines: configure_crio set_up_crio
 # Installing CRI-O, and making it agree with the kubelet.
 
 # CRI-O reads this directory in the order of its names, and the last value counts.
@@ -53,7 +53,8 @@ configure_crio() {
   # The file's name in earlier releases.
   rm -f /etc/crio/crio.conf.d/90-kubejoin.conf
   update_file "$CRIO_CONFIG" 644 "$(crio_settings)"
-  [ -z "$KJ_REGISTRY_MIRRORS" ] || update_file /etc/containers/registries.conf.d/90-kubejoin.conf 644 "$(crio_registries)"
+  [ -z "$KJ_REGISTRY_MIRRORS" ] ||
+    written_for registryMirrors update_file /etc/containers/registries.conf.d/90-kubejoin.conf 644 "$(crio_registries)"
   give_crio_logins "$CRIO_LOGINS"
 }
 

@@ -2,7 +2,7 @@
 # module: runtime
 # needs: basics complaints containerd-version helpers
 # uses: containerd crio proxy registries
-# defines: choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime
+# defines: choose_runtime choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime
 # The container runtime under kubeadm and the plain kubelet.
 
 CNI_PLUGINS=/opt/cni/bin

@@ -2,7 +2,7 @@
 # module: failure
 # needs: helpers log owner redact resume service state warnings
 # uses: commands control-plane
-# defines: on_exit
+# defines: describe_failure on_exit
 # What happens when the script stops early: explain, report, and do as the grant says.
 
 NO_MORE_BOOTS="the join has been tried at $MAX_BOOTS more boots, and will not be tried at the next. Run the stub to try again."

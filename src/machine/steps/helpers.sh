@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: helpers
-# needs: http redact
+# needs: http redact written
+# uses: going-back
 # defines: say fail pause say_waiting retry within write_file update_file json_string minor_of refuse_newer
 # defines: is_shutting_down in_container stop_background has_files
 # What every step may use. README.md describes each function.
@@ -58,8 +59,9 @@ within() {
 write_file() (
   [ ! -d "$1" ] || fail "cannot write $1, which is a directory"
   [ -d "${1%/*}/" ] || mkdir -p "${1%/*}"
+  save_earlier "$1" && note_before_write "$1" || exit
   umask 077
-  cat >"$1.kubejoin-new" && chmod "$2" "$1.kubejoin-new" && mv -f "$1.kubejoin-new" "$1"
+  cat >"$1.kubejoin-new" && chmod "$2" "$1.kubejoin-new" && mv -f "$1.kubejoin-new" "$1" && note_after_write "$1" "$2"
 )
 
 update_file() {

@@ -1,12 +1,18 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: join
-# needs: hardware helpers http node-files redact resident resume service state
+# needs: files hardware helpers http node-files owner redact resident resume service state
 # defines: ask_as_machine is_still_that_node not_yet ask_for_token join_as_worker join_cluster
 # From a prepared host to a registered Node.
+
+# The machine keeps this key, and shows it for each update. Unlike its own key, it cannot ask for a token.
+update_key() {
+  printf '%s update' "$MACHINE_KEY" | checksum
+}
 
 # ask_as_machine PATH [MEMBERS] says who this machine is, with its proof. The answer has the name that counts.
 ask_as_machine() {
   request=",\"nodeName\":\"$NODE_NAME\"$(hardware_members)${FORMER_NAME:-}${EXPIRED_CERTIFICATE:-}${2:-}"
+  request="$request,\"setup\":{\"fields\":$KJ_SETUP,\"key\":\"$(printf %s "$(update_key)" | checksum)\"}"
   [ -z "$NODE_IP" ] || request="$request,\"addresses\":[\"$(echo "$NODE_IP" | sed 's/,/","/')\"]"
   if [ -n "$KJ_PROOF" ]; then
     proof=$(print_proof) || { REASON='the platform gave no proof' && return 1; }
@@ -70,6 +76,7 @@ join_as_worker() {
 start_node_software() {
   rm -f "$KJ_RUN/ended" "$STATE/verified"
   record_node
+  update_key | write_file "$UPDATE_KEY" 600
   (
     trap 'echo $? >"$KJ_RUN/ending" && mv "$KJ_RUN/ending" "$KJ_RUN/ended"' EXIT
     trap 'trap - EXIT && exit 1' TERM

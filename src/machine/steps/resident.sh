@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: resident
 # needs: helpers owner resume secret-files
-# defines: place_reset install_reset install_guard record_node recorded start_guard renew_guard start_if_held
+# defines: place_reset resident_program install_reset install_guard record_node recorded start_guard renew_guard
+# defines: start_if_held
 # Installing kubejoin-node, which is also kubejoin-reset and the guard.
 
 # Sets RESET and NODE_PROGRAM.
@@ -52,8 +53,7 @@ install_guard() {
 }
 
 record_node() {
-  SWAP_OFF=yes JOINED_INTERFACE=${NODE_INTERFACE:-}
-  [ -z "$KJ_KEEP_SWAP$KJ_SKIP_PREPARE" ] || SWAP_OFF=
+  SWAP_OFF=$KJ_SWAP_OFF JOINED_INTERFACE=${NODE_INTERFACE:-}
   update_file "$NODE_RECORD" 644 "$(print_variables RESET SOFTWARE_UNIT SOFTWARE_CREDENTIAL SOFTWARE_ADDRESS_FILE SWAP_OFF \
     NODE_IP JOINED_INTERFACE IP_INTERFACE IP_RANGES IP_FAMILIES KJ_API_HOST KJ_API_ENDPOINT SOFTWARE_CERTIFICATE | sed 's/^IP_/KJ_&/')"
   record_owner "$NODE_NAME"

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: secrets
 # when: KJ_REFERENCES
-# needs: files helpers redact secret-files start
+# needs: files helpers redact secret-files start written
 # defines: secret_value use_secrets
 # Using the values of the grant's secret references.
 # A value goes only through pipes, files in $KJ_RUN and the shell's own printf, never into a program's arguments.
@@ -41,6 +41,7 @@ write_secret_files() (
 '
   for entry in $KJ_SECRET_FILES; do
     field=${entry#*:}
+    ! secret_value "${field%%:*}" | is_applied "$FILE_RECORDS" "${field#*:}" "${entry%%:*}" || continue
     secret_value "${field%%:*}" | write_secret "${field#*:}" "${entry%%:*}"
   done
 )
@@ -52,7 +53,7 @@ use_secrets() {
   keep_values_secret
   [ -z "$KJ_PROXY_USER" ] || add_proxy_password
   begin_records
-  write_secret_files
+  if applies files; then write_secret_files; fi
 }
 
 # write_secret PATH MODE writes its input, all of which is secret.
@@ -61,5 +62,6 @@ write_secret() {
   : >"$RECORD/words"
   write_file "$1" "$2"
   checksum <"$1" >"$RECORD/written"
+  echo "$2" >"$RECORD/mode"
   scan_words print <"$1" >"$RECORD/words"
 }

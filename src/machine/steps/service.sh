@@ -43,7 +43,7 @@ answer_field() {
 }
 
 send_progress() {
-  post "/v1/joins/${NODE_NAME:--}/progress" "$1${FORMER_NAME:-}"
+  post "${PROGRESS_PATH:-/v1/joins/${NODE_NAME:--}/progress}" "$1${FORMER_NAME:-}${UPDATE_MEMBERS:-}"
 }
 
 # Whether the last call succeeded. If not, it sets REASON where waiting may help, and otherwise fails the join.

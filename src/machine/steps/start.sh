@@ -2,7 +2,7 @@
 # module: start
 # needs: basics helpers http log resume
 # uses: proxy
-# defines: open_run set_up_shell step choose_no_proxy
+# defines: cannot_start open_run set_up_shell step choose_no_proxy
 # How every action of the script begins.
 
 # A provisioner's own run may meet the one that resumes after a reboot.

@@ -1,11 +1,25 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: state
-# needs: comeback copies helpers node own-cluster owner redact resident resume service start
-# defines: new_machine_key load_machine_key has_boots_left resume_at_next_boot forget_resume mark_joined begin
+# needs: comeback copies helpers log node own-cluster owner redact resident resume service start
+# defines: new_machine_key open_secret_run load_machine_key has_boots_left resume_at_next_boot forget_resume
+# defines: mark_joined find_architecture begin
 # What the machine remembers: its key while a join is unfinished, and afterwards that it has joined.
 
 new_machine_key() {
   od -An -v -N32 -tx1 /dev/urandom | tr -d ' \n'
+}
+
+# For an action that holds the pass.
+open_secret_run() {
+  open_run
+  # Secrets pass through these, and a file keeps its mode when it is written again.
+  mkdir "$SERVICE_DIR" "$KJ_RUN/reporter"
+  (umask 077 && cd "$KJ_RUN" && touch log secrets answer request service/answer service/body service/request reporter/body reporter/request)
+  open_log
+  keep_secret "$KJ_PASS"
+  keep_secret "$KJ_PROXY_PASSWORD"
+  # Until the machine's own key is loaded, this one lets it report a refusal.
+  MACHINE_KEY=$(new_machine_key)
 }
 
 load_machine_key() {
@@ -60,16 +74,20 @@ stop_if_joined() {
   exit 0
 }
 
-begin() {
-  printf '%s\n' "$KJ_CLUSTER_CA" >"$KJ_RUN/cluster-ca.pem"
-  place_reset
-  examine_disk
-  [ -n "$COPY_OF" ] || stop_if_joined
+find_architecture() {
   case $(uname -m) in
     x86_64 | amd64) ARCH=amd64 ;;
     aarch64 | arm64) ARCH=arm64 ;;
     *) fail "this machine is $(uname -m), and kubejoin sets up only amd64 and arm64" ;;
   esac
+}
+
+begin() {
+  printf '%s\n' "$KJ_CLUSTER_CA" >"$KJ_RUN/cluster-ca.pem"
+  place_reset
+  examine_disk
+  [ -n "$COPY_OF" ] || stop_if_joined
+  find_architecture
   [ -d /run/systemd/system ] || fail 'this machine does not run systemd, which kubejoin needs to start the node'
   [ -e "$SOFTWARE_CREDENTIAL" ] || software_refuse_in_use
   BEGUN=yes

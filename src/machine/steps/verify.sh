@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: verify
-# needs: helpers http images node-files resident resume service units warnings
-# defines: other_settings blame not_as_asked verify_node
+# needs: helpers http images node-files resident resume service units warnings written
+# defines: try_report stays_up other_settings blame not_as_asked verify_node
 # A Node that has registered is not yet a node that works, or the one that the grant asked for.
 
 try_node() {
@@ -53,6 +53,7 @@ blame() {
 # not_as_asked WHAT FLAG [OTHER_SPELLINGS]
 not_as_asked() {
   culprit=$(blame "$2" "${3:-}")
+  [ -z "$UPDATING" ] || fail "Node $NODE_NAME is not as its grant says: $1. ${culprit:+$culprit. }Correct that, and run this again."
   fail "Node $NODE_NAME has registered, but $1. ${culprit:-No file on the machine explains that, so something in the cluster may have changed the Node}. Correct that, run $RESET, and join again."
 }
 

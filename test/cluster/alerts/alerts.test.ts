@@ -242,6 +242,7 @@ describe('serve', () => {
     const [pool, ended] = [await rig.grant({ maxNodes: 3, expiresAt }, 'pool'), await rig.grant({}, 'ended')]
     await succeeded(rig.service.admin('POST', '/grants/ended/revoke'))
     await rig.service.machine(pool.pass, 'earlier').join()
+    await succeeded(rig.service.admin('PATCH', '/grants/pool', { spec: { packages: ['nfs-common'] } }))
     const { machine, scrape, log } = await serve()
     const gauges = (await scrape())
       .match(/^kubejoin_grant_(expiry|free).*/gm)
@@ -249,6 +250,7 @@ describe('serve', () => {
     expect(gauges).toEqual([
       `kubejoin_grant_expiry_timestamp_seconds{grant="pool"} ${Date.parse(expiresAt) / 1000}`,
       'kubejoin_grant_free_places{grant="pool"} 2',
+      'kubejoin_grant_drifted_nodes{grant="pool"} 1',
     ])
 
     await machine(pool.pass, 'good').join()

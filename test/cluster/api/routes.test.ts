@@ -13,8 +13,8 @@ const RUNS = Number(process.env.ROUTE_RUNS ?? 60)
 const SEED = Number(process.env.ROUTE_SEED ?? 1)
 const MACHINE_KEY = '0123456789abcdef'.repeat(4)
 
-/** These succeed only with a proof, an inventory or an issuer, whose own tests show that they do. */
-const NEED_MORE = ['createChallenge', 'removeMachine', 'finishSignIn']
+/** These succeed only with a proof, an inventory, an issuer or a node's certificate, whose own tests show that they do. */
+const NEED_MORE = ['createChallenge', 'removeMachine', 'finishSignIn', 'beginUpdate', 'reportUpdate']
 
 const rig = useRig()
 // A generated grant may name any host, and none is to be called.

@@ -7,7 +7,7 @@ import { serveHttps } from './servers.ts'
 const digestOf = (data) => `sha256:${createHash('sha256').update(data).digest('hex')}`
 
 /** Just enough of an image registry to give the lab's busybox under any name. With `login`, it demands that `USER:PASSWORD`. */
-export async function serveRegistry(address: string, login?: string) {
+export async function serveRegistry(address: string, login?: string | (() => string)) {
   const archive = (await machineImage()).root + POD_IMAGE_FILE
   const blobs = new Map()
   function add(kind: string, data: Buffer) {
@@ -21,7 +21,8 @@ export async function serveRegistry(address: string, login?: string) {
   const manifest = add('manifest.v1+json', Buffer.from(JSON.stringify({ schemaVersion: 2, config, layers })))
 
   return serveHttps(address, (request, response) => {
-    if (login && request.headers.authorization !== `Basic ${Buffer.from(login).toString('base64')}`)
+    const wanted = typeof login === 'function' ? login() : login
+    if (wanted && request.headers.authorization !== `Basic ${Buffer.from(wanted).toString('base64')}`)
       return void response.writeHead(401, { 'www-authenticate': 'Basic realm="lab"' }).end()
     const { mediaType, digest, size, data } = blobs.get(/sha256:\w+/.exec(request.url)?.[0] ?? manifest.digest)
     response.writeHead(200, { 'content-type': mediaType, 'content-length': size, 'docker-content-digest': digest })

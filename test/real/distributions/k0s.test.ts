@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
 import { startKubejoin, succeeded, waitForReady } from '../../lab/index.ts'
 import { expectPodToRun, liveThrough } from '../../machine/distributions/life-cycle.ts'
+import { liveThroughUpdates } from '../../machine/distributions/update.ts'
 import { bootWithGrant } from '../../machine/stand-ins/joining.ts'
 import { startReleaseMirror } from '../../machine/stand-ins/servers.ts'
 import { ifAtHand } from '../programs.ts'
@@ -29,6 +30,10 @@ describe.skipIf(!program)('the real k0s', () => {
 
   test('takes a worker, which reboots, and is replaced, evicted and reset', async () => {
     await liveThrough(await startCluster())
+  })
+
+  test('has a worker updated, which goes back after a bad flag', async () => {
+    await liveThroughUpdates(await startCluster())
   })
 
   test("with an externalAddress, sends workers there, by a grant and by a classic token's line", async () => {

@@ -9,6 +9,7 @@ import { evictByGrant, type GrantEvictOptions, isNarrowed, withSelection } from 
 import { defineList } from './list.ts'
 import { confirmPlan, type NodeOptions, showOutcome, type Verb } from './outcome.ts'
 import { defineRetire } from './retire.ts'
+import { defineUpdate } from './update.ts'
 
 async function act(verb: Verb, name: string, options: NodeOptions & { machineIsOff?: true }): Promise<void> {
   const api = await openApi(options)
@@ -53,6 +54,7 @@ const BY_NAME: [Verb, string][] = [
 export function define(command: Command): void {
   defineList(command)
   defineAdopt(command)
+  defineUpdate(command)
   defineRetire(command)
   const evicting = command
     .command('evict')

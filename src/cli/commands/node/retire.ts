@@ -2,7 +2,7 @@ import type { Command } from 'commander'
 import type { Cluster } from '../../../cluster/cluster.ts'
 import { Problem } from '../../../lib/problems.ts'
 import { parseDuration } from '../../../lib/time.ts'
-import type { DrainOptions, PodReport, Round } from '../../../nodes/drain.ts'
+import type { DrainOptions, PodReport } from '../../../nodes/drain.ts'
 import type { AffectedNode, NodeOutcome } from '../../../nodes/outcome.ts'
 import { type Api, localApi, openCluster } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
@@ -10,6 +10,7 @@ import { Finding, UsageError } from '../../io/exit.ts'
 import { count, section } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
 import { duration, examples, notEmpty, withDryRun, withKubeconfig, withOutput, withReason } from '../../options.ts'
+import { follow, lineOf, withDrainFlags } from './draining.ts'
 import { concludeOutcome, describeOutcome, type NodeOptions, reasons, requireNoneSkipped } from './outcome.ts'
 
 interface RetireOptions extends NodeOptions, DrainOptions {
@@ -18,7 +19,6 @@ interface RetireOptions extends NodeOptions, DrainOptions {
   includeReleased?: boolean
 }
 
-const lineOf = ({ pod, heldBy }: PodReport) => (heldBy ? `${pod}: ${heldBy}` : pod)
 const listed = (heading: string, pods: PodReport[]) => section(heading, pods.map(lineOf).join('\n'))
 
 /** Evicting bars even a name that nobody has. Here that would hide a misspelling. */
@@ -27,19 +27,6 @@ async function refuseUnknown(api: Api, name: string, found: AffectedNode | undef
   const [evictions, joins] = await Promise.all([api.listEvictions(), api.listJoins({ node: name.slice(0, 63) })])
   if (joins.items.length === 0 && !evictions.items.some((evicted) => evicted.name === name))
     throw new Problem('not_found', `No Node and no join has the name "${name}". See them with: kubejoin node list`)
-}
-
-/** Says what changes from one round of a drain to the next. Gives the last round. */
-async function follow(rounds: AsyncIterable<Round>): Promise<Round> {
-  let last: Round = { left: [], isUnreachable: false }
-  for await (const round of rounds) {
-    const [told, names] = [new Set(last.left.map(lineOf)), new Set(round.left.map(({ pod }) => pod))]
-    const fate = round.isUnreachable ? 'counts as stopped' : 'has left'
-    for (const { pod } of last.left) if (!names.has(pod)) remark(`${pod} ${fate}.`)
-    for (const line of round.left.map(lineOf)) if (!told.has(line)) remark(`Waiting for ${line}`)
-    last = round
-  }
-  return last
 }
 
 const unreachable = (name: string) =>
@@ -147,10 +134,8 @@ export function defineRetire(node: Command): void {
     .option('--grant <name>', "instead, all of this grant's nodes", notEmpty)
     .option('--include-released', 'with --grant, also bar the names of Nodes that were deleted earlier')
     .option('--timeout <duration>', "how long to wait for each node's pods to leave", duration, '10m')
-    .option('--force', 'also evict pods that no controller would start again')
-    .option('--delete-emptydir-data', 'also evict pods that have emptyDir volumes, whose data is lost')
     .option('--machine-is-off', 'you have made sure that the machine of an unreachable node is switched off')
-  withKubeconfig(withOutput(withDryRun(withReason(command)))).action(retire)
+  withKubeconfig(withOutput(withDryRun(withReason(withDrainFlags(command))))).action(retire)
   examples(
     command,
     'kubejoin node retire w1 --dry-run',

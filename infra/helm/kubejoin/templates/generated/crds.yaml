@@ -31,7 +31,7 @@ spec:
               type: object
               required:
                 - expiresAt
-              description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines.
+              description: Who may join and how their nodes are set up. Whoever holds the pass can read all of it, and whoever can write it is root on its future machines, and on its nodes once they are updated.
               properties:
                 expiresAt:
                   description: When the grant and its passes stop working. It can be moved without changing user-data. With a proof or manual approval it may be never.
