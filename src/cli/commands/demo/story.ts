@@ -4,6 +4,7 @@ import { quote } from 'shlex'
 import { succeeded } from '../../../lab/control-plane/api.ts'
 import { type ControlPlane, startControlPlane } from '../../../lab/control-plane/start.ts'
 import { boot, type Machine } from '../../../lab/machines/boot.ts'
+import { LOAD_POD_IMAGE } from '../../../lab/machines/guest-files.ts'
 import { labId } from '../../../lab/machines/isolate.ts'
 import { waitForReady } from '../../../lab/machines/nodes.ts'
 import { detail, explainNoMachine, heading } from '../../../lab/narration.ts'
@@ -46,7 +47,11 @@ async function bootMachine(service: Service) {
   heading(`Booting ${NODE}, a Debian machine whose user-data holds a signed pass and no cluster token`)
   detail(`$ kubejoin user-data ${GRANT}`)
   const userData = await service.cli(['user-data', GRANT])
-  return boot({ name: NODE, userData }).catch((error: Error) => explainNoMachine(lastLines(error.message, 1)))
+  // The lab has no registry, so the machine takes its pods' image from its own disk.
+  const files = {
+    '/etc/systemd/system/containerd.service.d/image.conf': `[Service]\nExecStartPost=-${LOAD_POD_IMAGE}\n`,
+  }
+  return boot({ name: NODE, userData, files }).catch((error: Error) => explainNoMachine(lastLines(error.message, 1)))
 }
 
 async function followMachine(plane: ControlPlane, machine: Machine) {

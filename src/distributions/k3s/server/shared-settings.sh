@@ -91,7 +91,7 @@ shared_taints() {
     for own in $NODE_TAINTS $(server_values node-taint); do
       [ "${own%%[=:]*}:${own##*:}" != "${shared%%[=:]*}:${shared##*:}" ] || continue 2
     done
-    copied=$copied,$(json_string "$shared")
+    copied=$copied,\"$shared\"
   done
   [ -z "$copied" ] || echo "node-taint+: [${copied#,}]"
 }
