@@ -6,6 +6,7 @@ import { stateIn } from '../cluster/state.ts'
 import type { Secret } from '../kube/objects.ts'
 import { Act } from '../lib/fields.ts'
 import { describeIssues, Problem } from '../lib/problems.ts'
+import { decodeText } from '../lib/saved-text.ts'
 import { parseJson } from '../lib/text.ts'
 import { SETTINGS_CONFIG_MAP, STATE_SECRET } from '../model/names.ts'
 import { type Contents, named, PARTS } from './contents.ts'
@@ -62,12 +63,18 @@ export function formatBackup({ release, made, cluster, ...parts }: Backup): stri
   )
 }
 
-const ENCRYPTED = /^(age-encryption\.org|-----BEGIN (AGE|PGP))|ENC\[AES256_GCM,/
+/** How the files of age, armoured PGP and sops begin, and those of gzip, zstd and zip. */
+const ENCRYPTED = /^(age-encryption\.org|-----BEGIN (AGE|PGP))|^\s*\{\s*"\w+": ?"ENC\[/
+const PACKED = ['1f8b', '28b52ffd', '504b0304']
+
+function whyWrapped(bytes: Buffer): string | undefined {
+  if (ENCRYPTED.test(bytes.toString('latin1', 0, 64)))
+    return 'is encrypted. Decrypt it, and pipe that to: kubejoin restore --file -'
+  return PACKED.some((mark) => bytes.toString('hex', 0, 4).startsWith(mark)) ? 'is compressed. Unpack it' : undefined
+}
 
 function whyUnreadable(text: string): string {
   if (!text.trim()) return 'is empty. Give the file that kubejoin backup wrote'
-  if (ENCRYPTED.test(text.slice(0, 4096)))
-    return 'is encrypted. Decrypt it, and pipe that to: kubejoin restore --file -'
   if (text.includes(FORMAT) || `{\n"format": "${FORMAT}"`.startsWith(text))
     return 'is cut short or damaged. Use another copy of it, or an earlier backup'
   return 'is not a kubejoin backup. Give the file that kubejoin backup wrote, unpacked and decrypted'
@@ -78,8 +85,11 @@ const isNewer = (release: string, than: string) =>
   numbersOf(release).localeCompare(numbersOf(than), 'en', { numeric: true }) > 0
 
 /** Reads and checks a whole backup. `source` names the file, and `ourRelease` is this program's version. */
-export function parseBackup(text: string, source: string, ourRelease: string): Backup {
+export function parseBackup(bytes: Buffer, source: string, ourRelease: string): Backup {
   const refusal = (cause: string) => new Problem('invalid_request', `${source} ${cause}. Nothing was changed.`)
+  const wrapped = whyWrapped(bytes)
+  if (wrapped) throw refusal(wrapped)
+  const text = decodeText(bytes, source)
   const parsed = parseJson(text)
   const head = Head.safeParse(parsed).data
   if (!head) throw refusal(whyUnreadable(text))

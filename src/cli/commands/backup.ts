@@ -10,7 +10,7 @@ import { ignoreProblem, isProblem, Problem } from '../../lib/problems.ts'
 import { someOf } from '../../lib/text.ts'
 import { contextIn, openCluster } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
-import { causeOfFileError, nameOfFile, readText } from '../io/files.ts'
+import { causeOfFileError, nameOfFile, readBytes } from '../io/files.ts'
 import { count } from '../io/layout.ts'
 import { isForPeople, keepOutputPrivate, remark, show, warn } from '../io/output.ts'
 import { progressLines } from '../io/progress.ts'
@@ -24,7 +24,7 @@ import {
 } from '../options.ts'
 
 export const readBackup = async (path: string) =>
-  parseBackup(await readText(path, MAX_BACKUP_BYTES), nameOfFile(path), manifest.version)
+  parseBackup(await readBytes(path, MAX_BACKUP_BYTES), nameOfFile(path), manifest.version)
 
 const notToTerminal = () =>
   new UsageError('A backup holds the signing keys, so it is never shown on a terminal. Name a file, or pipe it.')

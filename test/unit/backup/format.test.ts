@@ -2,10 +2,9 @@ import { readFileSync } from 'node:fs'
 import { gzipSync } from 'node:zlib'
 import { expect, test } from 'vitest'
 import { formatBackup, parseBackup } from '../../../src/backup/format.ts'
-import { decodeText } from '../../../src/lib/saved-text.ts'
 
 const recorded = readFileSync(new URL('../../fixtures/backups/v1.json', import.meta.url), 'utf8')
-const read = (saved: string | Buffer, release = '0.2.0') => parseBackup(decodeText(Buffer.from(saved)), 'FILE', release)
+const read = (saved: string | Buffer, release = '0.2.0') => parseBackup(Buffer.from(saved), 'FILE', release)
 
 const backup = read(recorded)
 backup.grants[0].spec = { description: 'Zürich, 東京 🚀\r\n\u2028"quoted"', labels: { 10: 'a', 9: 'b', x: 'c' } }
@@ -55,9 +54,9 @@ test('a backup of a newer format or release is refused, and one of an older rele
 
 test.each<[string | Buffer, string]>([
   ['', 'is empty'],
-  ['age-encryption.org/v1\n-> X25519 abc', 'is encrypted'],
+  ['age-encryption.org/v1\n-> X25519 abc\0\0', 'is encrypted'],
   ['{"data": "ENC[AES256_GCM,data:abc]", "sops": {}}', 'is encrypted'],
-  [gzipSync(text), 'unpacked'],
+  [gzipSync(text), 'is compressed'],
   ['{"apiVersion": "v1", "kind": "List", "items": []}', 'is not a kubejoin backup'],
   ['null', 'is not a kubejoin backup'],
   [formatBackup({ ...backup, secrets: [] }), 'lacks the signing keys'],
