@@ -3,9 +3,9 @@
 # needs: files
 # defines: applies written_for note_before_write note_after_write is_applied
 # Which files each field of the grant has written, so that an update can undo what the grant drops. A field has a
-# directory of records like those of ../resident/files.sh. A reset leaves them, as it leaves their files.
+# directory of records like those of ../resident/files.sh. They stay through a reset and in an image, as their files do.
 
-WRITTEN=/etc/kubejoin/written
+WRITTEN=/var/lib/kubejoin-written
 WRITING_FOR='' UPDATING=''
 
 # applies FIELD... tells whether this run applies any of them. A join applies all, and an update those that have changed.
@@ -31,7 +31,7 @@ note_before_write() {
   case $WRITING_FOR:$1 in :* | *:"$FILE_RECORDS"/*) return 0 ;; esac
   RECORD=$WRITTEN/$WRITING_FOR/$(printf %s "$1" | checksum) WRITTEN_RECORD=$RECORD
   ! is_as_written "$1" || return 0
-  mkdir -p "${WRITTEN%/*}" && (umask 077 && rm -rf "$RECORD" && mkdir -p "$RECORD") || return
+  (umask 077 && rm -rf "$RECORD" && mkdir -p "$RECORD") || return
   # A file with kubejoin's name in its own is an earlier one of ours.
   case ${1##*/} in *kubejoin* | *-proxy.env) ;; *) [ ! -f "$1" ] && [ ! -L "$1" ] || cp -a "$1" "$RECORD/original" || return ;; esac
   printf '%s\n' "$1" >"$RECORD/path"

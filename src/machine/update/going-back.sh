@@ -23,13 +23,13 @@ save_earlier() (
 
 # It is a program of its own, because after a power cut it must run before the node software, and without this script.
 go_back_program() {
-  print_variables EARLIER GO_BACK_UNIT GO_BACK_LINK REFRESH_TRUST
+  print_variables EARLIER GO_BACK_UNIT GO_BACK_LINK REFRESH_TRUST FILE_RECORDS WRITTEN
   cat <<'PROGRAM'
 for entry in "$EARLIER"/*/; do
   path=$(cat "${entry}path" 2>/dev/null) || continue
   rm -rf "$path.kubejoin-new"
   if [ -e "${entry}copy" ] || [ -L "${entry}copy" ]; then cp -a "${entry}copy" "$path.kubejoin-new" || exit; fi
-  case $path in /etc/kubejoin/files | /etc/kubejoin/written) rm -rf "$path" ;; esac
+  case $path in "$FILE_RECORDS" | "$WRITTEN") rm -rf "$path" ;; esac
   if [ -e "$path.kubejoin-new" ] || [ -L "$path.kubejoin-new" ]; then mv -f "$path.kubejoin-new" "$path"; else rm -f "$path"; fi || exit
   sync "$path" "${path%/*}" 2>/dev/null
 done

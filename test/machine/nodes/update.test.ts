@@ -69,7 +69,7 @@ test("files follow the grant and its Secrets, a person's edits stay, and nothing
   expect((await site.node(machine.name)).metadata.labels.pool).toBe('blue')
   expect(await startsOf(machine)).toBe(before)
   expect(await machine.read('/root/post-join')).toBe('ran\n')
-  expect((await machine.exec('grep -rlE "Zq7-(first|dropped)" /etc /var/lib/kubejoin /var/log')).stdout).toBe('')
+  expect((await machine.exec('grep -rlE "Zq7-(first|dropped)" /etc /var/lib/kubejoin* /var/log')).stdout).toBe('')
 })
 
 test('a kubelet that does not come back gets all the earlier settings again', async () => {

@@ -193,7 +193,7 @@ describe('another run', () => {
 
     await machine.run('systemctl start kubejoin-resume')
 
-    await expect.poll(() => machine.run('ls /var/lib/kubejoin')).toMatch(/^joined-\w+\nlock\n$/)
+    await expect.poll(() => machine.run('ls /var/lib/kubejoin')).toMatch(/^joined-\w+\nlock\nupdate-key\n$/)
     expect(await site.joins(grant)).toMatchObject([{ status: { state: 'joined' } }])
     expect(await machine.run(certificate)).toBe(first)
     expect(await machine.run('ls /root')).toBe('pid\n')
