@@ -230,6 +230,20 @@ components:
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
         text/plain: {schema: {type: string}}
+    CheckMachine403:
+      description: "`grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `grant_paused`: The grant is paused. `grant_full`: The grant has no place left. `join_revoked`: The join is revoked. `node_evicted`: The node is evicted. `machine_not_listed`: The machine is not in the inventory. `source_not_allowed`: The source address is not allowed. `cluster_frozen`: Joins are frozen."
+      x-codes: [grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
+    CheckMachine409:
+      description: "`name_taken`: The node name is taken. `control_plane_busy`: The control plane cannot take a node now. `grant_invalid`: The stored grant is not valid. `pinning_unavailable`: The token cannot be pinned to one node name. `unsupported_cluster`: The cluster does not support this."
+      x-codes: [name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     NotFound:
       description: "`not_found`: Not found."
       x-codes: [not_found]
@@ -544,6 +558,26 @@ components:
         leftControlPlane: {type: boolean, description: "With a failure: the machine has removed its etcd member and the keys."}
       required: [machineKey]
       additionalProperties: false
+    JoinCheck:
+      type: object
+      properties:
+        state: {type: string, enum: [checked]}
+        nodeName: {type: string, description: The name that the machine would get.}
+        address: {type: string, description: From its inventory entry.}
+        refusals:
+          type: array
+          items:
+            type: object
+            properties:
+              code: {type: string}
+              detail: {type: string}
+            required: [code, detail]
+          description: Empty if it would get a token.
+        waits:
+          type: array
+          items: {type: string}
+          description: What it would wait for.
+      required: [state, nodeName, refusals, waits]
     OwnNode:
       type: object
       properties:
@@ -2518,6 +2552,11 @@ paths:
         description: A user-data format, in place of the script.
         name: format
         in: query
+      - schema: {type: string, enum: [join, check]}
+        required: false
+        description: "`check` gives a script that changes nothing."
+        name: action
+        in: query
       responses:
         "200":
           description: The script, or the format asked for.
@@ -2547,6 +2586,11 @@ paths:
         required: false
         description: A user-data format, in place of the script.
         name: format
+        in: query
+      - schema: {type: string, enum: [join, check]}
+        required: false
+        description: "`check` gives a script that changes nothing."
+        name: action
         in: query
       responses:
         "200":
@@ -2730,6 +2774,37 @@ paths:
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
         "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/checks:
+    post:
+      operationId: checkMachine
+      tags: [Machines]
+      summary: Ask whether a machine would get a token
+      description: "It records, mints and spends nothing, and gives no secret. With `Accept: text/plain` the answer is `key=value` lines, with `refusal.N` and `wait.N`."
+      security:
+      - pass: []
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {nodeName: w1, machineKey: 0123456789abcdef0123456789abcdef0123456789abcdef0123456789abcdef}
+            schema: {$ref: "#/components/schemas/CreateJoinRequest"}
+      responses:
+        "200":
+          description: All that stands in its way now.
+          content:
+            application/json:
+              example: {state: checked, nodeName: w1, refusals: [], waits: []}
+              schema: {$ref: "#/components/schemas/JoinCheck"}
+            text/plain: {schema: {type: string}}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/InvalidPassOrInvalidProof"}
+        "403": {$ref: "#/components/responses/CheckMachine403"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/CheckMachine409"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrIssuerUnavailableOrOverloaded"}
   /v1/joins/{nodeName}/check:
     post:
       operationId: checkNode

@@ -43,6 +43,8 @@ export interface NodeSoftware {
   upgrade: { ofWorkers?: boolean; ownTool: string }
   /** Set where it cannot register with labels and taints, so that the service applies them all. */
   configuredByService?: boolean
+  /** Set if installing it makes keys, which all copies of an image would share. */
+  hasOwnKeys?: boolean
   /** Its shell modules. */
   modules: string[]
   /** Its part of `kubejoin-reset`. */

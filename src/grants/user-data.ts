@@ -5,6 +5,7 @@ import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { addressFor } from '../cluster/origin.ts'
 import { readServiceAddress } from '../cluster/settings.ts'
 import { prefetchTarget, readGrantTarget } from '../distributions/target.ts'
+import { ACTIONS, type ActionName } from '../machine/actions/table.ts'
 import { renderScript } from '../machine/render.ts'
 import { type FormatOptions, refuseStrayOptions } from '../userdata/formats/options.ts'
 import { renderUserData } from '../userdata/formats/table.ts'
@@ -28,7 +29,12 @@ export async function userDataOfGrant(ctx: Context, name: string, format: string
 }
 
 /** The script, or another format, for whoever holds a pass. It mints and spends nothing. */
-export async function userDataOfPass(ctx: Context, pass: Pass, text: string, format?: string) {
+export async function userDataOfPass(
+  ctx: Context,
+  pass: Pass,
+  text: string,
+  { format, action = 'join' }: { format?: string; action?: ActionName } = {},
+) {
   // Any other format is new user-data, and so has the present address.
   const origin = format ? undefined : ctx.origin
   const [{ grant }, address] = await Promise.all([
@@ -36,9 +42,12 @@ export async function userDataOfPass(ctx: Context, pass: Pass, text: string, for
     addressFor(ctx.cluster, origin),
     prefetchTarget(ctx.cluster),
   ])
-  if (isOutdated(grant, ctx.now())) await refreshStatus(ctx, grant)
+  if (action !== 'check' && isOutdated(grant, ctx.now())) await refreshStatus(ctx, grant)
   const stub = { pass: text, ...address, origin, grantName: pass.grant, spec: grant.spec }
   if (format) return renderUserData(format, stub, {}, ctx.cluster)
   const target = await readGrantTarget(ctx.cluster, grant.spec)
-  return { userData: await renderScript(ctx.cluster, stub, target, pass.clusterId), contentType: 'text/x-shellscript' }
+  return {
+    userData: await renderScript(ctx.cluster, stub, target, pass.clusterId, ACTIONS[action]),
+    contentType: 'text/x-shellscript',
+  }
 }

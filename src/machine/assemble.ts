@@ -1,10 +1,10 @@
 // Puts one script together: its inputs, its modules, and a call of `main`.
 import { assignments, type Variables, wholeOrNothing } from '../lib/shell.ts'
 import type { Action } from './actions/table.ts'
-import { defaultHooks } from './hooks.ts'
+import { defaultHooks, HOOKS } from './hooks.ts'
 import { LIBRARY } from './library.ts'
 import { codeOf, gather, type Module, parseModule } from './modules.ts'
-import { type Step, stepLine } from './steps/table.ts'
+import { stepLines } from './steps/table.ts'
 
 export interface Parts {
   action: Action
@@ -16,11 +16,15 @@ export interface Parts {
 }
 
 /** A module that defines `run_steps`, and needs the modules whose functions the steps call. */
-function stepsModule(steps: Step[], known: Module[]): Module {
-  const called = steps.flatMap(({ run, onlyIf = '' }) => [run, onlyIf].map((command) => command.split(' ')[0] ?? ''))
-  const needs = known.filter(({ defines }) => called.some((name) => defines.includes(name))).map(({ name }) => name)
-  const text = `### steps\nrun_steps() {\n${steps.map((step) => `  ${stepLine(step)}\n`).join('')}}\n`
-  return { name: 'steps', when: [], needs, uses: [], defines: ['run_steps'], text }
+function stepsModule(lines: string[], known: Module[]): Module {
+  // The second word of `step` and `check` is a name, and only descriptions and values are quoted.
+  const called = lines.flatMap((line) => line.replace(/"[^"]*"|(?<=\b(step|check)) \S+/g, '').split(/[ ;]+/))
+  const defining = (isHook: boolean) =>
+    known
+      .filter(({ defines }) => defines.some((name) => called.includes(name) && name in HOOKS === isHook))
+      .map(({ name }) => name)
+  const text = `### steps\nrun_steps() {\n${lines.map((line) => `  ${line}\n`).join('')}}\n`
+  return { name: 'steps', when: [], needs: defining(false), uses: defining(true), defines: ['run_steps'], text }
 }
 
 /** The modules that the script runs. */
@@ -28,7 +32,7 @@ export function modulesOf({ action, inputs, own }: Parts): Module[] {
   const main = parseModule(action.module)
   const given = own.map(parseModule)
   const known = [...LIBRARY, ...given, main]
-  const steps = action.steps.filter(({ when }) => !when || when(inputs))
+  const steps = action.steps.filter(({ when }) => !when || when(inputs)).flatMap(action.lines ?? stepLines)
   const gathered = gather(
     { needs: [], uses: [...given.map(({ name }) => name), main.name] },
     [...known, stepsModule(steps, known)],

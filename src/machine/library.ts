@@ -1,3 +1,7 @@
+import checkDisk from './checks/disk.sh'
+import findings from './checks/findings.sh'
+import checkHost from './checks/host.sh'
+import checkNetwork from './checks/network.sh'
 import { parseModule } from './modules.ts'
 import packages from './os/packages.sh'
 import repositories from './os/repositories.sh'
@@ -21,6 +25,7 @@ import containerdFiles from './runtime/containerd-files.sh'
 import containerdInstall from './runtime/containerd-install.sh'
 import containerdLogins from './runtime/containerd-logins.sh'
 import containerdMirrors from './runtime/containerd-mirrors.sh'
+import containerdSettings from './runtime/containerd-settings.sh'
 import containerdVersion from './runtime/containerd-version.sh'
 import crio from './runtime/crio.sh'
 import images from './runtime/images.sh'
@@ -36,6 +41,7 @@ import copies from './steps/copies.sh'
 import download from './steps/download.sh'
 import endpoint from './steps/endpoint.sh'
 import environment from './steps/environment.sh'
+import explain from './steps/explain.sh'
 import failure from './steps/failure.sh'
 import grantFacts from './steps/grant-facts.sh'
 import grantFiles from './steps/grant-files.sh'
@@ -83,6 +89,9 @@ export const LIBRARY = [
   basics,
   call,
   certificate,
+  checkDisk,
+  checkHost,
+  checkNetwork,
   clusterData,
   commands,
   complaints,
@@ -91,6 +100,7 @@ export const LIBRARY = [
   containerdInstall,
   containerdLogins,
   containerdMirrors,
+  containerdSettings,
   containerdVersion,
   controlPlane,
   comeback,
@@ -100,8 +110,10 @@ export const LIBRARY = [
   dropIn,
   endpoint,
   environment,
+  explain,
   failure,
   files,
+  findings,
   grantFacts,
   grantFiles,
   hardware,

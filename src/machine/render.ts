@@ -32,6 +32,8 @@ export async function readVariables(cluster: Cluster, stub: Stub, target: Target
     KJ_SETUP: JSON.stringify(digestsOf(spec)),
     KJ_MARKS: lines([...labelTexts(spec.labels), ...(spec.taints ?? []).map(({ key, effect }) => `${key}:${effect}`)]),
     KJ_UPDATING: '',
+    KJ_CHECKING: '',
+    KJ_PREPARING: '',
     KJ_PROOF: '',
     KJ_IMAGE_REPOSITORY: '',
     KJ_WITHOUT_NODE: '',
@@ -54,7 +56,11 @@ export async function readParts(
   clusterId: string,
   action: Action,
 ): Promise<Parts> {
-  const stub = { ...whole, pass: action.holdsPass ? whole.pass : '', spec: action.narrow?.(whole.spec) ?? whole.spec }
+  const stub = {
+    ...whole,
+    pass: action.holdsPass ? whole.pass : '',
+    spec: action.narrow?.(whole.spec, target.software) ?? whole.spec,
+  }
   const proof = stub.spec.proof && proofStep(stub.spec.proof, clusterId)
   return {
     action,

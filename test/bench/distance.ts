@@ -1,8 +1,8 @@
 import { once } from 'node:events'
 import { connect, createServer, type Socket } from 'node:net'
 
-/** A relay on loopback that makes a server seem far away. `roundTrip` is in milliseconds, and can be changed at any time. */
-export async function relayTo(server: string) {
+/** A relay on the server's host that makes a server seem far away. `roundTrip` is in milliseconds, and can be changed at any time. */
+export async function relayTo(server: string, host = '127.0.0.1') {
   const sockets = new Set<Socket>()
   const carry = (from: Socket, to: Socket) => {
     const later = (act: () => unknown) => (relay.roundTrip > 0 ? setTimeout(act, relay.roundTrip / 2) : act())
@@ -12,14 +12,14 @@ export async function relayTo(server: string) {
     from.on('close', () => sockets.delete(from) && later(() => to.end()))
   }
   const listener = createServer({ noDelay: true }, (near) => {
-    const far = connect({ host: '127.0.0.1', port: Number(new URL(server).port), noDelay: true })
+    const far = connect({ host, port: Number(new URL(server).port), noDelay: true })
     carry(near, far)
     carry(far, near)
   })
-  await once(listener.listen(0, '127.0.0.1'), 'listening')
+  await once(listener.listen(0, host), 'listening')
   const relay = {
     roundTrip: 0,
-    server: `https://127.0.0.1:${(listener.address() as { port: number }).port}`,
+    server: `https://${host}:${(listener.address() as { port: number }).port}`,
     close() {
       listener.close()
       for (const socket of sockets) socket.destroy()

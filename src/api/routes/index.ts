@@ -1,4 +1,5 @@
 import type { Route } from '../route.ts'
+import { checkRoute } from './checks.ts'
 import { clusterRoutes } from './clusters.ts'
 import { consoleRoutes } from './console.ts'
 import { doctorRoute } from './doctor.ts'
@@ -18,6 +19,7 @@ import { webhookRoute } from './webhook.ts'
 
 export const ROUTES = [
   ...machineRoutes,
+  checkRoute,
   ownNodeRoute,
   ...updateRoutes,
   ...seedRoutes,

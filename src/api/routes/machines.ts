@@ -56,7 +56,7 @@ const formerName = z
     'The name under which the machine has reported so far, if it has another now. That record is dropped, unless it was given a secret.',
   )
 
-const JoinRequest = z
+export const JoinRequest = z
   .strictObject({
     nodeName: nameField.describe("The name that the machine asks for. A grant's fixed name or a proof overrides it."),
     machineKey,
@@ -211,15 +211,18 @@ const scriptRoute = (id: string, path: string, summary: string) =>
         'It mints and spends nothing. Unless JSON is asked for, a refusal is a script that prints the reason and exits 1.',
       query: z.object({
         format: z.enum(FORMAT_NAMES).optional().describe('A user-data format, in place of the script.'),
+        action: z.enum(['join', 'check']).optional().describe('`check` gives a script that changes nothing.'),
       }),
       answers: { 200: { description: 'The script, or the format asked for.', text: ['text/x-shellscript', '*/*'] } },
       problems: [...GRANT_REFUSALS, 'unsupported_cluster'],
     },
     async (ctx, { pass, passText, query, request }) => {
       ctx.origin ??= await originOfEarlierStub(ctx.cluster, request.url)
-      const { userData, contentType } = await userDataOfPass(ctx, pass, passText, query.format).catch(
-        tracingRefusal(ctx, pass),
-      )
+      const rendering = userDataOfPass(ctx, pass, passText, query)
+      // A check leaves no trace of a refusal.
+      const { userData, contentType } = await (query.action === 'check'
+        ? rendering
+        : rendering.catch(tracingRefusal(ctx, pass)))
       return text(userData, contentType)
     },
   )
@@ -239,7 +242,7 @@ const NOT_YET = {
   },
   text: ['text/plain'],
 }
-const JOINING: ProblemCode[] = [
+export const JOINING: ProblemCode[] = [
   ...MINTING,
   'invalid_proof',
   'grant_full',

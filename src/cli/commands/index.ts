@@ -46,7 +46,12 @@ export const COMMANDS: Entry[] = [
   entry(setUp, 'uninstall', 'Remove kubejoin, with all grants, tokens and history', () => import('./uninstall.ts')),
   entry(join, 'grant', 'Say who may join and how their nodes are set up', () => import('./grant/index.ts')),
   entry(join, 'user-data', 'Print what a machine needs in order to join under a grant', () => import('./user-data.ts')),
-  entry(join, 'script', 'Print a script that updates a joined node', () => import('./script.ts')),
+  entry(
+    join,
+    'script',
+    'Print the script that a machine runs, to read it, check a machine or prepare an image',
+    () => import('./script.ts'),
+  ),
   entry(join, 'machine', "Keep a grant's inventory of machines", () => import('./machine/index.ts')),
   entry(join, 'join', "See, approve and wait for machines' joins", () => import('./join/index.ts')),
   entry(join, 'token', 'Mint a token to paste by hand; list and revoke tokens', () => import('./token.ts')),

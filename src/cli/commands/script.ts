@@ -1,23 +1,35 @@
 import { type Command, Option } from 'commander'
-import { guardScriptOf } from '../../grants/guard-script.ts'
-import { openCluster } from '../api.ts'
-import { printExactly } from '../io/output.ts'
+import { scriptOf } from '../../grants/script.ts'
+import { ACTIONS, type ActionName } from '../../machine/actions/table.ts'
+import { localApi, openCluster } from '../api.ts'
+import { worksUntil } from '../io/layout.ts'
+import { keepOutputPrivate, printExactly, remark } from '../io/output.ts'
 import { examples, type KubeconfigOptions, withKubeconfig } from '../options.ts'
 import { printsUpdate, type UpdateFlags, withUpdateFlags } from './update-script.ts'
 
-async function run(grant: string, options: KubeconfigOptions & UpdateFlags): Promise<void> {
-  if (await printsUpdate(grant, options)) return
-  printExactly(`${await guardScriptOf(await openCluster(options), grant)}\n`)
+async function run(name: string, options: KubeconfigOptions & UpdateFlags & { action: ActionName }): Promise<void> {
+  if (await printsUpdate(name, options)) return
+  const action = ACTIONS[options.action]
+  const cluster = await openCluster(options)
+  const pass = action.holdsPass ? await (await localApi(cluster)).renderUserData({ name, format: 'pass' }) : undefined
+  const script = await scriptOf(cluster, name, action, pass?.userData.trim())
+  if (pass) keepOutputPrivate()
+  printExactly(`${script}\n`)
+  if (pass) remark(`This holds a secret, pass ${pass.passId}. It ${worksUntil(pass.expiresAt)}.`)
 }
 
 export function define(command: Command): void {
-  const action = new Option(
-    '--action <name>',
-    'update: bring a joined node into line with its grant; guard: replace the guard and kubejoin-reset, and stop nothing',
-  )
+  const described = Object.entries(ACTIONS).map(([name, { does }]) => `${name}: ${does}`)
   command
-    .argument('<grant>', 'the grant that the node joined under')
-    .addOption(action.choices(['update', 'guard']).makeOptionMandatory())
+    .argument('<grant>', "the grant's name")
+    .addOption(new Option('--action <name>', described.join('; ')).choices(Object.keys(ACTIONS)).default('join'))
   withKubeconfig(withUpdateFlags(command)).action(run)
-  examples(command, 'kubejoin script workers --action update | ssh root@192.0.2.21 sh')
+  examples(
+    command,
+    'kubejoin script workers | less',
+    'kubejoin script workers --action check | ssh root@192.0.2.21 sh',
+    'kubejoin script workers --action check | ssh root@192.0.2.21 KUBEJOIN_OUTPUT=json sh',
+    'kubejoin script workers --action prepare > prepare.sh    # for an image builder',
+    'kubejoin script workers --action update | ssh root@192.0.2.21 sh',
+  )
 }

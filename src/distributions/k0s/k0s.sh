@@ -2,8 +2,9 @@
 # module: k0s
 # needs: complaints helpers node-files releases system units
 # uses: proxy
-# defines: run_k0s software_install software_configure software_refuse_in_use k0s_remove_unit software_reset
-# defines: software_write_settings k0s_install software_join software_resume software_watch software_logs
+# defines: run_k0s software_version software_install software_require software_configure software_refuse_in_use
+# defines: k0s_remove_unit software_reset software_write_settings k0s_install software_join software_resume
+# defines: software_watch software_logs
 
 K0S_UNIT=k0sworker.service
 K0S_TOKEN_FILE=/etc/k0s/join-token
@@ -13,6 +14,7 @@ SOFTWARE_UNIT=$K0S_UNIT
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/$K0S_UNIT
 SOFTWARE_DROP_INS=/etc/k0s/kubelet.conf.d
 CRI_SOCKET=/run/k0s/containerd.sock CRI_SETTINGS=/run/k0s/containerd-cri.toml
+SOFTWARE_REGISTRY=quay.io
 SOFTWARE_PORTS='179/tcp for kube-router, 4789/udp for Calico'
 K0S_CA=/var/lib/k0s/pki/ca.crt
 # From 1.33 k0s keeps the CA only while it runs, so the join saves a copy where earlier releases did.
@@ -23,20 +25,28 @@ run_k0s() {
   PATH=/usr/local/bin:$PATH k0s "$@"
 }
 
+software_version() {
+  version_from run_k0s version
+}
+
 software_install() {
-  k0s_found=$(version_from run_k0s version)
+  k0s_found=$(software_version)
   [ -z "$k0s_found" ] || refuse_newer k0s "$k0s_found"
   [ "$k0s_found" != "$KJ_RELEASE" ] || return 0
   fetch_release k0sproject/k0s "$KJ_RELEASE" "k0s-$KJ_RELEASE-$ARCH" sha256sums.txt
   install_release_as "$(program_directory)/k0s"
 }
 
-software_configure() {
-  k0s_found=$(version_from run_k0s version)
+software_require() {
+  k0s_found=$(software_version)
   require_installed k0s "$k0s_found"
   # A worker reads the ConfigMap of its own minor version, which the cluster need not have.
   [ "$(echo "$k0s_found" | cut -d. -f2)" = "$(echo "$KJ_RELEASE" | cut -d. -f2)" ] ||
     fail "k0s $k0s_found cannot join a cluster at $KJ_VERSION. Put $KJ_RELEASE in the image, or turn skipPrepare off."
+}
+
+software_configure() {
+  software_require
   proxy_for_unit "$K0S_UNIT"
   k0s_write_registries
 }

@@ -12,6 +12,7 @@ import {
   type NodeFiles,
   type NodePlan,
 } from '../node-plan.ts'
+import checks from '../release-checks.sh'
 import releases from '../releases.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
@@ -51,7 +52,7 @@ export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
-  modules: [releases, childKubelet, script, registries, update],
+  modules: [releases, childKubelet, script, registries, checks, update],
   resetScript,
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),

@@ -1,9 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s-agent
-# needs: complaints endpoint helpers http node-files releases secret-files units verify
+# needs: complaints endpoint helpers http node-files releases secret-files units
 # uses: proxy
-# defines: agent_version software_install software_configure software_check software_reset software_facts
-# defines: software_write_settings software_was_given_taints software_join software_logs
+# defines: software_version software_install software_require software_configure software_check software_reset
+# defines: software_facts software_write_settings software_was_given_taints software_join software_logs
 # The agent of k3s and of RKE2, which is built from it. Each adds agent_install, and may add agent_configure.
 
 AGENT_COMMAND=agent
@@ -17,24 +17,29 @@ SOFTWARE_ADDRESS_FILE=$AGENT_CONFIG/config.yaml.d/50-kubejoin.yaml
 SOFTWARE_SETTINGS="$AGENT_CONFIG/config.yaml.d/*.yaml"
 SOFTWARE_DROP_INS=$AGENT_STATE/etc/kubelet.conf.d
 CRI_SOCKET=/run/k3s/containerd/containerd.sock CRI_SETTINGS=$AGENT_STATE/etc/containerd/config.toml
+SOFTWARE_REGISTRY=docker.io
 SOFTWARE_PORTS='8472/udp for Flannel, Canal or Cilium, 51820/udp for WireGuard, 4789/udp or 179/tcp for Calico'
 
 agent_program() {
   PATH=/usr/local/bin:$PATH:/opt/$KJ_SOFTWARE/bin command -v "$KJ_SOFTWARE"
 }
 
-agent_version() {
+software_version() {
   version_from "$(agent_program)" --version
 }
 
 software_install() {
-  agent_found=$(agent_version)
+  agent_found=$(software_version)
   [ -z "$agent_found" ] || refuse_newer "$KJ_SOFTWARE" "$agent_found"
   [ "$agent_found" = "$KJ_RELEASE" ] || agent_install
 }
 
+software_require() {
+  require_installed "$KJ_SOFTWARE" "$(software_version)"
+}
+
 software_configure() {
-  require_installed "$KJ_SOFTWARE" "$(agent_version)"
+  software_require
   systemctl daemon-reload
   systemctl cat "$AGENT_UNIT" >/dev/null 2>&1 || agent_unit | write_file "/etc/systemd/system/$AGENT_UNIT" 644
   proxy_for_unit "$AGENT_UNIT"

@@ -1,6 +1,7 @@
 import type { Facts } from '../../cluster/facts.ts'
 import { labelTexts, taintTexts } from '../../model/labels.ts'
 import { flagWords, type NodePlan, yamlOf } from '../node-plan.ts'
+import checks from '../release-checks.sh'
 import releases from '../releases.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
@@ -38,7 +39,7 @@ export const agentSoftware = (
   // The server signs certificates itself, for whichever name the agent gives.
   usesCsr: false,
   upgrade: { ownTool: "Rancher's system-upgrade-controller" },
-  modules: [releases, agent, registries, renewal, update, ...own],
+  modules: [releases, agent, registries, renewal, checks, update, ...own],
   resetScript,
   credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),
   variables: (_cluster, facts, spec) => ({

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-flags
 # when: KJ_JOINING
-# needs: basics helpers kubelet-unit verify warnings
+# needs: basics helpers kubelet-unit units verify warnings
 # defines: refuse_overrides fail_if_misnamed software_blame software_was_given_taints software_verify
 # The kubelet's flags can come from several files, and for most flags the last one wins.
 

@@ -1,8 +1,9 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-packages
 # when: KJ_INSTALLING
-# needs: helpers kubelet-programs packages repositories runtime warnings
-# defines: install_cluster_version software_install
+# needs: basics helpers images kubelet-programs packages repositories runtime warnings
+# uses: containerd-install
+# defines: is_within install_cluster_version software_install software_prepare
 # Installing Kubernetes' own packages.
 
 # is_within MINORS PROGRAM... tells whether each is installed, and at most that many minor versions behind the cluster.
@@ -26,9 +27,11 @@ install_cluster_version() {
   find_package_manager "$*"
   add_versioned_repository kubernetes "$KJ_KUBERNETES_REPOSITORY" "$KJ_KUBERNETES_KEY" \
     'kubelet kubeadm kubectl cri-tools kubernetes-cni'
-  release=${KJ_VERSION#v}
-  # shellcheck disable=SC2046 # one package a word
-  install_exactly $(printf "%s=${release%%[!0-9.]*}\n" "$@")
+  release=${KJ_VERSION#v} alongside=
+  # In one transaction, both repositories are read at once. An upgrade that may be given up takes nothing else along.
+  has kubelet || { choose_runtime && [ "$RUNTIME" != containerd ]; } || alongside=$(missing_containerd)
+  # shellcheck disable=SC2046,SC2086 # one package a word
+  install_exactly $(printf "%s=${release%%[!0-9.]*}\n" "$@") $alongside
   forget_versions "$@"
   is_within 0 "$@" || fail "$(command -v "$program") is $VERSION, and hides the one that was installed. Remove it from the image."
 }
@@ -62,4 +65,13 @@ software_install() {
   # shellcheck disable=SC2086 # one program a word
   install_kubernetes $KUBELET_PROGRAMS
   set_up_runtime
+}
+
+# A kubelet that runs without a cluster makes itself a serving key, which every copy of the image would share.
+software_prepare() {
+  systemctl stop kubelet
+  rm -f /var/lib/kubelet/pki/kubelet.crt /var/lib/kubelet/pki/kubelet.key
+  [ "$RUNTIME" != existing ] || return 0
+  await_cri_socket
+  warn_of_sandbox_image
 }

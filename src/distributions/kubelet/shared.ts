@@ -3,6 +3,7 @@ import type { Facts } from '../../cluster/facts.ts'
 import { flag, type Variables } from '../../lib/shell.ts'
 import type { GrantSpec } from '../../model/grant.ts'
 import type { Credential } from '../types.ts'
+import checks from './checks.sh'
 import flags from './flags.sh'
 import install from './install.sh'
 import packages from './packages.sh'
@@ -24,7 +25,7 @@ const urlOf = (spec: GrantSpec, name: Repository) =>
   (spec.repositories?.[name]?.url ?? REPOSITORIES[name]).replace(/\/+$/, '')
 
 /** The modules of any node software that runs Kubernetes' own kubelet package on a runtime of the host's. */
-export const KUBELET_MODULES = [unit, programs, packages, install, flags, update]
+export const KUBELET_MODULES = [unit, programs, packages, install, flags, checks, update]
 
 export const bootstrapCredential = ({ id, secret }: NewToken, { endpoint }: Facts): Credential => ({
   token: `${id}.${secret}`,
@@ -46,6 +47,7 @@ export function kubeletVariables(
   const mayRun = (runtime: string) => !spec.skipPrepare && (spec.runtime ?? runtime) === runtime
   const variables: Variables = {
     KJ_RUNTIME: spec.runtime ?? '',
+    KJ_MAY_BE_CONTAINERD: flag((spec.runtime ?? 'containerd') === 'containerd'),
     KJ_WITH_CONTAINERD: flag(mayRun('containerd')),
     KJ_WITH_CRIO: flag(mayRun('crio')),
     KJ_CONTAINERD_LOGINS: flag(mayRun('containerd') && Boolean(spec.registries?.length)),

@@ -1,5 +1,6 @@
 import { minorOf } from '../../cluster/facts.ts'
 import { DROP_INS_FROM, dropInFlags, flagWords, labelFlags, taintFlags } from '../node-plan.ts'
+import checks from '../release-checks.sh'
 import type { Distribution, NodeSoftware } from '../types.ts'
 import { looksLikeMicrok8s } from './control-plane.ts'
 import type { Microk8sSpec } from './fields.ts'
@@ -17,7 +18,8 @@ const software: NodeSoftware = {
   upgrade: { ownTool: 'snap refresh microk8s --channel' },
   // A join overwrites the kubelet's arguments with the control plane's.
   configuredByService: true,
-  modules: [script, update],
+  modules: [script, checks, update],
+  hasOwnKeys: true,
   resetScript,
   credential(token, { settings }, { address, fingerprint }) {
     const agent = `${address}:${microk8sSettings(settings).agentPort}`

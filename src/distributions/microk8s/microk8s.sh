@@ -2,9 +2,9 @@
 # module: microk8s
 # needs: basics complaints download helpers http node-files packages resume secret-files units written
 # uses: mirrors proxy registries
-# defines: microk8s_version software_install microk8s_write_registries software_configure microk8s_is_up
-# defines: software_refuse_in_use software_reset software_write_settings software_join software_resume software_watch
-# defines: software_finish software_logs
+# defines: software_version software_install microk8s_write_registries software_require software_configure
+# defines: microk8s_is_up software_refuse_in_use software_reset software_write_settings software_join software_resume
+# defines: software_watch software_finish software_logs
 
 MICROK8S_DATA=/var/snap/microk8s/current
 MICROK8S_ARGS=/var/snap/microk8s/common/kubejoin-kubelet-args
@@ -20,14 +20,15 @@ SOFTWARE_UNIT=$KUBELITE_UNIT
 SOFTWARE_ADDRESS_FILE=$MICROK8S_DATA/args/kubelet
 SOFTWARE_DROP_INS=/var/snap/microk8s/common/kubelet.conf.d
 CRI_SOCKET=/var/snap/microk8s/common/run/containerd.sock CRI_SETTINGS=$MICROK8S_DATA/args/containerd.toml
+SOFTWARE_REGISTRY=registry.k8s.io
 SOFTWARE_PORTS="4789/udp for Calico, $KJ_AGENT_PORT/tcp for the cluster agent"
 
-microk8s_version() {
+software_version() {
   snap list microk8s 2>/dev/null | awk '$1 == "microk8s" { print $2 }'
 }
 
 software_install() {
-  [ -z "$(microk8s_version)" ] || return 0
+  [ -z "$(software_version)" ] || return 0
   prepare_snapd
   case $KJ_SNAP_CHANNEL in
     *-strict/*) set -- ;;
@@ -65,12 +66,15 @@ microk8s_write_registries() {
   give_kubelet_logins /var/snap/microk8s/common/var/lib/kubelet
 }
 
-software_configure() {
-  microk8s_found=$(microk8s_version)
+software_require() {
+  microk8s_found=$(software_version)
   [ -n "$microk8s_found" ] ||
     fail 'MicroK8s is not installed, and the grant has skipPrepare. Add it to the image, or turn that off.'
   refuse_newer microk8s "$microk8s_found"
+}
 
+software_configure() {
+  software_require
   CHANGED=$TRUST_CHANGED
   proxy_for_unit snap.microk8s.daemon-containerd.service
   if [ -n "$CHANGED" ]; then

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: action-update
-# needs: failure going-back helpers joined log owner redact resident restart resume service start state steps undo
-# needs: verify warnings written
+# needs: explain going-back helpers joined log owner redact requirements resident restart resume service start state
+# needs: steps undo verify warnings written
 # uses: secrets
 # defines: begin_update open_update configure_again finish_update main
 # Brings a joined node into line with its grant. ../update/table.ts lists its steps, most of which are a join's.
@@ -11,7 +11,7 @@ begin_update() {
   ! is_copy ||
     fail "this disk may be a copy of another machine's. Its guard decides that at boot. Then run this again. See: kubejoin-node status"
   [ ! -e "$STATE/machine-key" ] || fail "this machine's join is not finished. First run its user-data again."
-  find_architecture
+  choose_architecture
   choose_no_proxy
   [ -e "$EARLIER/go-back" ] || return 0
   say 'putting back the settings from before an update that was interrupted'

@@ -45,15 +45,15 @@ apt_install() (
     exit 1
   fi
   : >"$KJ_RUN/apt-updated"
-  for package in "$@"; do
-    case $package in *=*) apt-mark hold "${package%=*}" || exit ;; esac
-  done
+  held=$(printf '%s\n' "$@" | sed -n 's/=.*//p')
+  # shellcheck disable=SC2086 # one package a word
+  [ -z "$held" ] || apt-mark hold $held
 )
 
 # Every release that is supported has 1.6, so the lists are read only if a later one is wanted.
 apt_containerd_version() {
   [ "$1" != 1.6 ] || { echo "$1" && return; }
-  [ -e "$KJ_RUN/apt-updated" ] || run_packages apt_update >&2 || :
+  [ -e "$KJ_RUN/apt-updated" ] || { run_packages apt_update >&2 && : >"$KJ_RUN/apt-updated"; } || :
   LC_ALL=C apt-cache policy containerd | sed -n 's/^ *Candidate: \([0-9]*:\)\{0,1\}\([0-9]\)/\2/p'
 }
 
@@ -111,14 +111,22 @@ apt_without_repository() {
   esac
 }
 
-# The source is tried on its own first, so that one which does not work never reaches the system's list.
+# The source is tried first, so that one which does not work never reaches the system's list. Unless that list has it
+# under another key, one update reads it and the system's own repositories side by side.
 apt_add_repository() {
   # apt reads keys as an ordinary user.
   trial_key=${APT_KEY%.asc}.new.asc
   update_file "$trial_key" 644 "$1"
   echo "deb [signed-by=$trial_key] $REPOSITORY_SOURCE" >"$KJ_RUN/trial.list"
-  apt_verifies_repository -o "Dir::Etc::SourceList=$KJ_RUN/trial.list" -o Dir::Etc::SourceParts=/dev/null -o APT::Get::List-Cleanup=0 ||
+  if [ -z "$APT_LISTED" ] && [ ! -e "$KJ_RUN/apt-updated" ]; then
+    [ ! -f /etc/apt/sources.list ] || cat /etc/apt/sources.list >>"$KJ_RUN/trial.list"
+    set --
+  else
+    set -- -o Dir::Etc::SourceParts=/dev/null
+  fi
+  apt_verifies_repository -o "Dir::Etc::SourceList=$KJ_RUN/trial.list" -o APT::Get::List-Cleanup=0 "$@" ||
     { rm "$trial_key" && return 1; }
+  [ $# -gt 0 ] || : >"$KJ_RUN/apt-updated"
   mv "$trial_key" "$APT_KEY" || exit
   for listing in $APT_LISTED; do update_file "$listing" "$(stat -c %a "$listing")" "$(apt_without_repository "$listing")"; done
   # The file has the name that Kubernetes' guides use, so the image may have other lines in it.

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: packages
 # needs: basics families helpers http redact resume
-# defines: os find_package_manager is_fault run_packages fail_for_signature try_packages install_exactly
+# defines: find_os_family os find_package_manager is_fault run_packages fail_for_signature try_packages install_exactly
 # defines: install_packages install_program try_briefly finish_interrupted_install
 # Installing packages, whichever manager the system has. Nothing here runs when the image already has what is needed.
 
@@ -86,6 +86,7 @@ try_packages() {
 # Takes names. A package given as NAME=VERSION is also held against upgrades.
 install_exactly() {
   find_package_manager "$*"
+  [ -z "$KJ_CHECKING" ] || fail "this cannot be checked without $*, which a join would install. Install that first."
   say "installing $*"
   echo "$*" >"$STATE/installing"
   (retry "installing $*" try_packages os install "$@") || { is_shutting_down || rm "$STATE/installing"; exit 1; }

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # module: cluster-data
 # needs: resume
-# defines: holds_control_plane
+# defines: existing holds_control_plane
 # Finding a control plane's data on the disk. These look for every distribution's, as a machine may have another's beside
 # the one that it joined with.
 

@@ -1,80 +1,11 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: containerd-files
-# needs: basics helpers secret-files toml
-# defines: find_containerd read_containerd containerd_value containerd_table containerd_files give_containerd_version
-# defines: edit_containerd containerd_has try_containerd_set containerd_set
-# Reading and changing containerd's effective settings, whichever file they come from.
-# A setting is named by its path within the CRI plugin's table in version 2 of the layout, such as "cni|bin_dir".
+# needs: basics containerd-settings helpers secret-files toml
+# defines: containerd_table containerd_files give_containerd_version edit_containerd containerd_has try_containerd_set
+# defines: containerd_set
+# Changing containerd's effective settings, in whichever file they come from.
 
-CONTAINERD_USUAL_CONFIG=/etc/containerd/config.toml
 WRITE_SETTINGS=write_keeping_mode
-
-# Sets CONTAINERD, CONTAINERD_CONFIG and CONTAINERD_FLAGS to what the unit runs, and CONTAINERD_VERSION.
-find_containerd() {
-  [ "$(systemctl show -p NeedDaemonReload --value containerd)" != yes ] || systemctl daemon-reload
-  CONTAINERD=containerd CONTAINERD_CONFIG=$CONTAINERD_USUAL_CONFIG CONTAINERD_FLAGS=
-  # shellcheck disable=SC2046 # the words of the command
-  set -- $(systemctl show -p ExecStart --value containerd | sed -n 's/.*argv\[\]=\([^;]*\) ;.*/\1/p' | sed -E 's/ (--?config|-c)=/ \1 /')
-  case ${1:-} in */containerd) CONTAINERD=$1 && shift ;; *) set -- ;; esac
-  while [ $# -gt 0 ]; do
-    case $1 in
-      -c | -config | --config) CONTAINERD_CONFIG=$2 && shift ;;
-      *) CONTAINERD_FLAGS="$CONTAINERD_FLAGS $1" ;;
-    esac
-    shift
-  done
-  # Flatcar names the file in a variable.
-  case $CONTAINERD_CONFIG in '$'*)
-    CONTAINERD_CONFIG=$(systemctl show -p Environment --value containerd | tr ' ' '\n' |
-      flat_value "$(printf '%s' "$CONTAINERD_CONFIG" | tr -d '{$}')")
-    : "${CONTAINERD_CONFIG:=$CONTAINERD_USUAL_CONFIG}"
-    ;;
-  esac
-  CONTAINERD_VERSION=$("$CONTAINERD" --version | grep -Eo '[0-9]+\.[0-9]+\.[0-9]+' | head -n 1)
-  [ -n "$CONTAINERD_VERSION" ] || fail "$CONTAINERD does not run, or does not say its version. Repair the image."
-}
-
-# Reads the effective settings. With FILE and DRAFT, those that there would be if the draft replaced the file.
-dump_containerd() {
-  # Before 2.0.6, only "migrate" shows what the daemon makes of an older layout.
-  case $CONTAINERD_VERSION in 2.0.*) dump_verb=migrate ;; *) dump_verb=dump ;; esac
-  if [ $# -gt 0 ]; then
-    # shellcheck disable=SC2016 # for the inner shell
-    unshare --mount sh -c 'mount --bind "$2" "$1" && shift 2 && exec "$@"' - "$1" "$2" \
-      "$CONTAINERD" --config "$CONTAINERD_CONFIG" config "$dump_verb"
-  elif [ -e "$CONTAINERD_CONFIG" ]; then
-    "$CONTAINERD" --config "$CONTAINERD_CONFIG" config "$dump_verb"
-  else
-    "$CONTAINERD" config default
-  fi >"$KJ_RUN/containerd.toml" 2>"$KJ_RUN/containerd.errors" || return
-  toml_flatten <"$KJ_RUN/containerd.toml" >"$KJ_RUN/containerd.flat"
-  CONTAINERD_LAYOUT=$(flat_value version <"$KJ_RUN/containerd.flat")
-  # containerd 1 prints layout 2, and the version number of the file.
-  case $CONTAINERD_VERSION in 1.*) CONTAINERD_LAYOUT=2 ;; esac
-}
-
-read_containerd() {
-  dump_containerd ||
-    fail "containerd cannot read its settings. Repair $CONTAINERD_CONFIG, or set the grant's runtime to existing. It says: $(tail -n 1 "$KJ_RUN/containerd.errors")"
-}
-
-# setting_path LAYOUT SETTING
-setting_path() {
-  case $1:$2 in
-    1:*) echo "plugins|cri|$2" ;;
-    2:*) echo "plugins|io.containerd.grpc.v1.cri|$2" ;;
-    *:sandbox_image) echo 'plugins|io.containerd.cri.v1.images|pinned_images|sandbox' ;;
-    *:registry* | *:use_local_image_pull) echo "plugins|io.containerd.cri.v1.images|$2" ;;
-    *) echo "plugins|io.containerd.cri.v1.runtime|$2" ;;
-  esac
-}
-
-containerd_value() (
-  value=$(flat_value "$(setting_path "$CONTAINERD_LAYOUT" "$1")" <"$KJ_RUN/containerd.flat")
-  # From 2.1 the list counts, unless the single directory is set too.
-  [ "$1=$value" != 'cni|bin_dir=' ] || value=$(containerd_value 'cni|bin_dirs')
-  printf '%s\n' "$value"
-)
 
 # Prints the keys at any depth under a table of settings, each with its value.
 containerd_table() {
@@ -119,7 +50,10 @@ give_containerd_version() {
   [ -e "$CONTAINERD_CONFIG" ] || echo "version = $CONTAINERD_LAYOUT" | write_file "$CONTAINERD_CONFIG" 644
   ! toml_flatten <"$CONTAINERD_CONFIG" | grep -Eq '^(version=|plugins\|[^.|]*[|=]|(disabled|required)_plugins=(.* )?[^. ]+( |$))' ||
     return 0
-  edit_containerd "$CONTAINERD_CONFIG" version "$(layout_of "$CONTAINERD_CONFIG" | tr 1 2)" true || :
+  given_version=$(layout_of "$CONTAINERD_CONFIG" | tr 1 2)
+  # containerd 2.3 refuses a drop-in that is newer than the main file. A file without tables means the same in every version.
+  [ "$CONTAINERD_LAYOUT" -lt 4 ] || toml_flatten <"$CONTAINERD_CONFIG" | grep -q '^[^=]*|' || given_version=$CONTAINERD_LAYOUT
+  edit_containerd "$CONTAINERD_CONFIG" version "$given_version" true || :
 }
 
 # Where the system's own file is read-only, the unit is pointed at a copy.

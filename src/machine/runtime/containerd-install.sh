@@ -1,7 +1,8 @@
 # shellcheck shell=sh disable=SC2154
 # module: containerd-install
-# needs: basics containerd-files containerd-version helpers packages
-# defines: install_containerd
+# when: KJ_WITH_CONTAINERD
+# needs: basics containerd-settings containerd-version helpers packages
+# defines: install_containerd missing_containerd
 # Getting a release of containerd that suits the cluster's version.
 
 install_dockers_containerd() {
@@ -28,4 +29,11 @@ install_containerd() {
   has containerd || install_best_containerd
   find_containerd
   check_containerd_version "$CONTAINERD_VERSION"
+}
+
+# Prints the system's own package, if the machine lacks containerd and that package will do.
+missing_containerd() {
+  ! has containerd || return 0
+  offered=$(os containerd_version "$(listed_containerd)")
+  is_older "${offered:-0.0}" "$(listed_containerd)" || echo containerd
 }

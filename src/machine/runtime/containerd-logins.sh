@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: containerd-logins
 # when: KJ_CONTAINERD_LOGINS
-# needs: basics containerd-files files registries secret-files toml
+# needs: basics containerd-files containerd-settings files registries secret-files toml
 # defines: set_containerd_logins adopt_containerd_logins
 # Giving the host's containerd the grant's registry credentials.
 

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: containerd-mirrors
 # when: KJ_REGISTRY_MIRRORS
-# needs: containerd-files helpers toml
+# needs: containerd-files containerd-settings helpers toml
 # uses: mirrors
 # defines: set_containerd_mirrors
 # Giving the host's containerd the grant's registry mirrors.

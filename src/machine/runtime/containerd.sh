@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: containerd
 # when: KJ_WITH_CONTAINERD
-# needs: basics containerd-files containerd-install helpers runtime toml warnings written
+# needs: basics containerd-files containerd-install containerd-settings helpers runtime toml warnings written
 # uses: containerd-logins containerd-mirrors
 # defines: update_containerd set_up_containerd await_containerd
 # Making containerd agree with the kubelet.
@@ -72,14 +72,10 @@ set_cni_directory() {
   containerd_set 'cni|bin_dir' "\"$CNI_PLUGINS\""
 }
 
-containerd_ctl() {
-  timeout 10 ctr ${KJ_CRI_SOCKET:+--address "$KJ_CRI_SOCKET"} "$@"
-}
-
 set_containerd_sandbox() {
   choose_sandbox_image "$(containerd_value sandbox_image)" || return 0
   # An image that is on the disk already needs no registry.
-  ! containerd_ctl --namespace k8s.io images list --quiet 2>/dev/null | grep -qxF "$(containerd_value sandbox_image)" || return 0
+  ! has_image "$(containerd_value sandbox_image)" || return 0
   containerd_set sandbox_image "$(json_string "$SANDBOX_IMAGE")"
 }
 
@@ -96,9 +92,10 @@ configure_containerd() {
   set_containerd_sandbox
   set_containerd_registries
   # User-data and the grant write their files when containerd is running already.
+  socket=$(containerd_socket)
   for settings in $(containerd_files); do
     # shellcheck disable=SC3013 # dash and BusyBox have it
-    [ ! "$settings" -nt "${KJ_CRI_SOCKET:-/run/containerd/containerd.sock}" ] || CHANGED=yes
+    [ -S "$socket" ] && [ ! "$settings" -nt "$socket" ] || CHANGED=yes
   done
 }
 

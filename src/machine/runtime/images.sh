@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: images
 # needs: http units warnings
-# defines: warn_of_sandbox_image warn_of_failed_pulls
+# defines: prefetch_sandbox_image warn_of_sandbox_image warn_of_failed_pulls
 # Whether the node can get its pods' images. The runtime is asked as the kubelet asks it, through the CRI, so that its own
 # mirrors, logins and proxy count. crictl would do the same, but many machines lack it.
 
@@ -50,6 +50,11 @@ pull_sandbox_image() {
   [ "$(wc -c <"$HTTP_DIR/answer")" -eq 5 ] || return 0
   if ask_about_image PullImage "$SANDBOX_IMAGE"; then REASON=${RUNTIME_ERROR##*\": }; else REASON='no answer within 20 s'; fi
   [ -z "$REASON" ]
+}
+
+# Every pod waits for this image, so it is fetched while the node joins. The step verify reports a pull that fails.
+prefetch_sandbox_image() {
+  (HTTP_DIR=$KJ_RUN/prefetch && mkdir "$HTTP_DIR" && pull_sandbox_image) >/dev/null 2>&1 3>&- 9>&- &
 }
 
 IMAGE_FIX='Let the machine reach that registry, or give the grant a registry mirror, a login or a proxy.'

@@ -1,11 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: runtime
 # needs: basics complaints containerd-version helpers
-# uses: containerd crio proxy registries
-# defines: choose_runtime choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime
+# uses: containerd containerd-settings crio proxy registries
+# defines: choose_runtime choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime await_cri_socket
 # The container runtime under kubeadm and the plain kubelet.
 
 CNI_PLUGINS=/opt/cni/bin
+CONTAINERD_SOCKET=/run/containerd/containerd.sock
 
 # A grant that names no runtime gets containerd, unless the image has only CRI-O.
 choose_runtime() {
@@ -47,14 +48,18 @@ find_cri_socket() {
   return 1
 }
 
-# Sets CRI_SOCKET.
 await_runtime() {
   choose_runtime
   if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then give_kubelet_logins "$(software_flag root-dir | grep . || echo /var/lib/kubelet)"; fi
+  await_cri_socket
+}
+
+# Sets CRI_SOCKET.
+await_cri_socket() {
   case $RUNTIME in
-    containerd) set -- /run/containerd/containerd.sock ;;
+    containerd) set -- "$(containerd_socket)" ;;
     crio) set -- /run/crio/crio.sock ;;
-    *) set -- /run/crio/crio.sock /run/cri-dockerd.sock /run/containerd/containerd.sock ;;
+    *) set -- /run/crio/crio.sock /run/cri-dockerd.sock "$CONTAINERD_SOCKET" ;;
   esac
   [ -z "$KJ_CRI_SOCKET" ] || set -- "$KJ_CRI_SOCKET"
   find_cri_socket "$@" || retry 'waiting for the container runtime' find_cri_socket "$@"

@@ -13,15 +13,25 @@ TOML_PARSER='
   }
   function sign(character) { if (substr(text, at, 1) != character) return 0; return ++at }
   function blank() { take("^([ \t\r\n]|#[^\n]*)+") }
-  function string(  quotes, size) {
-    quotes = substr(text, at, 3)
-    if (quotes == "\"\"\"" || quotes == "\047\047\047") {
-      size = index(substr(text, at + 3), quotes) - 1
-      token = substr(text, at + 3, size); at += size + 6; gsub(/[\r\n]/, "", token)
-      return 1
+  function escaped(  letter) {
+    if (take("^[ \t\r]*\n[ \t\r\n]*") || take("^[nr]")) return ""
+    if (take("^u00[2-7][0-9A-Fa-f]")) return sprintf("%c", substr(token, 4, 1) * 16 + index("123456789abcdef", tolower(substr(token, 5))))
+    letter = substr(text, at++, 1)
+    return letter == "t" ? "\t" : letter == "\"" || letter == "\\" ? letter : "\\" letter
+  }
+  function string(  mark, quotes, letter, content) {
+    mark = substr(text, at, 1)
+    if (mark != "\"" && mark != "\047") return 0
+    quotes = (substr(text, at, 3) == (mark mark mark)) ? (mark mark mark) : mark
+    at += length(quotes)
+    # A long string may end in quotes of its own, before the three that close it.
+    while (substr(text, at, length(quotes)) != quotes || (quotes != mark && substr(text, at + 3, 1) == mark)) {
+      letter = substr(text, at++, 1)
+      if (letter == "" || (letter == "\n" && quotes == mark)) exit 1
+      if (letter == "\\" && mark == "\"") letter = escaped()
+      if (letter != "\r" && letter != "\n") content = content letter
     }
-    if (!take("^(\"([^\"\\\\]|\\\\.)*\"|\047[^\047]*\047)")) return 0
-    token = substr(token, 2, length(token) - 2)
+    at += length(quotes); token = content ""
     return 1
   }
   function key(path) {
@@ -43,7 +53,7 @@ TOML_PARSER='
       for (blank(); !sign("]"); blank()) { list = list " " value(path); blank(); sign(",") }
       return substr(list, 2)
     }
-    if (!string() && !take("^[^],} \t\r\n#]+")) exit 1
+    if (!string() && !take("^[^],} \t\r\n#]+( [0-9][0-9]:[^],} \t\r\n#]+)?")) exit 1
     return token
   }
   function pair(table,  path, from, found) {
@@ -57,13 +67,15 @@ TOML_PARSER='
     on_table("", 0)
     for (blank(); at <= length(text); blank()) {
       if (!sign("[")) { pair(table); continue }
-      sign("["); table = key(""); take("^[^\n]*\n")
+      sign("["); table = key("")
+      if (!take("^][^\n]*\n")) exit 1
       on_table(table, 0)
     }
   }
   { text = text $0 "\n" }'
 
-# toml_flatten <FILE prints PATH=VALUE lines, and PATH= for a table. Strings lose their quotes, and a list becomes words.
+# toml_flatten <FILE prints PATH=VALUE lines, and PATH= for a table. Strings lose their quotes and line breaks,
+# and a list becomes words.
 toml_flatten() {
   LC_ALL=C awk "$TOML_PARSER"'
     function on_table(path, inline) { if (path != "") print path "=" }

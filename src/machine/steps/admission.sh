@@ -2,7 +2,7 @@
 # module: admission
 # needs: basics copies files helpers join node secret-files service
 # uses: inventory secrets
-# defines: be_admitted
+# defines: be_admitted choose_name_for_inventory
 # Being admitted before the host is prepared: for the values of secret references, or for a name that the service gives.
 
 try_admission() {

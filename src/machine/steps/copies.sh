@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: copies
 # needs: certificate cluster-data helpers node own-cluster owner redact resident resume rival state
-# defines: examine_disk await_admission_in_place_of set_original_aside refuse_unrecorded_copy
+# defines: examine_disk refuse_control_plane_copy await_admission_in_place_of set_original_aside refuse_unrecorded_copy
 # A disk that joined on a machine with other ids. It is that node again, or a copy that joins under a name of its own.
 
 # Sets COPY_OF if the disk has a worker's credential, and this machine is to become another node.

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: endpoint
 # needs: address helpers http
-# defines: check_endpoint check_cluster
+# defines: try_endpoint read_skew try_clock check_endpoint check_cluster
 # Checking the way to the cluster, and this machine's clock.
 
 try_endpoint() {
@@ -14,14 +14,20 @@ try_endpoint() {
   return 1
 }
 
+# read_skew HEADERS sets SKEW to the seconds between this machine's clock and that of an answer that has just come.
+read_skew() {
+  SKEW=0 their_date=$(sed -n 's/^ *[Dd]ate: *\(.*GMT\).*/\1/p' "$1" | tail -n 1)
+  [ -n "$their_date" ] || return 0
+  their_time=$(date -u -d "$their_date" +%s 2>/dev/null || date -u -D '%a, %d %b %Y %T' -d "$their_date" +%s) || return 0
+  SKEW=$(($(date +%s) - their_time))
+  SKEW=${SKEW#-}
+}
+
 # The node's certificate is valid from five minutes before it is signed, by the cluster's clock.
 try_clock() {
-  cluster_date=$(sed -n 's/^ *[Dd]ate: *\(.*GMT\).*/\1/p' "$KJ_RUN/headers" | tail -n 1)
-  [ -n "$cluster_date" ] || return 0
-  cluster_time=$(date -u -d "$cluster_date" +%s 2>/dev/null || date -u -D '%a, %d %b %Y %T' -d "$cluster_date" +%s) || return 0
-  skew=$(($(date +%s) - cluster_time))
-  [ "${skew#-}" -gt 300 ] || return 0
-  REASON="this machine's clock is $((${skew#-} / 60)) minutes from the cluster's. Check its time synchronisation."
+  read_skew "$KJ_RUN/headers"
+  [ "$SKEW" -gt 300 ] || return 0
+  REASON="this machine's clock is $((SKEW / 60)) minutes from the cluster's. Check its time synchronisation."
   return 1
 }
 

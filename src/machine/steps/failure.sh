@@ -1,27 +1,11 @@
 # shellcheck shell=sh disable=SC2154
 # module: failure
-# needs: helpers log owner redact resume service state warnings
+# needs: explain helpers log owner resume service state warnings
 # uses: commands control-plane
-# defines: describe_failure on_exit
+# defines: on_exit
 # What happens when the script stops early: explain, report, and do as the grant says.
 
 NO_MORE_BOOTS="the join has been tried at $MAX_BOOTS more boots, and will not be tried at the next. Run the stub to try again."
-
-# The cause on the first line, then the last lines of output. It stays within the 8192 characters that the service takes.
-describe_failure() {
-  last_lines=$(tail -n 200 "$KJ_RUN/log" | redact | grep . | tail -n 20 | cut -c 1-220)
-  if [ -s "$KJ_RUN/cause" ]; then
-    cause=$(redact <"$KJ_RUN/cause" | tr '\n' ' ')
-  else
-    cause=$(printf '%s\n' "$last_lines" | tail -n 1)
-  fi
-  cause=${cause% }
-  printf 'step %s failed: %s\n' "$STEP" "${cause:-exit status $1}" | cut -c 1-900
-  [ -z "$last_lines" ] || printf '%s\n' "$last_lines"
-  if [ "$STEP" = join ] || [ "$STEP" = verify ]; then
-    software_logs 2>&1 | redact | tail -n 12 | cut -c 1-220
-  fi
-}
 
 # The next boot may cure a failure, as when it is the first with a new kernel command line.
 plan_next_attempt() {

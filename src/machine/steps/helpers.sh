@@ -2,8 +2,8 @@
 # module: helpers
 # needs: http redact written
 # uses: going-back
-# defines: say fail pause say_waiting retry within write_file update_file json_string minor_of refuse_newer
-# defines: is_shutting_down in_container stop_background has_files
+# defines: say fail pause say_waiting retry within refuse_directory write_file update_file json_string minor_of
+# defines: refuse_newer is_shutting_down in_container stop_background has_files
 # What every step may use. README.md describes each function.
 
 # Descriptor 3 is the console, wherever a step's own output goes.
@@ -56,8 +56,12 @@ within() {
   done
 }
 
+refuse_directory() {
+  [ ! -d "$1" ] || fail "cannot write $1, which is a directory. Remove it, or choose another path."
+}
+
 write_file() (
-  [ ! -d "$1" ] || fail "cannot write $1, which is a directory"
+  refuse_directory "$1"
   [ -d "${1%/*}/" ] || mkdir -p "${1%/*}"
   save_earlier "$1" && note_before_write "$1" || exit
   umask 077

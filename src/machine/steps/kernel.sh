@@ -1,12 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kernel
 # needs: helpers packages
-# defines: set_up_kernel finish_kernel
+# defines: load_modules set_up_kernel require_modules finish_kernel
 # The kernel modules and settings that pods' networks need.
 
 # load_module NAME PATH, where the path shows that the kernel has it, built in or loaded.
 load_module() {
-  [ -e "$2" ] || modprobe "$1" || in_container
+  [ -e "$2" ] || modprobe ${KJ_CHECKING:+--dry-run} "$1" || in_container
 }
 
 load_modules() {
@@ -45,9 +45,13 @@ br_netfilter'
   if load_modules; then apply_kernel_settings; fi
 }
 
-finish_kernel() {
+require_modules() {
   load_modules ||
     fail "cannot load the kernel module $MISSING_MODULE. Put $(os modules_package "$(uname -r)") in the image, or use a kernel that has the module.${MODULES_SETBACK:+ Installing it failed: $MODULES_SETBACK}"
+}
+
+finish_kernel() {
+  require_modules
   apply_kernel_settings
 }
 

@@ -2,7 +2,7 @@
 # module: node
 # needs: address basics helpers http owner resume start warnings
 # uses: grant-facts provider-id
-# defines: choose_name guess_name note_name identify_node
+# defines: choose_name guess_name note_name identify_addresses identify_name identify_node
 # The node's name, addresses and provider id, all settled before a token is asked for.
 
 # Cloned images often share a machine id, and cheap boards a UUID, but hardly both.
@@ -79,15 +79,23 @@ try_addresses_or_first_family() {
   IP_FAMILIES=$(family_of "$NODE_IP")
 }
 
-identify_node() {
+identify_addresses() {
   has ip || fail 'the ip command is missing. Add iproute2 to the image.'
   # A provisioner may know which of the machine's interfaces the cluster can reach.
   if [ -z "$IP_INTERFACE$IP_RANGES" ] && [ -s /etc/kubejoin/node-interface ]; then
     IP_INTERFACE=$(tr -d '[:space:]' </etc/kubejoin/node-interface)
   fi
   retry 'waiting for an address' try_addresses_or_first_family
-  # After the address, as the lease that brings one often brings the name.
+}
+
+identify_name() {
   retry 'waiting for a host name' try_name
+}
+
+identify_node() {
+  identify_addresses
+  # After the address, as the lease that brings one often brings the name.
+  identify_name
   note_name
   choose_provider_id
   gather_grant_facts

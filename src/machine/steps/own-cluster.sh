@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: own-cluster
-# needs: certificate helpers
-# defines: is_in_this_cluster refuse_other_cluster
+# needs: certificate helpers resume
+# defines: is_in_this_cluster refuse_other_cluster has_finished_join
 # Whether a machine's credential is from this cluster.
 
 # One certificate in common is enough: a bundle changes while a CA is rotated.
@@ -14,4 +14,10 @@ is_in_this_cluster() {
 refuse_other_cluster() {
   is_in_this_cluster ||
     fail "this machine belongs to another cluster, whose CA is $SOFTWARE_CA. It was left as it is. To move it, first run: $RESET"
+}
+
+has_finished_join() {
+  [ -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ] || return 1
+  [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
+    fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
 }

@@ -21,7 +21,8 @@ proxy_environment() {
 
 # Through a file that only root reads, because any user can ask systemd for a unit's own Environment.
 proxy_for_unit() {
-  [ -n "$PROXY" ] || return 0
+  # An image gets no proxy, whose URL may hold a password.
+  [ -n "$PROXY" ] && [ -z "$KJ_PREPARING" ] || return 0
   proxy_file=/etc/kubejoin/${1%.service}-proxy.env proxy_drop_in=/etc/systemd/system/${1%.service}.service.d/kubejoin-proxy.conf
   case $PROXY in *://*:*@*) record_own_file "$proxy_drop_in" && record_own_file "$proxy_file" "$1" ;; esac
   written_for proxy update_file "$proxy_file" 600 "$(proxy_environment)"

@@ -1,8 +1,25 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # module: requirements
 # needs: basics helpers warnings
-# defines: check_cgroups warn_of_firewall
+# defines: choose_architecture require_systemd refuse_in_use check_cgroups warn_of_firewall
 # What the script cannot put right itself, and so says early.
+
+# Sets ARCH.
+choose_architecture() {
+  case $(uname -m) in
+    x86_64 | amd64) ARCH=amd64 ;;
+    aarch64 | arm64) ARCH=arm64 ;;
+    *) fail "this machine is $(uname -m), and kubejoin sets up only amd64 and arm64. Use such a machine." ;;
+  esac
+}
+
+require_systemd() {
+  [ -d /run/systemd/system ] || fail 'this machine does not run systemd, which kubejoin needs to start the node. Use an image that does.'
+}
+
+refuse_in_use() {
+  [ -e "$SOFTWARE_CREDENTIAL" ] || software_refuse_in_use
+}
 
 # The kernel's own list, where cgroup v1 is in use. Version 2 lists what this machine may use.
 cgroup_controllers() {

@@ -25,6 +25,7 @@ cannot_start() {
 
 # Takes the lock, and makes the run's private directory.
 open_run() {
+  [ -z "$DRY_RUN" ] || cannot_start 'only a join has a dry run. Unset KUBEJOIN_DRY_RUN, or use the action check.'
   [ "$(id -u)" -eq 0 ] || cannot_start 'this must run as root. Use: sudo sh'
   find_http_client || cannot_start 'neither curl nor GNU wget is installed. Add one to the image.'
   mkdir -p "$STATE"
@@ -51,10 +52,6 @@ set_up_shell() {
 
 # step NAME DESCRIPTION COMMAND...
 step() {
-  if [ -n "$DRY_RUN" ]; then
-    say "would $2"
-    return
-  fi
   begin_step_output
   STEP=$1
   echo "$STEP" >"$KJ_RUN/step"

@@ -1,8 +1,8 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: state
-# needs: comeback copies helpers log node own-cluster owner redact resident resume service start
+# needs: comeback copies helpers log node own-cluster owner redact requirements resident resume service start
 # defines: new_machine_key open_secret_run load_machine_key has_boots_left resume_at_next_boot forget_resume
-# defines: mark_joined find_architecture begin
+# defines: mark_joined begin
 # What the machine remembers: its key while a join is unfinished, and afterwards that it has joined.
 
 new_machine_key() {
@@ -62,9 +62,7 @@ mark_joined() {
 stop_if_joined() {
   install_reset
   refuse_other_cluster
-  [ -e "$SOFTWARE_CREDENTIAL" ] && [ ! -e "$STATE/machine-key" ] || return 0
-  [ -z "${SOFTWARE_CA:-}" ] || [ -s "$SOFTWARE_CA" ] ||
-    fail "this machine has $SOFTWARE_CREDENTIAL from a cluster that cannot be told. It was left as it is. First run: $RESET"
+  has_finished_join || return 0
   refuse_unrecorded_copy
   begin_comeback
   [ -z "$COPY_OF" ] || return 0
@@ -74,22 +72,14 @@ stop_if_joined() {
   exit 0
 }
 
-find_architecture() {
-  case $(uname -m) in
-    x86_64 | amd64) ARCH=amd64 ;;
-    aarch64 | arm64) ARCH=arm64 ;;
-    *) fail "this machine is $(uname -m), and kubejoin sets up only amd64 and arm64" ;;
-  esac
-}
-
 begin() {
   printf '%s\n' "$KJ_CLUSTER_CA" >"$KJ_RUN/cluster-ca.pem"
   place_reset
   examine_disk
   [ -n "$COPY_OF" ] || stop_if_joined
-  find_architecture
-  [ -d /run/systemd/system ] || fail 'this machine does not run systemd, which kubejoin needs to start the node'
-  [ -e "$SOFTWARE_CREDENTIAL" ] || software_refuse_in_use
+  choose_architecture
+  require_systemd
+  refuse_in_use
   BEGUN=yes
   find "$STATE" -maxdepth 1 -name 'joined-*' -exec rm -f {} +
   guess_name

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # module: units
 # needs: complaints helpers
-# defines: log_of_this_run last_complaint fail_as_exiting fail_if_restarting watch_unit
+# defines: log_of_this_run last_complaint fail_as_exiting fail_if_restarting watch_unit other_settings
 # Looking after systemd units.
 
 log_of_this_run() {
@@ -35,3 +35,11 @@ watch_unit() {
     pause 0.5
   done
 }
+
+# The files, other than ours, from which the node software takes flags and settings.
+other_settings() (
+  set +f
+  # shellcheck disable=SC2086 # patterns
+  { systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles --value "$SOFTWARE_UNIT" && echo ${SOFTWARE_SETTINGS:-}; } |
+    tr ' ' '\n' | grep '^/' | grep -vxF "$SOFTWARE_ADDRESS_FILE" | grep -v '/kubejoin[^/]*$'
+)

@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: verify
 # needs: helpers http images node-files resident resume service units warnings written
-# defines: try_report stays_up other_settings blame not_as_asked verify_node
+# defines: try_report stays_up blame not_as_asked verify_node
 # A Node that has registered is not yet a node that works, or the one that the grant asked for.
 
 try_node() {
@@ -33,14 +33,6 @@ stays_up() {
     [ "$steady" -ge "$1" ] || pause 0.5
   done
 }
-
-# The files, other than ours, from which the node software takes flags and settings.
-other_settings() (
-  set +f
-  # shellcheck disable=SC2086 # patterns
-  { systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles --value "$SOFTWARE_UNIT" && echo ${SOFTWARE_SETTINGS:-}; } |
-    tr ' ' '\n' | grep '^/' | grep -vxF "$SOFTWARE_ADDRESS_FILE" | grep -v '/kubejoin[^/]*$'
-)
 
 # blame FLAG [OTHER_SPELLINGS] prints which file keeps our value of that flag from the kubelet, if one does.
 blame() {

@@ -23,8 +23,11 @@ trace() {
 }
 
 exec </dev/null
+path=/v1/join patience=600
+if printenv KUBEJOIN_DRY_RUN | grep -Eqvx '0?'; then
+  path='/v1/join?action=check' patience=0
 # A machine id that is newer than the mark may be a clone's, which the script can tell.
-if [ -e "$KJ_JOINED" ] && [ -z "$(find /etc/machine-id -newer "$KJ_JOINED")" ]; then
+elif [ -e "$KJ_JOINED" ] && [ -z "$(find /etc/machine-id -newer "$KJ_JOINED")" ]; then
   # The script mends an expired certificate (3), and installs this program where it is missing (127).
   found=$(env PATH="$PATH:/usr/local/sbin:/opt/bin:/etc/kubejoin" kubejoin-node confirm-joined 2>&1) && checked=0 || checked=$?
   [ "$checked" -gt 125 ] || printf 'kubejoin: %s\n' "$found"
@@ -33,7 +36,7 @@ elif [ "$0" = "$STATE/resume" ]; then
   # The boot is counted first, as nothing may run after a reset or a power cut.
   echo >>"$STATE/boots"
   [ "$(wc -l <"$STATE/boots")" -lt "$MAX_BOOTS" ] || rm -f "$RESUME_LINK"
-elif [ -w /etc ] && ! printenv KUBEJOIN_DRY_RUN | grep -qvx 0 && sed -n 2p "$0" 2>&1 | grep -q 'kubejoin stub$'; then
+elif [ -w /etc ] && sed -n 2p "$0" 2>&1 | grep -q 'kubejoin stub$'; then
   arm_resume <"$0"
   rm -f "$STATE/boots"
 fi
@@ -44,13 +47,13 @@ trap 'rm -rf "$HTTP_DIR"' EXIT
 trap 'exit 1' HUP INT TERM
 PROXY=$KJ_PROXY
 use_proxy "$KJ_NO_PROXY"
-limit=$(printenv KUBEJOIN_WAIT) || limit=600
+limit=$(printenv KUBEJOIN_WAIT) || limit=$patience
 case $limit in '' | 0?* | *[!0-9]*) stop 'KUBEJOIN_WAIT must be a number of seconds, such as 600.' ;; esac
 deadline=$(($(now) + limit))
 delay=1
 
 while :; do
-  call_service /v1/join '' ''
+  call_service "$path" '' ''
   title=$(sh -n "$HTTP_DIR/answer" 2>/dev/null && sed -n '2s/^{ # kubejoin //p' "$HTTP_DIR/answer")
   case $HTTP_STATUS:$title in
     200:script | *:'refusal, final') break ;;

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
-import { boot, CONTAINERD_CONFIG, runPod, succeeded, waitFor, waitForReady } from '../../lab/index.ts'
-import { buildRepositories, signingKey } from '../host/apt.ts'
+import { boot, runPod, succeeded, waitFor, waitForReady } from '../../lab/index.ts'
+import { buildRepositories, installingFrom, signingKey } from '../host/apt.ts'
 import { serveRegistry } from '../host/registry.ts'
 import { serveFiles, startProxy } from '../host/servers.ts'
 import { startSite } from '../host/site.ts'
@@ -24,22 +24,7 @@ afterAll(async () => {
   await site?.stop()
 })
 
-const fromMirror = (spec = {}) => ({
-  caCertificates: [mirror.ca],
-  repositories: { kubernetes: { url: `${mirror.url}/kubernetes` } },
-  files: [
-    { path: '/etc/apt/keyrings/os.asc', content: repositories.key.publicKey },
-    {
-      path: '/etc/apt/sources.list.d/os.list',
-      content: `deb [signed-by=/etc/apt/keyrings/os.asc] ${mirror.url}/os/ /\n`,
-    },
-    {
-      path: '/etc/containerd/config.toml',
-      content: `${CONTAINERD_CONFIG}[plugins."io.containerd.grpc.v1.cri".cni]\n  bin_dir = "/usr/lib/cni"\n`,
-    },
-  ],
-  ...spec,
-})
+const fromMirror = (spec = {}) => ({ ...installingFrom(mirror, repositories), ...spec })
 
 async function bootBare(name: string, options = {}) {
   const machine = await boot({ name, image: 'bare', ...options })

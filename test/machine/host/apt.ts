@@ -4,7 +4,15 @@ import { tmpdir } from 'node:os'
 import { dirname, join } from 'node:path'
 import type { Debian } from '../../../src/lab/machines/image.ts'
 import { architecture } from '../../../src/lab/programs/kubernetes.ts'
-import { findProgram, KUBEADM_DROP_IN, KUBELET_UNIT, kubernetesProgram, machineImage, run } from '../../lab/index.ts'
+import {
+  CONTAINERD_CONFIG,
+  findProgram,
+  KUBEADM_DROP_IN,
+  KUBELET_UNIT,
+  kubernetesProgram,
+  machineImage,
+  run,
+} from '../../lab/index.ts'
 
 export const SQOP = { name: 'sqop', debian: 'sqop' }
 
@@ -89,3 +97,20 @@ export async function buildRepositories(release: string, debian?: Debian, otherD
   for (const directory of [kubernetes, os]) await publish(directory, key)
   return { root, key }
 }
+
+/** The fields of a grant whose bare machines install all from those repositories. */
+export const installingFrom = (mirror, repositories) => ({
+  caCertificates: [mirror.ca],
+  repositories: { kubernetes: { url: `${mirror.url}/kubernetes` } },
+  files: [
+    { path: '/etc/apt/keyrings/os.asc', content: repositories.key.publicKey },
+    {
+      path: '/etc/apt/sources.list.d/os.list',
+      content: `deb [signed-by=/etc/apt/keyrings/os.asc] ${mirror.url}/os/ /\n`,
+    },
+    {
+      path: '/etc/containerd/config.toml',
+      content: `${CONTAINERD_CONFIG}[plugins."io.containerd.grpc.v1.cri".cni]\n  bin_dir = "/usr/lib/cni"\n`,
+    },
+  ],
+})

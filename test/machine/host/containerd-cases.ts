@@ -1,6 +1,8 @@
 import { readFile } from 'node:fs/promises'
 import { basename } from 'node:path'
-import { afterEach, beforeAll, describe, expect, test } from 'vitest'
+import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import toml from '../../../src/machine/runtime/toml.sh'
+import { valuesByLibrary, valuesIn } from '../../toml.ts'
 import { shareMachine } from './shared-machine.ts'
 
 const CONFIG = '/etc/containerd/config.toml'
@@ -113,6 +115,16 @@ export function testContainerdSettings(versions: Record<string, () => Promise<st
       expect(await machine.run(`find ${cni.join(' ')} -name host-local -executable`)).not.toBe('')
     })
 
+    test('is read from a real dump as a TOML library reads it', async () => {
+      await machine.write({ [CONFIG]: `version = 2\n[${CRI}.registry.mirrors."quay.io"]\nendpoint = ["${OURS}"]\n` })
+      for (const verb of ['default', 'dump']) {
+        const file = await machine.run(`containerd config ${verb} 2>/dev/null | tee /root/dump`)
+        const values = valuesIn(await machine.run('sh', { input: `${toml}\ntoml_flatten </root/dump` }))
+        expect(Object.keys(values).length).toBeGreaterThan(80)
+        expect(values).toEqual(valuesByLibrary(file))
+      }
+    })
+
     test.runIf(version >= '2.1')("is edited in version 3's layout", async () => {
       const settings = (cni: string) => ({ [CONFIG]: `version = 3\n[${RUNTIME}.cni]\n  ${cni}\n` })
       expect((await prepare(settings("bin_dirs = ['/usr/lib/cni']"))).cni).toEqual(['/opt/cni/bin', '/usr/lib/cni'])
@@ -120,6 +132,25 @@ export function testContainerdSettings(versions: Record<string, () => Promise<st
       expect((await prepare(settings("bin_dir = '/usr/lib/cni'"))).cni).toEqual(['/opt/cni/bin'])
     })
   })
+
+  test.each([{}, { skipPrepare: true }])(
+    'containerd is found where a wrapper and its own settings put it, with %j',
+    async (spec) => {
+      onTestFinished(() => machine.run('systemctl daemon-reload; systemctl restart containerd'))
+      await machine.write({
+        '/opt/own/settings.toml': 'version = 2\n[grpc]\naddress = "/run/own.sock"\n',
+        '/opt/own/start': '#!/bin/sh\nexec containerd -c /opt/own/settings.toml',
+        '/etc/systemd/system/containerd.service.d/10-own.conf': '[Service]\nExecStart=\nExecStart=/opt/own/start\n',
+      })
+      await machine.run('systemctl daemon-reload; systemctl restart containerd; rm -f /run/containerd/containerd.sock')
+
+      const { request, stdout } = await attempt({ waitFor: '0', ...spec })
+
+      expect(request, stdout).toBeDefined()
+      expect((await machine.read('/opt/own/settings.toml')).includes('SystemdCgroup = true')).toBe(!spec.skipPrepare)
+      expect(await machine.run('ls /etc/containerd')).not.toContain('config.toml')
+    },
+  )
 
   describe('containerd whose unit names a read-only file, as on Flatcar,', () => {
     const readOnly = (files: object) =>

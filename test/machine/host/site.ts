@@ -64,6 +64,7 @@ export async function startSite({ address = '192.0.2.1', plane: planeOptions = {
     url: server.url,
     ca: server.ca,
     asked: server.asked,
+    admin,
     joins,
     stubs,
     userData: async ({ name }, format: string, options = {}) =>

@@ -167,30 +167,6 @@ describe('a failure', () => {
 describe('nothing is changed by', () => {
   const changedSince = 'find /etc /var/lib/kubejoin /var/lib/kubelet /root/file -newer /root/start 2>/dev/null; true'
 
-  test('a dry run, which prints the steps', async () => {
-    const grant = await site.grant({ files: [{ path: '/root/file', content: '' }], preJoin: ['touch /root/file'] })
-
-    const { status, stdout } = await runStub(grant, 'touch /root/start; KUBEJOIN_DRY_RUN=1')
-
-    expect(status).toBe(0)
-    expect(stdout).toMatch(
-      /would write the grant's files\n.*would run the preJoin commands\n.*would join\n.*stays up\n$/s,
-    )
-    expect(await machine.run(changedSince)).toBe('')
-    expect(await site.joins(grant)).toEqual([])
-  })
-
-  test("a dry run of the manual's full grant, which kubectl can apply", async () => {
-    const manual = await readFile(new URL('../../../docs/machines.md', import.meta.url), 'utf8')
-    await site.plane.kubectl(['apply', '-f', '-'], { input: /```yaml\n(.*?)```/s.exec(manual)[1] })
-    const input = await site.script(await site.stubs('rack-7'))
-
-    const printed = await machine.run('touch /root/start; KUBEJOIN_DRY_RUN=1 sh', { input })
-
-    expect(printed).toMatch(/rack-7.*grant's packages.*preJoin.*postJoin/s)
-    expect(await machine.run(changedSince)).toBe('')
-  })
-
   test('any prefix of the script or the stub', async () => {
     const grant = await site.grant({ files: [{ path: '/root/file', content: '' }] })
     await machine.write({ '/root/script': await site.script(grant), '/root/stub': grant.sh.trimEnd() })
@@ -222,6 +198,16 @@ for name in 'script', 'stub':
     expect(await machine.run(changedSince)).toBe('')
     expect(site.asked).toEqual([])
   })
+})
+
+test("the manual's full grant, which kubectl can apply, has a script with all its steps", async () => {
+  const manual = await readFile(new URL('../../../docs/machines.md', import.meta.url), 'utf8')
+  await site.plane.kubectl(['apply', '-f', '-'], { input: /```yaml\n(.*?)```/s.exec(manual)[1] })
+  const input = await site.script(await site.stubs('rack-7'))
+
+  await machine.run('sh -n', { input })
+
+  expect(input).toMatch(/^ {2}step packages .*^ {2}step pre-join .*^ {2}step post-join /ms)
 })
 
 describe('any text comes out unchanged', () => {

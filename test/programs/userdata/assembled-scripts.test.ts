@@ -3,6 +3,7 @@ import { readFileSync } from 'node:fs'
 import { beforeAll, expect, test } from 'vitest'
 import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
 import { DISTRIBUTIONS } from '../../../src/distributions/table.ts'
+import { ACTIONS } from '../../../src/machine/actions/table.ts'
 import { renderRefusal } from '../../../src/machine/refusal.ts'
 import { renderScript } from '../../../src/machine/render.ts'
 import { curlLine, shStub } from '../../../src/machine/stub/stub.ts'
@@ -27,11 +28,14 @@ beforeAll(async () => {
   shellcheck = await findProgram({ name: 'shellcheck', version, conda: 'shellcheck' })
 })
 
+// These take any use of a variable below a subshell that sets it for a later use, although functions run in another order.
+const BY_ORDER = '--exclude=SC2030,SC2031'
+
 async function findings(script: string) {
   const input = asItRuns(script)
   // The linter has done the slow data-flow analysis, file by file.
   const args = ['--shell=sh', '--format=gcc', '--extended-analysis=false', '--enable=check-unassigned-uppercase', '-']
-  const { stdout, stderr } = await attempt(shellcheck, args, { input })
+  const { stdout, stderr } = await attempt(shellcheck, [BY_ORDER, ...args], { input })
   return stdout + stderr
 }
 
@@ -41,6 +45,11 @@ const targets = DISTRIBUTIONS.flatMap((distribution) =>
 
 test.each(targets)('the script for %s on %s passes ShellCheck', async (_software, _distribution, target) => {
   expect(await findings(await renderScript(cluster, stub, target))).toBe('')
+})
+
+test.each(Object.keys(ACTIONS).slice(1))('the script of the action %s passes ShellCheck', async (action) => {
+  const [, , target] = targets.find(([software]) => software === 'kubeadm')
+  expect(await findings(await renderScript(cluster, stub, target, 'cluster-id', ACTIONS[action]))).toBe('')
 })
 
 const controlPlanes = DISTRIBUTIONS.filter(({ controlPlane }) => typeof controlPlane === 'object')

@@ -7,7 +7,17 @@ import { OS_FAMILIES } from '../../../src/machine/os/table.ts'
 import { residentFiles } from '../../../src/machine/resident/programs.ts'
 import { shStub } from '../../../src/machine/stub/stub.ts'
 import { callsIn, commandsIn, functionsIn } from '../../shell.ts'
-import { DECLARATIONS, FUNCTIONS, MODULES, OPTIONS, operationsIn, PROOFS, partsOf, TARGETS } from './scripts.ts'
+import {
+  DECLARATIONS,
+  FUNCTIONS,
+  MODULES,
+  OPTIONS,
+  operationsIn,
+  PROOFS,
+  partsOf,
+  STEP_LINES,
+  TARGETS,
+} from './scripts.ts'
 
 const kubeadm = TARGETS['kubeadm on kubeadm']
 const namesOf = async (...options) =>
@@ -46,6 +56,8 @@ describe.each(Object.entries(TARGETS))('for %s', (_name, target) => {
   const grants = [...options, ...options.map((option) => ({ ...option, skipPrepare: true })), everything]
 
   test.each(Object.entries(ACTIONS))('%s defines each function that it calls, with any option', async (_, action) => {
+    if (target.software.hasOwnKeys && action === ACTIONS.prepare)
+      return expect(partsOf(target, action)).rejects.toThrow('all copies of an image would share them')
     for (const grant of grants) {
       const parts = await partsOf(target, action, grant)
       const modules = modulesOf(parts)
@@ -85,7 +97,7 @@ test('each function is used, so a hook whose name is mistyped is found', () => {
   const code = codeOf([...new Set([...MODULES.map(({ text }) => text), ...resident])]).replace(/^ *#.*|^\w+\(\)/gm, '')
   const named = new Set([...code.match(/\w+/g), ...MODULES.flatMap(({ defines }) => defines)])
   expect([...FUNCTIONS].filter((name) => !named.has(name))).toEqual([])
-  expect(Object.keys(HOOKS).filter((name) => !FUNCTIONS.has(name) || !code.includes(name))).toEqual([])
+  expect(Object.keys(HOOKS).filter((name) => !FUNCTIONS.has(name) || !(code + STEP_LINES).includes(name))).toEqual([])
 })
 
 test('no module asks whether a function exists, or assigns to an input', () => {
@@ -158,6 +170,21 @@ test.each([
   expect(await namesOf()).toEqual(expect.arrayContaining(modules))
   expect((await namesOf(OPTIONS[option])).filter((name) => modules.includes(name))).toEqual([])
 })
+
+test.each(Object.entries(TARGETS).filter(([, { software }]) => !software.hasOwnKeys))(
+  'prepare for %s has no pass, no call of the service and no private file',
+  async (_name, target) => {
+    const files = [
+      ...OPTIONS.secretFiles.files,
+      { path: '/etc/private', content: 'x', mode: '0640' },
+      ...OPTIONS.files.files,
+    ]
+    const options = [OPTIONS.registries, OPTIONS.env, OPTIONS.proxyPassword, PROOFS[0], OPTIONS.skipPrepare, { files }]
+    const script = assemble(await partsOf(target, ACTIONS.prepare, ...options))
+    expect(script).toMatch(/\/etc\/motd.*step install/s)
+    expect(script.match(/eyJ\.the\.pass|KJ_PASS|KJ_URL|call_service|\/etc\/private|krb5|RESIDENT_CODE/g)).toBeNull()
+  },
+)
 
 test('every input is read-only, and no function is in a script twice', async () => {
   const script = assemble(await partsOf(kubeadm, ACTIONS.join))

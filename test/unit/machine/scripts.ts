@@ -8,7 +8,7 @@ import { LIBRARY } from '../../../src/machine/library.ts'
 import { parseModule } from '../../../src/machine/modules.ts'
 import { OS_FAMILIES } from '../../../src/machine/os/table.ts'
 import { readParts } from '../../../src/machine/render.ts'
-import { stepLine } from '../../../src/machine/steps/table.ts'
+import { stepLines } from '../../../src/machine/steps/table.ts'
 import { PROOF_KINDS, proofStep } from '../../../src/proofs/table.ts'
 import { callsIn, commandsIn, declarationsOf, functionsIn } from '../../shell.ts'
 
@@ -79,12 +79,12 @@ export const FUNCTIONS = new Set(MODULES.flatMap(({ text }) => functionsIn(text)
 export const operationsIn = (text: string) =>
   commandsIn(text).flatMap((words) => (words.includes('os') ? [words[words.indexOf('os') + 1]] : []))
 
-const steps = Object.values(ACTIONS).flatMap((action) => action.steps.map(stepLine))
+export const STEP_LINES = Object.values(ACTIONS).flatMap((action) => action.steps.flatMap(action.lines ?? stepLines))
 const operations = MODULES.flatMap(({ text }) => operationsIn(text))
 
 export const CALLED_BY_TABLES = [
   'main',
-  ...callsIn([...steps, ...Object.values(HOOKS)].join('\n'), FUNCTIONS),
+  ...callsIn([...STEP_LINES, ...Object.values(HOOKS)].join('\n'), FUNCTIONS),
   ...Object.keys(PROOF_KINDS).map((kind) => `${kind}_proof`),
   ...OS_FAMILIES.flatMap(({ name, format }) => operations.flatMap((one) => [`${name}_${one}`, `${format}_${one}`])),
 ]

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k0s-controller-join
-# needs: control-plane endpoint helpers k0s releases units
+# needs: control-plane endpoint helpers k0s units
 # defines: control_plane_check control_plane_join control_plane_undo
 # A k0s controller. It runs a kubelet only if the other controllers do.
 
@@ -12,10 +12,10 @@ SOFTWARE_CREDENTIAL=/var/lib/k0s/pki/ca.key
 SOFTWARE_CA=$K0S_CA
 
 control_plane_check() {
-  require_exact_version k0s "$(version_from run_k0s version)"
+  require_exact_version k0s "$(software_version)"
   refuse_leftovers /var/lib/k0s/pki/ca.key /var/lib/k0s/db/state.db /var/lib/k0s/etcd/member /var/lib/k0s/kubelet.conf
-  printf '%s\n' "$KJ_K0S_CONFIG" | sed "s/$KJ_K0S_OWN_ADDRESS/${NODE_IP%%,*}/g" | write_file "$K0S_CONFIG" 600
-  run_k0s config validate --config "$K0S_CONFIG" || fail "k0s refuses the grant's k0sController.config: $(tail -n 1 "$KJ_RUN/log")"
+  printf '%s\n' "$KJ_K0S_CONFIG" | sed "s/$KJ_K0S_OWN_ADDRESS/${NODE_IP%%,*}/g" | write_file "$KJ_RUN/k0s.yaml" 600
+  run_k0s config validate --config "$KJ_RUN/k0s.yaml" || fail "k0s refuses the grant's k0sController.config: $(tail -n 1 "$KJ_RUN/log")"
   check_endpoint "$KJ_K0S_JOIN_API"
 }
 
@@ -26,6 +26,7 @@ controller_answers() {
 # A controller that is running may be a voter already, so a second attempt only gives it the new token.
 control_plane_join() {
   begin_as_member
+  write_file "$K0S_CONFIG" 600 <"$KJ_RUN/k0s.yaml"
   printf '%s\n' "$JOIN_TOKEN" | write_file "$K0S_TOKEN_FILE" 600
   if [ ! -f "/etc/systemd/system/$K0S_UNIT" ]; then
     set -- --config "$K0S_CONFIG"

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s-server-join
-# needs: control-plane helpers k3s-agent k3s-server-shared-settings redact
+# needs: control-plane helpers k3s-server-shared-settings redact
 # defines: control_plane_check control_plane_join software_finish control_plane_undo
 # A server of k3s or RKE2, which is the agent with another command and a few more settings.
 
@@ -10,7 +10,7 @@ SOFTWARE_UNIT=$AGENT_UNIT
 SERVER_STATE=/var/lib/rancher/$KJ_SOFTWARE/server
 
 control_plane_check() {
-  require_exact_version "$KJ_SOFTWARE" "$(agent_version)"
+  require_exact_version "$KJ_SOFTWARE" "$(software_version)"
   refuse_leftovers "$SERVER_STATE/tls" "$SERVER_STATE/db/etcd/member" "$SERVER_STATE/db/state.db"
   [ -n "$KJ_EMBEDDED_ETCD" ] || grep -rqs '^datastore-endpoint:' "$AGENT_CONFIG" ||
     fail "the cluster does not run etcd. If it has a database server, give the grant a file in $AGENT_CONFIG/config.yaml.d with its datastore-endpoint. If it uses SQLite, restart its server with --cluster-init first."

@@ -12,7 +12,7 @@ SOFTWARE_CREDENTIAL=$MICROK8S_DATA/var/lock/no-cert-reissue
 [ ! -e "$SOFTWARE_CREDENTIAL" ] || [ -e "$MICROK8S_DATA/var/lock/clustered.lock" ] || SOFTWARE_CA=$MICROK8S_DATA/certs/ca.crt
 
 control_plane_check() {
-  require_exact_version microk8s "$(microk8s_version)"
+  require_exact_version microk8s "$(software_version)"
   [ -e "$MICROK8S_DATA/var/lock/ha-cluster" ] || fail 'a control-plane node needs the ha-cluster add-on. Enable it in the image.'
 }
 
