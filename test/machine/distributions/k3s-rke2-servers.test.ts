@@ -119,6 +119,7 @@ test.each(DISTRIBUTIONS)(
     expect(parse(await machine.read(`/etc/rancher/${program}/config.yaml.d/51-kubejoin-server.yaml`))).toEqual({
       'advertise-address': '192.0.2.21',
       'tls-san+': ['192.0.2.1'],
+      'node-taint+': [`${ROLE}:NoSchedule`, 'CriticalAddonsOnly=true:NoExecute'],
     })
     expect(await machine.run('systemctl list-timers --all')).not.toContain('kubejoin-renew')
 
