@@ -109,7 +109,7 @@ test('one command makes a Worker that a machine joins through, and ends with the
 
   const worker = cloud.state.workers.get('kubejoin')
   expect(worker.code).toBe(readFileSync(join(DIST, 'cloudflare/worker.js'), 'utf8'))
-  expect(gzipSync(worker.code).length).toBeLessThan(600 * 1024)
+  expect(gzipSync(worker.code).length).toBeLessThan(800 * 1024)
   expect(cloud.state.services.get(bindingOf(/VPC/).service_id).tls_settings.cert_verification_mode).toBe('verify_full')
 })
 

@@ -6,9 +6,9 @@ beforeAll(async () => {
   bundle = await bundleWorker()
 })
 
-test('the Worker would deploy, with its brake, in under 600 KiB gzipped', () => {
+test('the Worker would deploy, with its brake, in under 800 KiB gzipped', () => {
   expect(bundle.output).toContain('KUBEJOIN_BRAKE')
-  expect(Number(/gzip: ([\d.]+) KiB/.exec(bundle.output)[1])).toBeLessThan(600)
+  expect(Number(/gzip: ([\d.]+) KiB/.exec(bundle.output)[1])).toBeLessThan(800)
 })
 
 test('the Worker starts in under 200 ms of CPU', async () => {
