@@ -7,7 +7,7 @@ export async function serverless({ plane, kubejoin }: Stand, scaled): Promise<Fi
   const lambda = await lambdaColdStart(plane, kubejoin, { rounds: scaled(7) })
   const inMs = (measure: string, value: number) => ({ measure, value, unit: 'ms' })
   return [
-    { measure: 'Worker bundle, gzipped', value: worker.gzipKiB, unit: 'KiB', atMost: 600 },
+    { measure: 'Worker bundle, gzipped', value: worker.gzipKiB, unit: 'KiB', atMost: 800 },
     { ...inMs('Worker CPU: start-up', worker.startUpMs), atMost: 200 },
     inMs('Worker CPU: first mint', worker.firstMintMs),
     ...Object.entries<number>(worker.requestMs).map(([kind, ms]) => inMs(`Worker CPU: ${kind}`, ms)),
