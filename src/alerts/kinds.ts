@@ -7,25 +7,9 @@ import { PROBLEMS } from '../lib/problems.ts'
 import { DAY, HOUR, timestamp } from '../lib/time.ts'
 import { awaitsApproval, type Join, NO_NAME } from '../model/join.ts'
 import { howToExtend } from '../model/lifetime.ts'
-import { type AlertType, LABEL } from '../model/names.ts'
-import type { Alert } from './bodies.ts'
+import { LABEL } from '../model/names.ts'
+import type { AlertKind, Found } from './kind.ts'
 import { NODE_EVENTS } from './node-events.ts'
-
-export interface Found extends Alert {
-  /** The alert is sent again when this sorts after the value that was last sent for its subject. */
-  revision: string
-  /** For events, each of which must be delivered in turn: it takes the subject's place in that rule. */
-  series?: string
-}
-
-export interface AlertKind {
-  type: AlertType
-  /** The audit action after which there may be a new one. Without it, only the sweep looks. */
-  follows?: string
-  /** For a kind that is costly to find: how long to wait between two looks. */
-  lookEvery?: number
-  find(ctx: Context): Promise<Found[]>
-}
 
 const nameOf = ({ spec }: Join) =>
   spec.nodeName === NO_NAME ? `a machine at ${spec.source ?? 'an unknown address'}` : spec.nodeName

@@ -5,7 +5,7 @@ import { type Join, STANDING } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { listEvicted } from '../nodes/evicted.ts'
 import type { Alert } from './bodies.ts'
-import type { AlertKind, Found } from './kinds.ts'
+import type { AlertKind, Found } from './kind.ts'
 
 /** How long a receiver may be down, and still hear of everything. */
 const KEPT = 7 * DAY

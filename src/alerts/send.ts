@@ -9,7 +9,7 @@ import { parseJson } from '../lib/text.ts'
 import { hasPassed, MINUTE, timestamp } from '../lib/time.ts'
 import { alertLease, GROUP, OURS, WEBHOOK_SECRET } from '../model/names.ts'
 import { MOST_ALERTS } from './bodies.ts'
-import type { AlertKind, Found } from './kinds.ts'
+import type { AlertKind, Found } from './kind.ts'
 import { post, readWebhook, type Webhook } from './webhook.ts'
 
 const MEMORY = `${GROUP}/alerts`

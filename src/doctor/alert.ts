@@ -1,4 +1,5 @@
-import { type AlertKind, today } from '../alerts/kinds.ts'
+import type { AlertKind } from '../alerts/kind.ts'
+import { today } from '../alerts/kinds.ts'
 import { HOUR } from '../lib/time.ts'
 
 export const failedChecks: AlertKind = {

@@ -6,8 +6,8 @@ import { sha256Hex } from '../lib/certificates.ts'
 import { HOUR } from '../lib/time.ts'
 import { certificatesOf, isTrusted, type Join } from '../model/join.ts'
 import { fingerprintsOf, readIssued, withRenewals } from './certificates/signed.ts'
-import { isGivenUp } from './claims/displace.ts'
 import { joinIdOf, nameClaim } from './claims/leases.ts'
+import { isGivenUp } from './dead-nodes.ts'
 
 /** What a machine says of its expired certificate. Without openssl it can sign nothing, and sends neither member. */
 export interface ExpiredCertificate {

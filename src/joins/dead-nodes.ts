@@ -5,6 +5,7 @@ import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { kubeletRuns } from '../cluster/heartbeats.ts'
 import { readState } from '../cluster/state.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
+import { isSilent } from '../distributions/members.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { doubling, poll } from '../lib/poll.ts'
 import { parseDuration, SECOND, timestamp } from '../lib/time.ts'
@@ -113,4 +114,10 @@ export async function removeDead(ctx: Context, grant: Grant, owner: Join, node: 
     'Warning',
   )
   return true
+}
+
+/** Whether this is a worker's own Node, and its kubelet has stopped. */
+export async function isGivenUp(ctx: Context, holder: Join, node: KubeNode): Promise<boolean> {
+  if (holder.status.nodeUid !== node.metadata.uid || (await isControlPlane(ctx.cluster, node))) return false
+  return isSilent(node) && !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now()))
 }

@@ -1,20 +1,11 @@
 // When a new machine may take a name from the join that holds it.
 import type { Context } from '../../cluster/context.ts'
 import { recordEvent, subjectOf } from '../../cluster/events.ts'
-import { kubeletRuns } from '../../cluster/heartbeats.ts'
-import { isControlPlane } from '../../distributions/control-plane.ts'
-import { isSilent } from '../../distributions/members.ts'
 import type { KubeNode } from '../../kube/objects.ts'
 import type { Join } from '../../model/join.ts'
 import { releaseJoin } from '../close.ts'
-import { goesAway, hasVanished, isDeadMember, removeDead } from '../dead-nodes.ts'
+import { goesAway, hasVanished, isDeadMember, isGivenUp, removeDead } from '../dead-nodes.ts'
 import type { Request } from './claim.ts'
-
-/** Whether this is a worker's own Node, and its kubelet has stopped. */
-export async function isGivenUp(ctx: Context, holder: Join, node: KubeNode): Promise<boolean> {
-  if (holder.status.nodeUid !== node.metadata.uid || (await isControlPlane(ctx.cluster, node))) return false
-  return isSilent(node) && !(await kubeletRuns(ctx.cluster, node.metadata.name, ctx.now()))
-}
 
 /** What shows that the machine is the holder's own. A cloned VM has the same, so that is not enough while the holder runs. */
 function sameMachine({ machine: { id, spec } }: Request, holder: Join): string | undefined {

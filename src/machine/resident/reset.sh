@@ -76,7 +76,7 @@ reset_machine() {
   [ -z "$CONTROL_PLANE" ] || remove_control_plane
   remove_pod_network
   remove_guard
-  rm -rf "$STATE"/joined-* "$STATE/done" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name"
+  rm -rf "$STATE"/joined-* "$STATE/done" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name" "$STATE/seed"
   systemctl daemon-reload
 }
 

@@ -73,8 +73,8 @@ await_admission_in_place_of() {
   COPY_OF=$1 OWNER_NODE=''
   systemctl stop "$(recorded SOFTWARE_UNIT | grep . || echo "$SOFTWARE_UNIT")" || :
   # The key is the same when this machine asks again, and differs on a copy of this copy.
-  [ -s "$STATE/held/seed" ] || new_machine_key | write_file "$STATE/held/seed" 600
-  MACHINE_KEY=$({ cat "$STATE/held/seed" && echo "$THIS_HARDWARE $THIS_MACHINE_ID $THIS_INSTANCE $THIS_HOST"; } | sha256sum | cut -c 1-64)
+  [ -s "$STATE/seed" ] || new_machine_key | write_file "$STATE/seed" 600
+  MACHINE_KEY=$({ cat "$STATE/seed" && echo "$THIS_HARDWARE $THIS_MACHINE_ID $THIS_INSTANCE $THIS_HOST"; } | sha256sum | cut -c 1-64)
   keep_secret "$MACHINE_KEY"
 }
 

@@ -56,7 +56,7 @@ forget_resume() {
 mark_joined() {
   ln -sf "$SOFTWARE_CREDENTIAL" "$KJ_JOINED"
   forget_resume
-  rm -rf "$STATE/machine-key" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name" "$STATE/set-aside"
+  rm -rf "$STATE/machine-key" "$STATE/verified" "$STATE/copy" "$STATE/control-plane" "$STATE/reported-name" "$STATE/set-aside" "$STATE/seed"
 }
 
 stop_if_joined() {

@@ -149,5 +149,6 @@ test("k0s: the token, decoded, bootstraps a real kubelet, with the first build o
 
   // As early in a boot, when k0s has not yet written its CA under /run.
   await machine.run('systemctl stop k0sworker && rm -r /run/k0s /var/lib/kubejoin')
+  await machine.run('systemd-run --on-active=5 --timer-property=AccuracySec=1s systemctl start k0sworker')
   expect(await machine.runAgain()).toContain('this machine has already joined')
 })
