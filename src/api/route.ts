@@ -7,8 +7,6 @@ import { authenticatePass } from '../auth/keyring.ts'
 import { invalidPass, type Pass } from '../auth/passes.ts'
 import { type User, whoAmI } from '../cluster/access.ts'
 import type { Context } from '../cluster/context.ts'
-import { originOfCall } from '../cluster/origin.ts'
-import { addressesIn, readSettings } from '../cluster/settings.ts'
 import { requireConfinement } from '../install/in-force.ts'
 import type { ProblemCode } from '../lib/problems.ts'
 import { ORIGIN_HEADER, parseOrigin } from '../model/addresses.ts'
@@ -121,7 +119,7 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
     const input = await exchange.takeTurn(party, () => inputOf(shape, http))
     const origin = http.req.header(ORIGIN_HEADER)
     if (origin) ctx.origin = parseOrigin(origin)
-    else if (shape.method === 'post') ctx.origin = originOfCall(addressesIn(await readSettings(cluster)), http.req.url)
+    else if (shape.method === 'post') ctx.requestUrl = http.req.url
     return handle(ctx, { ...input, pass, passText })
   },
 })

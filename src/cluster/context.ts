@@ -35,6 +35,8 @@ export interface Context {
   source?: string
   /** For a machine: the address and the CA that its user-data had. */
   origin?: Origin
+  /** For a machine that names no origin: the URL that it called. */
+  requestUrl?: string
   /** For identity providers that a grant names. Calls to the cluster go through `cluster`. */
   fetch: Fetch
   /** For the doctor. Absent where the runtime cannot look at a certificate. */

@@ -1,6 +1,8 @@
 // Which of the service's addresses, and which CA, a machine's user-data had.
+
 import { caIdOf, type Origin, PUBLIC_CA, type ServiceAddress } from '../model/addresses.ts'
 import type { Cluster } from './cluster.ts'
+import type { Context } from './context.ts'
 import { overlapOf, readOwnCa } from './own-ca.ts'
 import { addressesIn, OWN_CA, presentAddressIn, readSettings, withCaText } from './settings.ts'
 
@@ -12,6 +14,10 @@ export function originOfCall(addresses: ServiceAddress[], requestUrl: string): O
   const called = [matching('host'), matching('hostname')].find((found) => found.length === 1)?.[0]
   return { url: called?.url, ca: called && !called.urlCA ? PUBLIC_CA : undefined }
 }
+
+/** The origin for a machine's record. The settings are read only now, when a mint has them already, to spare it a round. */
+export const readOrigin = async ({ cluster, origin, requestUrl }: Context) =>
+  origin ?? (requestUrl ? originOfCall(addressesIn(await readSettings(cluster)), requestUrl) : undefined)
 
 /**
  * The origin of a stub that names none. A release that could not rotate the CA rendered it, so during an overlap it has

@@ -123,7 +123,7 @@ export async function identify(ctx: Context, working: WorkingPass, request: Join
       name && name !== nodeName ? joinId(pass, request.machineKey, name) : [],
     ),
     spec: {
-      ...specOf(ctx, pass, nodeName),
+      ...(await specOf(ctx, pass, nodeName)),
       role: grant.spec.role === 'control-plane' ? 'control-plane' : undefined,
       nameGiven: given ? true : undefined,
       addresses: request.addresses,

@@ -1,5 +1,6 @@
 import type { Pass } from '../auth/passes.ts'
 import type { AuditFields, Context } from '../cluster/context.ts'
+import { readOrigin } from '../cluster/origin.ts'
 import type { Draft } from '../kube/collection.ts'
 import { sha256Hex } from '../lib/certificates.ts'
 import { Problem } from '../lib/problems.ts'
@@ -20,14 +21,14 @@ export function refuseIfMoved({ spec, status }: Join, pass: Pass): void {
     )
 }
 
-export const specOf = (ctx: Context, pass: Pass, nodeName: string): JoinSpec => ({
+export const specOf = async (ctx: Context, pass: Pass, nodeName: string): Promise<JoinSpec> => ({
   grant: pass.grant,
   grantUid: pass.grantUid,
   nodeName,
   passId: pass.id,
   keyId: pass.keyId,
   source: ctx.source,
-  userData: ctx.origin,
+  userData: await readOrigin(ctx),
 })
 
 /** Stores a new join, with `first` applied to it. Undefined if the id is taken. */

@@ -48,7 +48,7 @@ function idsFor(pass: Pass, caller: string): string[] {
  */
 async function writeTrace(ctx: Context, pass: Pass, nodeName: string, refusal: Problem): Promise<Join | undefined> {
   const { joins } = ctx.cluster
-  const spec = specOf(ctx, pass, nodeName)
+  const spec = await specOf(ctx, pass, nodeName)
   const refuse = TRANSITIONS.refusePass(spec, refusal)
   const ids = idsFor(pass, `${spec.source} ${nodeName}`)
   const records = await Promise.all(ids.map((id) => joins.get(id)))

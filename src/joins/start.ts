@@ -32,7 +32,8 @@ export const dropFormerRecord = (ctx: Context, id: string, successor: Join) =>
 export async function startRecord(ctx: Context, pass: Pass, caller: Caller, first?: Transition): Promise<Join> {
   const { nodeName, machineKey, formerName = nodeName } = caller
   const id = joinId(pass, machineKey, nodeName)
-  const join = (await createJoin(ctx, id, specOf(ctx, pass, nodeName), first)) ?? (await ctx.cluster.joins.get(id))
+  const spec = await specOf(ctx, pass, nodeName)
+  const join = (await createJoin(ctx, id, spec, first)) ?? (await ctx.cluster.joins.get(id))
   if (!join) throw changedMeanwhile()
   if (formerName !== nodeName) await dropFormerRecord(ctx, joinId(pass, machineKey, formerName), join)
   return join
