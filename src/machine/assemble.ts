@@ -75,7 +75,7 @@ export function assemble(parts: Parts): string {
   const hooks = defaultHooks(modules, run)
   return wholeOrNothing('kubejoin script', [
     `# shellcheck disable=SC1003,SC2016,SC2034,SC2089,SC2209\n{\n${inputBlock(parts.inputs, run + hooks)}}`,
-    // Not all node software reads all that the shared steps set.
-    `# shellcheck disable=SC2034\n{\n${code}\n${hooks}\nmain\n}`,
+    // Not all node software reads all that the shared steps set, and a step may be named "done".
+    `# shellcheck disable=SC2034,SC1010\n{\n${code}\n${hooks}\nmain\n}`,
   ])
 }

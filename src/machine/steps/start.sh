@@ -45,7 +45,7 @@ set_up_shell() {
   # The inputs are read-only. These start as the grant has them, and the machine or the service may change them.
   GIVEN_NAME=$KJ_NODE_NAME NODE_TAINTS=$KJ_TAINTS WAIT_FOR=$KJ_WAIT_FOR
   IP_INTERFACE=$KJ_IP_INTERFACE IP_RANGES=$KJ_IP_RANGES IP_FAMILIES=$KJ_IP_FAMILIES PROXY=$KJ_PROXY NODE_NO_PROXY=$KJ_NO_PROXY
-  NODE_NAME='' NODE_IP='' PROVIDER_ID='' RUNTIME=''
+  NODE_NAME='' NODE_IP='' PROVIDER_ID='' RUNTIME='' JOIN_TOKEN='' JOIN_ENDPOINT='' JOIN_CA=''
   STEP=begin BEGUN='' COPY_OF='' INTERRUPTED='' BACKGROUND='' CHANGED='' TRUST_CHANGED='' MISSING_MODULE=''
   case ${KUBEJOIN_DRY_RUN:-0} in 0) DRY_RUN='' ;; *) DRY_RUN=yes ;; esac
 }

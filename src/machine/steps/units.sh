@@ -41,5 +41,5 @@ other_settings() (
   set +f
   # shellcheck disable=SC2086 # patterns
   { systemctl show -p FragmentPath -p DropInPaths -p EnvironmentFiles --value "$SOFTWARE_UNIT" && echo ${SOFTWARE_SETTINGS:-}; } |
-    tr ' ' '\n' | grep '^/' | grep -vxF "$SOFTWARE_ADDRESS_FILE" | grep -v '/kubejoin[^/]*$'
+    tr ' ' '\n' | grep '^/' | grep -vxF "${SOFTWARE_ADDRESS_FILE:-}" | grep -v '/kubejoin[^/]*$'
 )
