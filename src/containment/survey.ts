@@ -1,5 +1,6 @@
 // Which tokens and machines a grant, a token or the whole cluster answers for. Nothing in this file writes, so a preview
 // and its action can start from the same survey.
+import pLimit from 'p-limit'
 import { findToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
@@ -177,12 +178,22 @@ async function readMachines(ctx: Context, scope: Scope, survey: Survey): Promise
     if (listed.get(id) === join && !hasToken(join)) backlog.registered.push(join)
   }
   await readOtherHolders(ctx, survey, unaccounted)
-  for (const name of unaccounted) {
-    const found = survey.otherHolders.has(name) ? undefined : await findReturn(ctx, name)
-    if (!found || !covers(scope, found.after)) continue
-    joins.set(found.after.metadata.name, found.after)
-    backlog.returned.push(name)
+  await readReturns(ctx, scope, survey, unaccounted)
+}
+
+/** Adds the joins of Nodes that came back or have no record. Each costs several calls, and tokens wait, so only a batch is read. */
+async function readReturns(ctx: Context, scope: Scope, survey: Survey, unaccounted: string[]): Promise<void> {
+  const names = unaccounted.filter((name) => !survey.otherHolders.has(name))
+  const found = await pLimit(8).map(names.slice(0, ctx.batchSize), (name) => findReturn(ctx, name))
+  for (const join of found.flatMap((one) => (one && covers(scope, one.after) ? one.after : []))) {
+    survey.joins.set(join.metadata.name, join)
+    survey.backlog.returned.push(join.spec.nodeName)
   }
+  if (names.length > ctx.batchSize)
+    throw new Problem(
+      'overloaded',
+      `${names.length} Nodes have no record, which is more than one call reads. Restore their records with "kubejoin sweep", and try again.`,
+    )
 }
 
 /** The joins that got a certificate for each name, their own or another. */

@@ -288,6 +288,17 @@ test('a grant is revoked completely while the state is lost', async () => {
   expect(await revoke(grant, service)).toMatchObject({ complete: true, deleted: [expect.any(String)] })
 })
 
+test('more Nodes without a record than one call reads delay no token, and make the answer partial', async () => {
+  const grant = await rig.grant()
+  const labels = { 'kubejoin.internal/grant': grant.name }
+  for (let n = 0; n < 3; n++)
+    await succeeded(rig.plane.api('POST', '/api/v1/nodes', { metadata: { name: unique('lost'), labels } }))
+  await rig.service.machine(grant.pass).requestToken()
+  const small = rig.instance({ batchSize: 2 })
+  expect(await revoke(grant, small)).toMatchObject({ complete: false, deleted: [expect.any(String)] })
+  expect(await revoke(grant, small)).toMatchObject({ complete: true, stillTrusted: { length: 3 } })
+})
+
 describe('a preview', () => {
   const cli = () => commandLine({ KUBECONFIG: rig.plane.kubeconfig })
   const plan = (query = '') => succeeded(rig.service.admin('GET', `/revocation-plan${query}`))
