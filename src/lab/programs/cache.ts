@@ -3,6 +3,7 @@ import { existsSync } from 'node:fs'
 import { mkdir, readdir, realpath, rm, symlink } from 'node:fs/promises'
 import { homedir } from 'node:os'
 import { join, resolve } from 'node:path'
+import { setTimeout as sleep } from 'node:timers/promises'
 import { lock } from 'proper-lockfile'
 
 type Fill = (directory: string) => Promise<void>
@@ -27,23 +28,20 @@ export async function cached(name: string, fill: Fill): Promise<string> {
   return realpath(entry)
 }
 
-const LOCKING = {
-  realpath: false,
-  stale: 20_000,
-  update: 1000,
-  retries: { forever: true, minTimeout: 250, maxTimeout: 250 },
-}
+const LOCKING = { realpath: false, stale: 20_000, update: 1000 }
 
 async function fillUnderLock(entry: string, fill: Fill) {
   const directory = `${entry}@${randomBytes(4).toString('hex')}`
   let isLost = false
   let isPublished = false
-  const release = await lock(entry, {
-    ...LOCKING,
-    onCompromised: () => {
-      isLost = true
-    },
-  })
+  const onCompromised = () => {
+    isLost = true
+  }
+  // The library's own retries would also wait for ever on an error that never passes, such as a read-only cache.
+  const release = await lock(entry, { ...LOCKING, lockfilePath: `${entry}.filling`, onCompromised }).catch((error) =>
+    error.code === 'ELOCKED' ? sleep(250) : Promise.reject(error),
+  )
+  if (!release) return
   try {
     if (existsSync(entry)) return
     await removeLeftovers(entry)

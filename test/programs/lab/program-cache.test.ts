@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs'
-import { lstat, lutimes, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
+import { lstat, lutimes, mkdir, mkdtemp, readdir, readFile, rm, writeFile } from 'node:fs/promises'
 import { tmpdir } from 'node:os'
 import { basename, join } from 'node:path'
 import { afterEach, beforeEach, expect, onTestFinished, test, vi } from 'vitest'
@@ -14,7 +14,7 @@ let lock: string
 beforeEach(async () => {
   dir = await mkdtemp(join(tmpdir(), 'cache-'))
   cache = join(dir, 'cache')
-  lock = join(cache, 'entry.lock')
+  lock = join(cache, 'entry.filling')
   vi.stubEnv('KUBEJOIN_CACHE', cache)
 })
 afterEach(() => vi.unstubAllEnvs())
@@ -76,4 +76,11 @@ test("a process that was suspended, and lost its lock, ends with the other's ent
 test('an entry whose directory was deleted is made again', async () => {
   await rm(await fillHere(), { recursive: true })
   expect(await readdir(await fillHere())).toEqual(['whole'])
+})
+
+test('a lock that cannot be taken is an error, and not an endless wait', async () => {
+  await mkdir(cache)
+  await writeFile(lock, '')
+  await ageLock()
+  await expect(fillHere()).rejects.toThrow('ENOTDIR')
 })
