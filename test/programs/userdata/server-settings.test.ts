@@ -86,7 +86,7 @@ test("a new server gets the taints that all servers share, but not a cordon, one
   })
   const common = ['CriticalAddonsOnly', 'in-grant', 'in-file', 'node.kubernetes.io/unschedulable']
   const KJ_SHARED_TAINTS = lines(sharedTaints([tainted('own', ...common), tainted(...common)]))
-  const variables = { KJ_SHARED_TAINTS, KJ_TAINTS: 'in-grant=other:NoExecute' }
+  const variables = { KJ_SHARED_TAINTS, NODE_TAINTS: 'in-grant=other:NoExecute' }
   const machine = { 'config.yaml': 'node-taint:\n  - "in-file:NoExecute"' }
   expect(await onMachine('shared_taints', variables, machine)).toBe(
     'node-taint+: ["CriticalAddonsOnly=true:NoExecute"]\n',
