@@ -9,10 +9,13 @@
 
 CONTAINERD_USUAL_CONFIG=/etc/containerd/config.toml
 
-# Prints the unit's command. Where that has variables or a wrapper, only the running daemon shows what becomes of it.
+# Prints the unit's command. Where that is a wrapper, or takes variables from a file, only the running daemon shows the rest.
 containerd_command() {
   unit_command=$(systemctl show -p ExecStart --value containerd | sed -n 's/.*argv\[\]=\([^;]*\) ;.*/\1/p')
-  case ${unit_command%% *}:$unit_command in */containerd:*'$'*) ;; */containerd:*) echo "$unit_command" && return ;; esac
+  case ${unit_command%% *}:$unit_command:$(systemctl show -p EnvironmentFiles --value containerd) in
+    */containerd:*'$'*:/*) ;;
+    */containerd:*) echo "$unit_command" && return ;;
+  esac
   daemon=/proc/$(systemctl show -p MainPID --value containerd)
   case $(readlink "$daemon/exe") in
     */containerd) echo "$(readlink "$daemon/exe") $(tr '\000' '\n' <"$daemon/cmdline" | sed 1d | tr '\n' ' ')" ;;
