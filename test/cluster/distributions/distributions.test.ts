@@ -188,11 +188,16 @@ describe('with the distribution set', () => {
   })
 
   test('a new distribution needs only its line in the table', async () => {
-    const functions = 'software_install() { :; }\nsoftware_reset() { :; }\nsoftware_join() { novelet up; }'
+    const hooks = ['software_install', 'software_write_settings', 'software_reset', 'software_join']
+    const functions = hooks.map((hook) => `${hook}() { novelet ${hook}; }`).join('\n')
     const software = {
       name: 'novelet',
       usesCsr: true,
-      modules: [`# module: novelet\n# defines: software_install software_reset software_join\n${functions}`],
+      modules: [`# module: novelet\n# defines: ${hooks.join(' ')}\n${functions}`],
+      resetScript: '',
+      upgrade: { ownTool: 'novelet upgrade' },
+      takes: {},
+      render: () => ({}),
       credential: ({ id, secret }, { endpoint }) => ({ token: `novel/${id}.${secret}`, endpoint }),
     }
     DISTRIBUTIONS.unshift({
