@@ -15,7 +15,7 @@ const hasValue = async (one, value: string) =>
 beforeAll(async () => {
   site = await startSite()
   at = updatesAt(site)
-  await at.cli.ok('install --allow serving-certificates --yes')
+  await at.cli.ok('install --allow serving-certificates')
   await at.setSecret('site', { keytab: 'Zq7-first' })
   grant = await site.grant({
     nodeName: undefined,
@@ -37,7 +37,7 @@ test('a machine that has only the pass gets nothing', async () => {
 })
 
 test('a node that joined by hand gets nothing until it is adopted and someone has said yes, and keeps its own flags', async () => {
-  await machine.run((await at.cli.json('token create')).command)
+  await machine.run(`sysctl -w net.ipv4.ip_forward=1; ${(await at.cli.json('token create')).command}`)
   await machine.run(`sed -i 's/="/="--v=1 /' /var/lib/kubelet/kubeadm-flags.env`)
   await at.giveImage(machine)
   const { uid } = (await site.node('by-hand')).metadata
