@@ -46,13 +46,17 @@ export async function readJson(http: HttpContext, limit = BODY_LIMIT): Promise<u
 }
 
 /** A body, or an argument of the command, that was not UTF-8 must not be stored with characters missing. */
-export function refuseUndecoded(value: unknown, path: string[] = []): void {
-  if (typeof value === 'string' && value.includes(UNDECODED))
-    throw new Problem(
-      'invalid_request',
-      `${path.join('.').slice(0, 200)}: it has a character that is not Unicode. Give it in UTF-8.`,
-    )
-  if (typeof value === 'object' && value)
-    for (const [key, inner] of Object.entries(value))
-      for (const part of [key, inner]) refuseUndecoded(part, [...path, key])
+export function refuseUndecoded(body: unknown): void {
+  // A loop, as a body may be nested too deeply for recursion.
+  const left: [field: string, value: unknown][] = [['body', body]]
+  for (let next = left.pop(); next; next = left.pop()) {
+    const [field, value] = next
+    if (field.includes(UNDECODED) || (typeof value === 'string' && value.includes(UNDECODED)))
+      throw new Problem(
+        'invalid_request',
+        `${field.slice(0, 200)}: it has a character that is not Unicode. Give it in UTF-8.`,
+      )
+    if (typeof value === 'object' && value)
+      for (const [key, inner] of Object.entries(value)) left.push([Array.isArray(value) ? field : key, inner])
+  }
 }

@@ -161,6 +161,7 @@ describe('serve, with a heap of 128 MB', () => {
       headers.get('kubejoin-code'),
     ])
     expect(new Set(kinds.map(String))).toEqual(new Set(['503,2,overloaded', '503,2,cluster_unavailable']))
+    expect(Number(/^process_resident_memory_bytes (\d+)/m.exec(await metricsOf(service))[1])).toBeLessThan(200e6)
     await expect.poll(inFlight).toBe(0)
   })
 })
