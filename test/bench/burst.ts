@@ -1,6 +1,6 @@
 import { succeeded } from '../lab/index.ts'
 import { type Figure, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
-import { clearTokens, JOINS, type Stand } from './stand.ts'
+import { JOINS, type Stand } from './stand.ts'
 
 const AT_ONCE = 32
 /** Repeats a revocation until it is complete, as the command does. */
@@ -62,19 +62,6 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
       atMost: 1.1,
     },
   ]
-}
-
-/** The part of `burst` that takes the most memory, in a fifth of its time: the records, a crowd, and a sweep over them. */
-export async function memory(stand: Stand, scaled): Promise<Figure[]> {
-  const slice = scaled(500)
-  const grant = await stand.grant()
-  for (let tenth = 1; tenth <= 10; tenth++) {
-    await clearTokens(stand)
-    await rate(slice, tenth < 10 ? AT_ONCE : slice, () => stand.credential(grant))
-  }
-  await stand.admin('POST', '/sweep', {})
-  const measure = `peak memory of serve through ${10 * slice} credentials, the last ${slice} at once, and a sweep`
-  return [{ measure, value: megabytes(stand.kubejoin.pid(), 'VmHWM'), unit: 'MB', atMost: 200 }]
 }
 
 /** The costly kind of revocation: every join still has a token to delete. Each turn starts with no other record. */

@@ -7,7 +7,7 @@ import { DEFAULT_KUBERNETES } from '../../src/lab/programs/kubernetes.ts'
 import { findProgram } from '../lab/index.ts'
 import { SQOP } from '../machine/host/apt.ts'
 import { boots } from './boots.ts'
-import { burst, memory, revocation } from './burst.ts'
+import { burst, revocation } from './burst.ts'
 import { calls } from './calls.ts'
 import { cap, credentials, refusals } from './credentials.ts'
 import { firstPod } from './first-pod.ts'
@@ -26,7 +26,6 @@ const GROUPS = {
   fairness,
   inventory,
   burst,
-  memory,
   revocation,
   history,
   sweep,
