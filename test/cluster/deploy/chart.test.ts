@@ -109,6 +109,8 @@ test('an upgrade does not take control-plane-joins back while such a join has a 
     )
   const turn = { name: 'control-plane', labels: { 'kubejoin.internal/join': metadata.name } }
   await succeeded(plane.api('POST', leases, { metadata: turn }))
+  // kubejoin did not make this Lease, so it would keep the namespace from being uninstalled.
+  onTestFinished(() => plane.api('DELETE', `${leases}/${turn.name}`))
   await setStanding('token')
   await expect(upgrade(BASE)).rejects.toThrow(`kubejoin grant pause ${spec.grant}`)
   await setStanding('trusted')
@@ -185,7 +187,8 @@ test('a release that takes over from up keeps its port and user-data, and takes 
     '--allow',
     'control-plane-joins',
   )
-  const before = await cli('user-data', 'moved')
+  await passOf('taken-over')
+  const before = await cli('user-data', 'taken-over')
   const can = async (...what) =>
     (
       await plane.kubectl(['auth', 'can-i', '--as=system:serviceaccount:kubejoin:kubejoin', ...what]).catch(() => 'no')
@@ -197,11 +200,11 @@ test('a release that takes over from up keeps its port and user-data, and takes 
   await release(['install', 'kubejoin', CHART, '--take-ownership', '--force-conflicts'], { url, image })
 
   await get('/apis/apps/v1/namespaces/kubejoin/daemonsets/kubejoin')
-  expect(await cli('user-data', 'moved')).toBe(before)
+  expect(await cli('user-data', 'taken-over')).toBe(before)
   await expect.poll(rights).toEqual(['no', 'no'])
   expect((await settings()).allow).toBe('')
 
-  await upgrade(INGRESS)
+  await release(['upgrade', 'kubejoin', CHART, '--force-conflicts'], INGRESS)
   expect(JSON.parse((await settings()).earlierUrls)).toEqual([{ url, urlCA: 'service' }])
   await upgrade({ ...INGRESS, forgetUrls: [url] })
   expect((await settings()).earlierUrls).toBe('')
