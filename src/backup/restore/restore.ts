@@ -1,5 +1,6 @@
 // Carries out a plan. Joins are frozen first, and all that keeps a machine out is written before any pass works again.
 // Every step adds only what is missing, so a restore that was cut off is finished by running it again.
+import { stateOf } from '../../auth/grants.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { actOf, type Context } from '../../cluster/context.ts'
 import { recordEvent } from '../../cluster/events.ts'
@@ -11,7 +12,7 @@ import { install } from '../../install/install.ts'
 import { updateLists } from '../../joins/certificates/hand-over.ts'
 import { Problem } from '../../lib/problems.ts'
 import { EVICTED_SECRET, FORMER_SECRET, REFUSED_SECRET } from '../../model/names.ts'
-import { draftOf, named } from '../contents.ts'
+import { byName, draftOf, named } from '../contents.ts'
 import { eachWithProgress, type Progress } from '../progress.ts'
 import { restoreNamesAndPlaces, restoreProofs } from './claims.ts'
 import { restoreGrant } from './grants.ts'
@@ -42,8 +43,8 @@ async function endTokens(ctx: Context): Promise<void> {
   }
 }
 
-/** Gives the warnings of the install. */
-export async function restore(ctx: Context, plan: RestorePlan, progress: Progress): Promise<string[]> {
+/** Gives the plan's grants in the states that they now have, and the warnings of the install. */
+export async function restore(ctx: Context, plan: RestorePlan, progress: Progress) {
   const { cluster } = ctx
   const { situation } = plan
   const { backup } = situation
@@ -80,5 +81,10 @@ export async function restore(ctx: Context, plan: RestorePlan, progress: Progres
     frozen: !state.frozen || state.frozen.reason === UNFINISHED ? finished : state.frozen,
   }))
   await recordEvent(ctx, STATE, 'Restored', `Restored by ${ctx.actor} from the backup of ${backup.made.at}`, 'Warning')
-  return warnings
+  const restored = byName(await cluster.grants.list())
+  const grants = plan.report.grants.flatMap((planned) => {
+    const grant = restored.get(planned.name)
+    return grant ? { ...planned, state: stateOf(grant, ctx.now()).state } : []
+  })
+  return { grants, warnings }
 }

@@ -60,7 +60,7 @@ function describe(context: string, report: RestoreReport): string {
 
 const beforeThaw = ({ backup, url }: RestoreReport) => [
   `Repeat any revocation, rotation, eviction or deletion that came after ${backup.at}. The backup cannot know of them.`,
-  `Start the service at ${url}. If its namespace or cluster is new, it needs a new kubeconfig: run kubejoin deploy or kubejoin kubeconfig again.`,
+  `Start the service at ${url}. If its namespace or cluster is new, its kubeconfig no longer works: restart kubejoin serve, or run kubejoin deploy or kubejoin kubeconfig again.`,
   'Check that only the freeze fails in: kubejoin doctor',
 ]
 
@@ -87,12 +87,12 @@ async function run(options: Options): Promise<void> {
   const { report } = plan
   if (options.dryRun) return show(options, report, () => describe(name, report))
   await confirm(options, describe(name, report))
-  const warnings = await restore(ctx, plan, progressLines()).catch((error) => {
+  const { grants, warnings } = await restore(ctx, plan, progressLines()).catch((error) => {
     if (!isProblem(error)) throw error
     throw new Problem(error.code, `The restore is not finished. Run it again before you thaw. ${error.message}`)
   })
-  const outcome = { ...report, warnings: [...report.warnings, ...warnings], beforeThaw: beforeThaw(report) }
-  await show(options, outcome, () => describeOutcome(name, report))
+  const outcome = { ...report, grants, warnings: [...report.warnings, ...warnings], beforeThaw: beforeThaw(report) }
+  await show(options, outcome, () => describeOutcome(name, outcome))
   warn(warnings)
 }
 

@@ -108,6 +108,8 @@ describe('a restore', () => {
     expect((await rig.plane.api('GET', CORE)).status).toBe(404)
     const { stdout } = await site.cli.ok(`restore --file ${file} --yes`)
     expect(stdout).toMatch(/Joins are frozen.*capped.*Repeat any revocation.*kubejoin thaw/s)
+    // A machine has spent it since the backup.
+    expect(stdout).not.toMatch(/^ +late$/m)
     await site.restart()
     expect(await site.ask(passes.capped)).toBe('cluster_frozen')
     await site.cli.ok('thaw')
