@@ -142,7 +142,9 @@ export function testContainerdSettings(versions: Record<string, () => Promise<st
         '/opt/own/start': '#!/bin/sh\nexec containerd -c /opt/own/settings.toml',
         '/etc/systemd/system/containerd.service.d/10-own.conf': '[Service]\nExecStart=\nExecStart=/opt/own/start\n',
       })
-      await machine.run('systemctl daemon-reload; systemctl restart containerd; rm -f /run/containerd/containerd.sock')
+      await machine.run(
+        'systemctl daemon-reload; systemctl restart containerd; rm -f /run/containerd/containerd.sock /etc/containerd/*',
+      )
 
       const { request, stdout } = await attempt({ waitFor: '0', ...spec })
 
