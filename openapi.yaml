@@ -378,14 +378,7 @@ components:
   schemas:
     Problem:
       type: object
-      properties:
-        type: {type: string}
-        title: {type: string}
-        status: {type: integer}
-        code: {type: string, enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded], description: Stable. Decide by this.}
-        detail: {type: string, description: "The cause and the fix, for people."}
-        final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}
-        requestId: {type: string, description: Finds the request in the service's log.}
+      properties: {type: {type: string}, title: {type: string}, status: {type: integer}, code: {type: string, enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded], description: Stable. Decide by this.}, detail: {type: string, description: "The cause and the fix, for people."}, final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}, requestId: {type: string, description: Finds the request in the service's log.}}
       required: [type, title, status, code, detail]
       description: An RFC 9457 problem document.
       examples:
@@ -410,23 +403,11 @@ components:
         id: {type: string}
         state: {type: string, enum: [admitted, joined], description: "`joined` if its Node has registered already."}
         nodeName: {type: string, description: The name that counts. Ask for the token under this name.}
-        kubeletLabels:
-          type: array
-          items: {type: string}
-          description: The labels to register with, as `KEY=VALUE`. The service adds the rest.
-        taints:
-          type: array
-          items: {type: string}
-          description: The taints to register with, as `KEY=VALUE:EFFECT`.
+        kubeletLabels: {type: array, items: {type: string}, description: "The labels to register with, as `KEY=VALUE`. The service adds the rest."}
+        taints: {type: array, items: {type: string}, description: "The taints to register with, as `KEY=VALUE:EFFECT`."}
         address: {type: string, description: "The Node's address, from the inventory."}
-        references:
-          type: array
-          items: {type: string}
-          description: The grant's secret references, each as `FIELD=SECRET/KEY`.
-        secrets:
-          type: object
-          additionalProperties: {type: string}
-          description: Their values in base64, by field.
+        references: {type: array, items: {type: string}, description: "The grant's secret references, each as `FIELD=SECRET/KEY`."}
+        secrets: {type: object, additionalProperties: {type: string}, description: "Their values in base64, by field."}
       required: [id, state, nodeName, kubeletLabels, taints, references, secrets]
     PendingJoin:
       type: object
@@ -450,15 +431,8 @@ components:
         proof: {type: string, maxLength: 32768, description: "What the platform vouches with, where the grant requires it."}
         serial: {type: string, maxLength: 128, description: Shown to the admin who approves the machine.}
         uuid: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: "The system's UUID. With `serial` and `macs`, it finds the machine in an inventory."}
-        macs:
-          type: array
-          items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}
-          maxItems: 32
-        addresses:
-          type: array
-          items: {type: string, maxLength: 45}
-          maxItems: 2
-          description: The node's own addresses. Its serving certificates may have these.
+        macs: {type: array, items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}, maxItems: 32}
+        addresses: {type: array, items: {type: string, maxLength: 45}, maxItems: 2, description: The node's own addresses. Its serving certificates may have these.}
         setup: {$ref: "#/components/schemas/ScriptSetup"}
         facts: {$ref: "#/components/schemas/NodeFacts"}
         expiredCertificate:
@@ -474,9 +448,7 @@ components:
     ScriptSetup:
       type: object
       properties:
-        fields:
-          type: object
-          additionalProperties: {type: string, maxLength: 64}
+        fields: {type: object, additionalProperties: {type: string, maxLength: 64}}
         key: {type: string, pattern: "^[0-9a-f]{64}$"}
       required: [fields, key]
       additionalProperties: false
@@ -485,14 +457,8 @@ components:
       type: object
       properties:
         providerId: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
-        labels:
-          type: object
-          additionalProperties: {type: string, maxLength: 63}
-          description: The values of the grant's labelsFrom. Other keys are ignored.
-        externalAddresses:
-          type: array
-          items: {type: string, maxLength: 45}
-          maxItems: 2
+        labels: {type: object, additionalProperties: {type: string, maxLength: 63}, description: The values of the grant's labelsFrom. Other keys are ignored.}
+        externalAddresses: {type: array, items: {type: string, maxLength: 45}, maxItems: 2}
         interface: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
         addressChosen: {type: boolean, description: "The grant, the inventory or the provisioner chose the address."}
         criSocket: {type: string, pattern: "^[\\w:/.@=+-]{1,512}$"}
@@ -516,20 +482,14 @@ components:
         token: {type: string, description: In the form that the node software takes.}
         expiresAt: {type: string, format: date-time}
         caCertificate: {type: string, description: "The cluster's CA bundle, in PEM."}
-        caCertHashes:
-          type: array
-          items: {type: string}
-          description: The SHA-256 of each CA certificate's public key, as kubeadm takes it.
+        caCertHashes: {type: array, items: {type: string}, description: "The SHA-256 of each CA certificate's public key, as kubeadm takes it."}
         kubernetesVersion: {type: string}
         certificateKey: {type: string, description: For a kubeadm control-plane node. It decrypts kubeadm-certs.}
         nodeSoftware: {type: string}
         expiresIn: {type: integer, description: "Seconds until the token expires, as a new machine's clock may be wrong."}
         pinned: {type: boolean, description: Whether the token gets a certificate for this name only.}
         providerId: {type: string, description: From the proof.}
-        files:
-          type: object
-          additionalProperties: {type: string}
-          description: With `facts`. In text, each is `file.NAME`, in base64.
+        files: {type: object, additionalProperties: {type: string}, description: "With `facts`. In text, each is `file.NAME`, in base64."}
       required: [id, state, nodeName]
     JoinProgress:
       type: object
@@ -550,11 +510,7 @@ components:
         step: {type: string, pattern: "^[a-z0-9-]{1,32}$"}
         failure: {type: string, maxLength: 8192, description: "The cause on the first line, then the last lines of output."}
         check: {type: string, enum: [pending, passed], description: "`pending` with each poll, if the machine will check its Node. Then `passed`, or a failure."}
-        warnings:
-          type: array
-          items: {type: string, maxLength: 1000}
-          maxItems: 80
-          description: All the machine's warnings so far. The join's record keeps the first 20.
+        warnings: {type: array, items: {type: string, maxLength: 1000}, maxItems: 80, description: All the machine's warnings so far. The join's record keeps the first 20.}
         leftControlPlane: {type: boolean, description: "With a failure: the machine has removed its etcd member and the keys."}
       required: [machineKey]
       additionalProperties: false
@@ -573,52 +529,31 @@ components:
               detail: {type: string}
             required: [code, detail]
           description: Empty if it would get a token.
-        waits:
-          type: array
-          items: {type: string}
-          description: What it would wait for.
+        waits: {type: array, items: {type: string}, description: What it would wait for.}
       required: [state, nodeName, refusals, waits]
     OwnNode:
       type: object
       properties:
         state: {type: string, enum: [joined]}
         ready: {type: boolean}
-        labels:
-          type: array
-          items: {type: string}
-          description: As `key=value`.
-        taints:
-          type: array
-          items: {type: string}
-          description: As `key=value:Effect`, or `key:Effect`.
-        addresses:
-          type: array
-          items: {type: string}
-          description: Its internal addresses.
+        labels: {type: array, items: {type: string}, description: As `key=value`.}
+        taints: {type: array, items: {type: string}, description: "As `key=value:Effect`, or `key:Effect`."}
+        addresses: {type: array, items: {type: string}, description: Its internal addresses.}
         providerId: {type: string}
-        differences:
-          type: object
-          additionalProperties: {type: string}
-          description: How it differs from `expected`, by the kubelet's flag. In text, each is `difference.FLAG`.
+        differences: {type: object, additionalProperties: {type: string}, description: "How it differs from `expected`, by the kubelet's flag. In text, each is `difference.FLAG`."}
       required: [state, ready, labels, taints, addresses]
     CheckNodeRequest:
       type: object
       properties:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "Random, made once by the machine and sent with each call. It is what makes a retry free."}
         expected: {$ref: "#/components/schemas/ExpectedNode"}
-        warnings:
-          type: array
-          items: {type: string, maxLength: 1000}
-          maxItems: 80
-          description: All the machine's warnings so far. The join's record keeps the first 20.
+        warnings: {type: array, items: {type: string, maxLength: 1000}, maxItems: 80, description: All the machine's warnings so far. The join's record keeps the first 20.}
       required: [machineKey]
       additionalProperties: false
     ExpectedNode:
       type: object
       properties:
-        labels:
-          type: object
-          additionalProperties: {type: string, maxLength: 63}
+        labels: {type: object, additionalProperties: {type: string, maxLength: 63}}
         taints:
           type: array
           items:
@@ -631,10 +566,7 @@ components:
             additionalProperties: false
           maxItems: 64
         providerId: {type: string, maxLength: 1024}
-        addresses:
-          type: array
-          items: {type: string, maxLength: 45}
-          maxItems: 2
+        addresses: {type: array, items: {type: string, maxLength: 45}, maxItems: 2}
       required: [labels, taints]
       additionalProperties: false
       description: The file `expected` that came with the token.
@@ -643,43 +575,22 @@ components:
       properties:
         state: {type: string, enum: [current, unconfirmed, updating]}
         nodeName: {type: string}
-        changes:
-          type: array
-          items: {type: string}
-          description: For people.
-        fields:
-          type: array
-          items: {type: string}
-          description: The fields whose steps the machine runs again.
-        rejoin:
-          type: array
-          items: {type: string}
-          description: Changed fields that only a new join applies.
+        changes: {type: array, items: {type: string}, description: For people.}
+        fields: {type: array, items: {type: string}, description: The fields whose steps the machine runs again.}
+        rejoin: {type: array, items: {type: string}, description: Changed fields that only a new join applies.}
         version: {type: string, description: The version to upgrade to.}
-        apiServers:
-          type: array
-          items: {type: string}
-          description: "With `version`: each must report at least that version."
-        secrets:
-          type: object
-          additionalProperties: {type: string}
-          description: In base64, by field.
+        apiServers: {type: array, items: {type: string}, description: "With `version`: each must report at least that version."}
+        secrets: {type: object, additionalProperties: {type: string}, description: "In base64, by field."}
       required: [state, nodeName, changes, fields, rejoin]
     BeginUpdateRequest:
       type: object
       properties:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: Random for each update. The node has filed a CSR that is named after its hash.}
         updateKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "What the machine has kept since its join, or its first update."}
-        fields:
-          type: object
-          additionalProperties: {type: string, maxLength: 64}
+        fields: {type: object, additionalProperties: {type: string, maxLength: 64}}
         upgrade: {type: boolean}
         confirmed: {type: boolean, description: A person has seen an adopted node's first changes.}
-        registered:
-          type: array
-          items: {type: string, maxLength: 400}
-          maxItems: 128
-          description: Labels and taints in its own settings.
+        registered: {type: array, items: {type: string, maxLength: 400}, maxItems: 128, description: Labels and taints in its own settings.}
       required: [machineKey, updateKey, fields]
       additionalProperties: false
     UpdateProgress:
@@ -687,10 +598,7 @@ components:
       properties:
         state: {type: string, enum: [joined]}
         detail: {type: string}
-        files:
-          type: object
-          additionalProperties: {type: string}
-          description: For the step `settings`.
+        files: {type: object, additionalProperties: {type: string}, description: For the step `settings`.}
         servingCertificate: {type: string, enum: [pending, issued]}
       required: [state]
     ReportUpdateRequest:
@@ -699,17 +607,10 @@ components:
         machineKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: Random for each update. The node has filed a CSR that is named after its hash.}
         updateKey: {type: string, pattern: "^[0-9a-fA-F]{64}$", description: "What the machine has kept since its join, or its first update."}
         step: {type: string, enum: [settings, serving-certificate, done]}
-        addresses:
-          type: array
-          items: {type: string, maxLength: 45}
-          maxItems: 2
-          description: The node's own.
+        addresses: {type: array, items: {type: string, maxLength: 45}, maxItems: 2, description: The node's own.}
         facts: {$ref: "#/components/schemas/NodeFacts"}
         failure: {type: string, maxLength: 8192}
-        warnings:
-          type: array
-          items: {type: string, maxLength: 1000}
-          maxItems: 80
+        warnings: {type: array, items: {type: string, maxLength: 1000}, maxItems: 80}
       required: [machineKey, updateKey, step]
       additionalProperties: false
     GetVendordataAnswer: {type: string}
@@ -718,9 +619,7 @@ components:
       properties:
         project-id: {type: string, pattern: "^[\\w-]{1,64}$"}
         instance-id: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
-        metadata:
-          type: [object, "null"]
-          additionalProperties: {}
+        metadata: {type: [object, "null"], additionalProperties: {}}
       required: [project-id, instance-id]
     Grant:
       type: object
@@ -778,23 +677,11 @@ components:
               type: array
               items:
                 type: object
-                properties:
-                  type: {type: string}
-                  status: {type: string, enum: ["True", "False"]}
-                  reason: {type: string}
-                  message: {type: string}
-                  observedGeneration: {type: integer}
-                  lastTransitionTime: {type: string, format: date-time}
+                properties: {type: {type: string}, status: {type: string, enum: ["True", "False"]}, reason: {type: string}, message: {type: string}, observedGeneration: {type: integer}, lastTransitionTime: {type: string, format: date-time}}
                 required: [type, status, reason, message, lastTransitionTime]
               description: "`Ready` says whether machines can join."
-        warnings:
-          type: array
-          items: {type: string}
-          description: What the admin should know.
-        changes:
-          type: array
-          items: {$ref: "#/components/schemas/GrantChange"}
-          description: "In the answer to a PUT or PATCH: what that changed."
+        warnings: {type: array, items: {type: string}, description: What the admin should know.}
+        changes: {type: array, items: {$ref: "#/components/schemas/GrantChange"}, description: "In the answer to a PUT or PATCH: what that changed."}
         nodesBehind: {type: integer, description: "With a change of set-up: how many Nodes now need an update."}
       required: [name, uid, resourceVersion, createdAt, state, spec, status]
     GrantSpec:
@@ -813,12 +700,7 @@ components:
         nodeNamePattern: {type: string, maxLength: 128, pattern: "^[-a-z0-9.*?]+$", description: "The names that machines may take. * stands for any characters and ? for one."}
         tokenTtl: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: How long each token lives. The default is `15m`.}
         requirePinned: {type: boolean, description: Refuse to mint a token that could join under another name.}
-        allowedSources:
-          type: array
-          items: {type: string, maxLength: 64}
-          minItems: 1
-          maxItems: 64
-          description: The CIDR ranges that machines may call from.
+        allowedSources: {type: array, items: {type: string, maxLength: 64}, minItems: 1, maxItems: 64, description: The CIDR ranges that machines may call from.}
         approval: {type: string, enum: [automatic, manual, unlisted], description: "With manual, each machine waits for an admin. With unlisted, only those that the inventory lacks do."}
         inventory: {type: boolean, description: "Admit only the machines that are listed for this grant, as JoinMachines."}
         proof:
@@ -827,30 +709,15 @@ components:
             tpm:
               type: object
               properties:
-                certificateAuthorities:
-                  type: array
-                  items: {type: string, maxLength: 65536}
-                  minItems: 1
-                  maxItems: 64
-                  description: CAs, in PEM, that issue endorsement certificates. Any TPM that one of them has certified may join.
+                certificateAuthorities: {type: array, items: {type: string, maxLength: 65536}, minItems: 1, maxItems: 64, description: "CAs, in PEM, that issue endorsement certificates. Any TPM that one of them has certified may join."}
                 tcti: {type: string, pattern: "^(device|swtpm|mssim|tabrmd):[\\w/.,=:-]{0,128}$", description: "How tpm2-tools reach the TPM. By default, device:/dev/tpmrm0."}
               additionalProperties: false
               description: A TPM 2.0 whose endorsement key is in the grant's inventory, is certified by a CA, or is accepted by an admin.
             awsRole:
               type: object
               properties:
-                roles:
-                  type: array
-                  items: {type: string, maxLength: 600, pattern: "^(?:arn:(aws[a-z-]*):iam::(\\d{12}):role\\/(?:[!-~]*\\/)?)?([\\w+=,.@*?-]{1,64})$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: "Roles that only EC2 can assume, by ARN or by name. A name may have * and ?."
-                accounts:
-                  type: array
-                  items: {type: string, pattern: "^\\d{12}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Account ids. Required if a role is given by name.
+                roles: {type: array, items: {type: string, maxLength: 600, pattern: "^(?:arn:(aws[a-z-]*):iam::(\\d{12}):role\\/(?:[!-~]*\\/)?)?([\\w+=,.@*?-]{1,64})$"}, minItems: 1, maxItems: 64, description: "Roles that only EC2 can assume, by ARN or by name. A name may have * and ?."}
+                accounts: {type: array, items: {type: string, pattern: "^\\d{12}$"}, minItems: 1, maxItems: 64, description: Account ids. Required if a role is given by name.}
                 stsUrl: {type: string, maxLength: 1024, description: "STS, where it is not at the region's usual address."}
                 metadataUrl: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "The machine's metadata service, where it is not at the platform's usual address."}
               required: [roles]
@@ -859,18 +726,8 @@ components:
             azureAttested:
               type: object
               properties:
-                subscriptions:
-                  type: array
-                  items: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Subscription ids. Azure signs every customer's documents.
-                certificateAuthorities:
-                  type: array
-                  items: {type: string, maxLength: 65536}
-                  minItems: 1
-                  maxItems: 64
-                  description: CAs, in PEM, to trust in place of Azure's usual roots. With the issuing CAs here, the service fetches nothing.
+                subscriptions: {type: array, items: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$"}, minItems: 1, maxItems: 64, description: Subscription ids. Azure signs every customer's documents.}
+                certificateAuthorities: {type: array, items: {type: string, maxLength: 65536}, minItems: 1, maxItems: 64, description: "CAs, in PEM, to trust in place of Azure's usual roots. With the issuing CAs here, the service fetches nothing."}
                 metadataUrl: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "The machine's metadata service, where it is not at the platform's usual address."}
               required: [subscriptions]
               additionalProperties: false
@@ -882,14 +739,7 @@ components:
                 jwksUrl: {type: string, maxLength: 1024, description: Where the service fetches the issuer's keys.}
                 jwks: {type: string, maxLength: 32768, description: "The issuer's public keys, as the text of a JSON Web Key Set."}
                 audience: {type: string, pattern: "^[!-~]{1,512}$", description: "What the token must be for. By default, kubejoin:CLUSTER_ID."}
-                claims:
-                  type: object
-                  additionalProperties:
-                    type: array
-                    items: {type: string, minLength: 1, maxLength: 512}
-                    minItems: 1
-                    maxItems: 64
-                  description: "For each claim, the values that it may have. * stands for any characters and ? for one."
+                claims: {type: object, additionalProperties: {type: array, items: {type: string, minLength: 1, maxLength: 512}, minItems: 1, maxItems: 64}, description: "For each claim, the values that it may have. * stands for any characters and ? for one."}
                 machineClaim: {type: string, pattern: "^[!-<>-~]{1,256}$", description: "The claim that tells one machine from another. By default, sub."}
                 nodeNameClaim: {type: string, pattern: "^[!-<>-~]{1,256}$", description: The claim that holds the node name.}
                 providerIdClaim: {type: string, pattern: "^[!-<>-~]{1,256}$", description: The claim that holds the provider id.}
@@ -901,24 +751,9 @@ components:
             gcp:
               type: object
               properties:
-                projects:
-                  type: array
-                  items: {type: string, pattern: "^[a-z][-a-z0-9.:]{3,99}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Project ids. Google's issuer vouches for every customer's instances.
-                zones:
-                  type: array
-                  items: {type: string, pattern: "^[!-~]{1,512}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: "Zones, with * and ?."
-                serviceAccounts:
-                  type: array
-                  items: {type: string, pattern: "^[!-~]{1,512}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: "Their addresses, with * and ?."
+                projects: {type: array, items: {type: string, pattern: "^[a-z][-a-z0-9.:]{3,99}$"}, minItems: 1, maxItems: 64, description: Project ids. Google's issuer vouches for every customer's instances.}
+                zones: {type: array, items: {type: string, pattern: "^[!-~]{1,512}$"}, minItems: 1, maxItems: 64, description: "Zones, with * and ?."}
+                serviceAccounts: {type: array, items: {type: string, pattern: "^[!-~]{1,512}$"}, minItems: 1, maxItems: 64, description: "Their addresses, with * and ?."}
                 audience: {type: string, pattern: "^[!-~]{1,512}$", description: "What the token must be for. By default, kubejoin:CLUSTER_ID."}
                 jwksUrl: {type: string, maxLength: 1024, description: Where the service fetches the issuer's keys.}
                 jwks: {type: string, maxLength: 32768, description: "The issuer's public keys, as the text of a JSON Web Key Set."}
@@ -929,28 +764,10 @@ components:
             aws:
               type: object
               properties:
-                accounts:
-                  type: array
-                  items: {type: string, pattern: "^\\d{12}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: Account ids. AWS signs every customer's documents.
-                regions:
-                  type: object
-                  additionalProperties: {type: string, maxLength: 4096}
-                  description: The regions that may join, each with the RSA certificate that AWS publishes for it.
-                images:
-                  type: array
-                  items: {type: string, pattern: "^ami-[0-9a-f]{8,17}$"}
-                  minItems: 1
-                  maxItems: 64
-                  description: AMI ids.
-                privateRanges:
-                  type: array
-                  items: {type: string, maxLength: 64}
-                  minItems: 1
-                  maxItems: 64
-                  description: CIDR ranges for the instance's private address.
+                accounts: {type: array, items: {type: string, pattern: "^\\d{12}$"}, minItems: 1, maxItems: 64, description: Account ids. AWS signs every customer's documents.}
+                regions: {type: object, additionalProperties: {type: string, maxLength: 4096}, description: "The regions that may join, each with the RSA certificate that AWS publishes for it."}
+                images: {type: array, items: {type: string, pattern: "^ami-[0-9a-f]{8,17}$"}, minItems: 1, maxItems: 64, description: AMI ids.}
+                privateRanges: {type: array, items: {type: string, maxLength: 64}, minItems: 1, maxItems: 64, description: CIDR ranges for the instance's private address.}
                 maxAge: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: How long after its launch an instance may ask for a token. The default is `30m`.}
                 nodeName: {type: string, enum: [instance-id, private-dns], description: "Name the Node after the instance id, or its private DNS name. The default is `instance-id`."}
                 metadataUrl: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: "The machine's metadata service, where it is not at the platform's usual address."}
@@ -965,16 +782,8 @@ components:
           properties:
             keystoneUrl: {type: string, maxLength: 1024, description: Such as https://keystone.example.com:5000/v3.}
             novaUserId: {type: string, pattern: "^[\\w-]{1,64}$", description: "The id, not the name, of the user in Nova's [vendordata_dynamic_auth]."}
-            projects:
-              type: array
-              items: {type: string, pattern: "^[\\w-]{1,64}$"}
-              minItems: 1
-              maxItems: 64
-              description: The ids of the projects whose instances get a pass.
-            metadata:
-              type: object
-              additionalProperties: {type: string, maxLength: 255}
-              description: Only instances with these properties get one. Tenants set them, so they select and do not prove.
+            projects: {type: array, items: {type: string, pattern: "^[\\w-]{1,64}$"}, minItems: 1, maxItems: 64, description: The ids of the projects whose instances get a pass.}
+            metadata: {type: object, additionalProperties: {type: string, maxLength: 255}, description: "Only instances with these properties get one. Tenants set them, so they select and do not prove."}
           required: [keystoneUrl, novaUserId, projects]
           additionalProperties: false
           description: Lets OpenStack's Nova fetch a pass for each instance, as dynamic vendordata.
@@ -986,18 +795,9 @@ components:
           required: [after, action]
           additionalProperties: false
           description: What becomes of this grant's own dead Nodes. By default, nothing.
-        labels:
-          type: object
-          additionalProperties: {type: string, maxLength: 63}
-          description: Labels for each Node. They are set-up, not a boundary.
-        labelsFrom:
-          type: object
-          additionalProperties: {type: string, maxLength: 256, pattern: "^([\\w:/.@=+-]|\\{\\w[\\w.-]*\\})+$"}
-          description: Labels in whose values each {KEY} is replaced by the output of `cloud-init query KEY`.
-        annotations:
-          type: object
-          additionalProperties: {type: string, maxLength: 4096}
-          description: Annotations that the service puts on each Node when it has registered.
+        labels: {type: object, additionalProperties: {type: string, maxLength: 63}, description: "Labels for each Node. They are set-up, not a boundary."}
+        labelsFrom: {type: object, additionalProperties: {type: string, maxLength: 256, pattern: "^([\\w:/.@=+-]|\\{\\w[\\w.-]*\\})+$"}, description: "Labels in whose values each {KEY} is replaced by the output of `cloud-init query KEY`."}
+        annotations: {type: object, additionalProperties: {type: string, maxLength: 4096}, description: Annotations that the service puts on each Node when it has registered.}
         taints:
           type: array
           items:
@@ -1011,16 +811,8 @@ components:
           maxItems: 32
           description: Taints that each Node registers with.
         servingCertificates: {type: boolean, description: "Have kubelets ask for serving certificates, and approve those."}
-        servingRanges:
-          type: array
-          items: {type: string, maxLength: 64}
-          maxItems: 64
-          description: More addresses that a serving certificate may have.
-        servingNames:
-          type: array
-          items: {type: string, pattern: "^[-a-z0-9.*?]{1,253}$"}
-          maxItems: 64
-          description: "More DNS names that a serving certificate may have, with * and ?."
+        servingRanges: {type: array, items: {type: string, maxLength: 64}, maxItems: 64, description: More addresses that a serving certificate may have.}
+        servingNames: {type: array, items: {type: string, pattern: "^[-a-z0-9.*?]{1,253}$"}, maxItems: 64, description: "More DNS names that a serving certificate may have, with * and ?."}
         nodeSoftware: {type: string, maxLength: 32, description: "What the machine runs. By default, the distribution's own."}
         waitFor: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: "How long a machine retries passing faults, a full grant, a taken name or a freeze. The default is `10m`."}
         skipPrepare: {type: boolean, description: "For baked images: install nothing, and leave swap, the kernel and the runtime's settings alone."}
@@ -1029,18 +821,8 @@ components:
           type: object
           properties:
             interface: {type: string, pattern: "^\\w[\\w.-]{0,14}$", description: Take the address from this interface.}
-            cidrs:
-              type: array
-              items: {type: string, maxLength: 64}
-              minItems: 1
-              maxItems: 16
-              description: Take an address in one of these ranges.
-            families:
-              type: array
-              items: {type: string, enum: [IPv4, IPv6]}
-              minItems: 1
-              maxItems: 2
-              description: One address of each, in this order. By default, the families of the cluster's Services.
+            cidrs: {type: array, items: {type: string, maxLength: 64}, minItems: 1, maxItems: 16, description: Take an address in one of these ranges.}
+            families: {type: array, items: {type: string, enum: [IPv4, IPv6]}, minItems: 1, maxItems: 2, description: "One address of each, in this order. By default, the families of the cluster's Services."}
           additionalProperties: false
           description: How the node chooses its address. By default, the one that it reaches the API server from.
         nodeExternalIP:
@@ -1060,14 +842,8 @@ components:
           additionalProperties: false
           description: Where the provider id comes from. One that a platform proof gives wins.
         externalCloudProvider: {type: boolean, description: Leave the Node for a cloud controller to initialise.}
-        kubeletArgs:
-          type: object
-          additionalProperties: {type: string, maxLength: 1024, pattern: "^[\\w!#%&()*+,./:;<=>?@^|~[\\]{}-]*$"}
-          description: More kubelet flags, by name without "--".
-        kubeletConfig:
-          type: object
-          additionalProperties: {}
-          description: Settings of a KubeletConfiguration, such as shutdownGracePeriod. They are laid over the cluster's.
+        kubeletArgs: {type: object, additionalProperties: {type: string, maxLength: 1024, pattern: "^[\\w!#%&()*+,./:;<=>?@^|~[\\]{}-]*$"}, description: 'More kubelet flags, by name without "--".'}
+        kubeletConfig: {type: object, additionalProperties: {}, description: "Settings of a KubeletConfiguration, such as shutdownGracePeriod. They are laid over the cluster's."}
         keepSwap: {type: boolean, description: "Leave swap on, and tell the kubelet to accept it."}
         runtime: {type: string, enum: [containerd, crio, existing], description: "The container runtime for kubeadm and plain kubelet: containerd by default, or CRI-O if the image has only that. existing is left as it is."}
         criSocket: {type: string, maxLength: 107, pattern: "^(\\/[\\w.@+-]+)+$", description: "The path of the runtime's socket, where it is not the usual one."}
@@ -1076,11 +852,7 @@ components:
           type: object
           properties:
             url: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$", description: Such as http://user:password@proxy.example.com:3128.}
-            noProxy:
-              type: array
-              items: {type: string, pattern: "^[\\w.:/*-]{1,253}$"}
-              maxItems: 64
-              description: What to reach directly, besides the cluster's and the machine's own addresses.
+            noProxy: {type: array, items: {type: string, pattern: "^[\\w.:/*-]{1,253}$"}, maxItems: 64, description: "What to reach directly, besides the cluster's and the machine's own addresses."}
             passwordFrom:
               type: object
               properties:
@@ -1097,19 +869,8 @@ components:
           required: [url]
           additionalProperties: false
           description: An HTTP proxy for the first fetch, packages and the container runtime. Changing it changes user-data.
-        caCertificates:
-          type: array
-          items: {type: string, maxLength: 32768}
-          maxItems: 16
-          description: Certificates, in PEM, to add to the machine's trust store.
-        registryMirrors:
-          type: object
-          additionalProperties:
-            type: array
-            items: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$"}
-            minItems: 1
-            maxItems: 8
-          description: For each image registry, the URLs of its mirrors, in the order to try them.
+        caCertificates: {type: array, items: {type: string, maxLength: 32768}, maxItems: 16, description: "Certificates, in PEM, to add to the machine's trust store."}
+        registryMirrors: {type: object, additionalProperties: {type: array, items: {type: string, maxLength: 1024, pattern: "^https?:\\/\\/[\\w.~:/@%+=,!*[\\]-]+$"}, minItems: 1, maxItems: 8}, description: "For each image registry, the URLs of its mirrors, in the order to try them."}
         registries:
           type: array
           items:
@@ -1163,11 +924,7 @@ components:
               description: For containerd where the system has none that suits the cluster. It holds centos/, debian/ or ubuntu/.
           additionalProperties: false
           description: Mirrors of the package repositories that the script adds. Signatures are always checked.
-        packages:
-          type: array
-          items: {type: string, pattern: "^[A-Za-z0-9][\\w.+-]{0,127}$"}
-          maxItems: 64
-          description: More packages to install with apt, dnf or zypper.
+        packages: {type: array, items: {type: string, pattern: "^[A-Za-z0-9][\\w.+-]{0,127}$"}, maxItems: 64, description: "More packages to install with apt, dnf or zypper."}
         files:
           type: array
           items:
@@ -1216,16 +973,8 @@ components:
             additionalProperties: false
           maxItems: 32
           description: Environment variables for the grant's commands.
-        preJoin:
-          type: array
-          items: {type: string, minLength: 1, maxLength: 16384}
-          maxItems: 32
-          description: Shell commands to run once the host is prepared, before any token.
-        postJoin:
-          type: array
-          items: {type: string, minLength: 1, maxLength: 16384}
-          maxItems: 32
-          description: Shell commands to run once the Node has registered.
+        preJoin: {type: array, items: {type: string, minLength: 1, maxLength: 16384}, maxItems: 32, description: "Shell commands to run once the host is prepared, before any token."}
+        postJoin: {type: array, items: {type: string, minLength: 1, maxLength: 16384}, maxItems: 32, description: Shell commands to run once the Node has registered.}
         onFailure:
           type: object
           properties:
@@ -1233,19 +982,12 @@ components:
             powerOff: {type: boolean, description: "Power the machine off, after the command."}
           additionalProperties: false
           description: What a machine does when its join has failed for good.
-        ignorePreflightErrors:
-          type: array
-          items: {type: string, pattern: "^[A-Za-z][\\w.:/-]{0,127}$"}
-          maxItems: 32
-          description: kubeadm's checks whose errors are only warnings, or all.
+        ignorePreflightErrors: {type: array, items: {type: string, pattern: "^[A-Za-z][\\w.:/-]{0,127}$"}, maxItems: 32, description: "kubeadm's checks whose errors are only warnings, or all."}
         kubeadm:
           type: object
           properties:
             patches: {type: string, maxLength: 1024, description: A directory of kubeadm's patches. The grant's files can fill it.}
-            skipPhases:
-              type: array
-              items: {type: string, pattern: "^[a-z][a-z/-]{0,63}$"}
-              maxItems: 16
+            skipPhases: {type: array, items: {type: string, pattern: "^[a-z][a-z/-]{0,63}$"}, maxItems: 16}
             imagePullPolicy: {type: string, enum: [Always, IfNotPresent, Never], description: For the control plane's images.}
             parallelImagePulls: {type: boolean, description: Sets imagePullSerial to false. From Kubernetes 1.31.}
             bindPort: {type: integer, minimum: 1, maximum: 65535, description: "The new API server's port. By default, the others'."}
@@ -1281,11 +1023,7 @@ components:
           type: object
           properties:
             config: {type: string, maxLength: 65536, description: An existing controller's k0s.yaml. Its own addresses are replaced with the machine's.}
-            args:
-              type: array
-              items: {type: string, pattern: "^--[a-z][-a-z0-9]*(=[\\w.,:/=@+-]*)?$"}
-              maxItems: 32
-              description: The flags that the other controllers run with.
+            args: {type: array, items: {type: string, pattern: "^--[a-z][-a-z0-9]*(=[\\w.,:/=@+-]*)?$"}, maxItems: 32, description: The flags that the other controllers run with.}
           required: [config]
           additionalProperties: false
           description: How a k0s controller is configured. It is for a grant whose role is control-plane.
@@ -1335,9 +1073,7 @@ components:
     GrantList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/Grant"}
+        items: {type: array, items: {$ref: "#/components/schemas/Grant"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
       required: [items]
     ReplaceGrantRequest:
@@ -1347,11 +1083,7 @@ components:
           anyOf: [{$ref: "#/components/schemas/GrantSpec"}, {$ref: "#/components/schemas/ControlPlaneGrantDraft"}]
         resourceVersion: {type: string, maxLength: 64, description: Refuse if the grant has changed since this version.}
         source: {type: string, maxLength: 256, description: The file or tool that the spec comes from. A check may be loosened by the user and source that added it.}
-        named:
-          type: array
-          items: {type: string, maxLength: 64}
-          maxItems: 128
-          description: "For an edit: the fields that it means to change. It may loosen those."
+        named: {type: array, items: {type: string, maxLength: 64}, maxItems: 128, description: "For an edit: the fields that it means to change. It may loosen those."}
         force: {type: boolean, description: Also remove or loosen checks that someone else added.}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [spec]
@@ -1359,9 +1091,7 @@ components:
     PatchGrantRequest:
       type: object
       properties:
-        spec:
-          type: object
-          additionalProperties: {}
+        spec: {type: object, additionalProperties: {}}
         resourceVersion: {type: string, maxLength: 64, description: Refuse if the grant has changed since this version.}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [spec]
@@ -1371,45 +1101,36 @@ components:
       properties:
         dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-        deleted:
-          type: array
-          items: {type: string}
-          description: The ids of the tokens that this call deleted.
-        failed:
-          type: array
-          items:
-            type: object
-            properties:
-              tokenId: {type: string}
-              detail: {type: string}
-            required: [detail]
-          description: What could not be done.
+        deleted: {type: array, items: {type: string}, description: The ids of the tokens that this call deleted.}
+        failed: {type: array, items: {$ref: "#/components/schemas/RevocationFault"}, description: What could not be done.}
         remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
         tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-        stillTrusted:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              registered: {type: boolean}
-              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-            required: [nodeName, join, registered]
-          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-        clashes:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              detail: {type: string}
-            required: [nodeName, join, detail]
-          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        stillTrusted: {type: array, items: {$ref: "#/components/schemas/TrustedMachine"}, description: Machines that may hold a certificate. Revoking does not touch them; evicting does.}
+        clashes: {type: array, items: {$ref: "#/components/schemas/NameClash"}, description: "Certificates that count as another machine's Node, or are for another name than their join's."}
         unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
+    RevocationFault:
+      type: object
+      properties:
+        tokenId: {type: string}
+        detail: {type: string}
+      required: [detail]
+    TrustedMachine:
+      type: object
+      properties:
+        nodeName: {type: string}
+        join: {type: string}
+        registered: {type: boolean}
+        released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
+      required: [nodeName, join, registered]
+    NameClash:
+      type: object
+      properties:
+        nodeName: {type: string}
+        join: {type: string}
+        detail: {type: string}
+      required: [nodeName, join, detail]
     RevokeGrantRequest:
       type: object
       properties:
@@ -1421,42 +1142,12 @@ components:
       properties:
         dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-        deleted:
-          type: array
-          items: {type: string}
-          description: The ids of the tokens that this call deleted.
-        failed:
-          type: array
-          items:
-            type: object
-            properties:
-              tokenId: {type: string}
-              detail: {type: string}
-            required: [detail]
-          description: What could not be done.
+        deleted: {type: array, items: {type: string}, description: The ids of the tokens that this call deleted.}
+        failed: {type: array, items: {$ref: "#/components/schemas/RevocationFault"}, description: What could not be done.}
         remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
         tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-        stillTrusted:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              registered: {type: boolean}
-              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-            required: [nodeName, join, registered]
-          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-        clashes:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              detail: {type: string}
-            required: [nodeName, join, detail]
-          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        stillTrusted: {type: array, items: {$ref: "#/components/schemas/TrustedMachine"}, description: Machines that may hold a certificate. Revoking does not touch them; evicting does.}
+        clashes: {type: array, items: {$ref: "#/components/schemas/NameClash"}, description: "Certificates that count as another machine's Node, or are for another name than their join's."}
         unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         paused:
@@ -1492,9 +1183,7 @@ components:
     Egress:
       type: object
       properties:
-        hosts:
-          type: array
-          items: {type: string}
+        hosts: {type: array, items: {type: string}}
       required: [hosts]
     UserData:
       type: object
@@ -1508,20 +1197,13 @@ components:
           - {type: string, format: date-time}
           - {type: string, enum: [never]}
           description: The grant's expiry.
-        warnings:
-          type: array
-          items: {type: string}
-          description: What the admin should know.
+        warnings: {type: array, items: {type: string}, description: What the admin should know.}
       required: [format, userData, contentType, passId, expiresAt, warnings]
     RenderUserDataRequest:
       type: object
       properties:
         format: {type: string, enum: [pass, curl, sh, cloud-config, mime, include, maas, nocloud, ignition, lima, capi, hetzner-autoscaler, secret], description: The default is `mime`.}
-        with:
-          type: array
-          items: {type: string, maxLength: 65536}
-          maxItems: 16
-          description: "mime and formats that hold it: the texts of your own cloud-configs and scripts, which run first."
+        with: {type: array, items: {type: string, maxLength: 65536}, maxItems: 16, description: "mime and formats that hold it: the texts of your own cloud-configs and scripts, which run first."}
         imageTrustsCa: {type: boolean, description: "include, nocloud: the image trusts the service's private CA."}
         machine: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: "nocloud: the machine's system UUID. By default, cloud-init fills it in."}
         network: {type: string, enum: [user-v2, shared], description: "lima: the network. By default, user-v2."}
@@ -1534,56 +1216,10 @@ components:
       type: object
       properties:
         grant: {$ref: "#/components/schemas/Grant"}
-        revocation:
-          type: object
-          properties:
-            dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
-            complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-            deleted:
-              type: array
-              items: {type: string}
-              description: The ids of the tokens that this call deleted.
-            failed:
-              type: array
-              items:
-                type: object
-                properties:
-                  tokenId: {type: string}
-                  detail: {type: string}
-                required: [detail]
-              description: What could not be done.
-            remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
-            tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-            stillTrusted:
-              type: array
-              items:
-                type: object
-                properties:
-                  nodeName: {type: string}
-                  join: {type: string}
-                  registered: {type: boolean}
-                  released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-                required: [nodeName, join, registered]
-              description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-            clashes:
-              type: array
-              items:
-                type: object
-                properties:
-                  nodeName: {type: string}
-                  join: {type: string}
-                  detail: {type: string}
-                required: [nodeName, join, detail]
-              description: Certificates that count as another machine's Node, or are for another name than their join's.
-            unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
-            remains: {type: string, description: What else those tokens may have led to.}
-          required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
-          description: With no overlap.
-        warnings:
-          type: array
-          items: {type: string}
-          description: What the admin should know.
+        revocation: {$ref: "#/components/schemas/Revocation"}
+        warnings: {type: array, items: {type: string}, description: What the admin should know.}
       required: [grant, warnings]
+      description: It has a `revocation` only with no overlap.
     RotateGrantRequest:
       type: object
       properties:
@@ -1597,17 +1233,12 @@ components:
         changed: {type: integer}
         unchanged: {type: integer}
         remaining: {type: integer, description: How many this call had no time to write. Send the same request until it is 0.}
-        warnings:
-          type: array
-          items: {type: string}
+        warnings: {type: array, items: {type: string}}
       required: [added, changed, unchanged, remaining, warnings]
     ImportMachinesRequest:
       type: object
       properties:
-        machines:
-          type: array
-          items: {$ref: "#/components/schemas/MachineEntry"}
-          maxItems: 10000
+        machines: {type: array, items: {$ref: "#/components/schemas/MachineEntry"}, maxItems: 10000}
         dryRun: {type: boolean, description: "Make every check, and store nothing."}
       required: [machines]
       additionalProperties: false
@@ -1617,16 +1248,9 @@ components:
         nodeName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: The name that the machine joins under.}
         serial: {type: string, maxLength: 64, pattern: "^[!-~]([ -~]*[!-~])?$", description: The system's serial number.}
         uuid: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: The system's UUID.}
-        macs:
-          type: array
-          items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}
-          maxItems: 32
-          description: MAC addresses. Any one of them matches.
+        macs: {type: array, items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}, maxItems: 32, description: MAC addresses. Any one of them matches.}
         tpmKey: {type: string, pattern: "^sha256:[0-9a-f]{64}$", description: The hash of its TPM's RSA endorsement key. An entry that has one is matched by nothing else.}
-        labels:
-          type: object
-          additionalProperties: {type: string, maxLength: 63}
-          description: Laid over the grant's.
+        labels: {type: object, additionalProperties: {type: string, maxLength: 63}, description: Laid over the grant's.}
         taints:
           type: array
           items:
@@ -1654,9 +1278,7 @@ components:
     MachineList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/Machine"}
+        items: {type: array, items: {$ref: "#/components/schemas/Machine"}}
       required: [items]
     Machine:
       type: object
@@ -1665,16 +1287,9 @@ components:
         nodeName: {type: string, maxLength: 63, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$", description: The name that the machine joins under.}
         serial: {type: string, maxLength: 64, pattern: "^[!-~]([ -~]*[!-~])?$", description: The system's serial number.}
         uuid: {type: string, pattern: "^[0-9a-fA-F]{8}(-[0-9a-fA-F]{4}){3}-[0-9a-fA-F]{12}$", description: The system's UUID.}
-        macs:
-          type: array
-          items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}
-          maxItems: 32
-          description: MAC addresses. Any one of them matches.
+        macs: {type: array, items: {type: string, pattern: "^([0-9a-fA-F]{2}[:.-]?){5}[0-9a-fA-F]{2}$"}, maxItems: 32, description: MAC addresses. Any one of them matches.}
         tpmKey: {type: string, pattern: "^sha256:[0-9a-f]{64}$", description: The hash of its TPM's RSA endorsement key. An entry that has one is matched by nothing else.}
-        labels:
-          type: object
-          additionalProperties: {type: string, maxLength: 63}
-          description: Laid over the grant's.
+        labels: {type: object, additionalProperties: {type: string, maxLength: 63}, description: Laid over the grant's.}
         taints:
           type: array
           items:
@@ -1708,9 +1323,7 @@ components:
     JoinList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/Join"}
+        items: {type: array, items: {$ref: "#/components/schemas/Join"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
         total: {type: integer, description: "With `order`: how many joins match, on all pages."}
       required: [items]
@@ -1735,10 +1348,7 @@ components:
           description: The address and the CA in the machine's user-data. They are not verified.
         serial: {type: string, description: The serial number that the machine gave. It is not verified.}
         uuid: {type: string, description: The system UUID that the machine gave. It is not verified.}
-        macs:
-          type: array
-          items: {type: string}
-          description: The MAC addresses that the machine gave. They are not verified.
+        macs: {type: array, items: {type: string}, description: The MAC addresses that the machine gave. They are not verified.}
         tpmKey: {type: string, description: The hash of the endorsement key that the machine proved it holds.}
         identity: {type: string, description: Whom the platform vouched for.}
         replaces: {type: string, description: "The join whose name it asks for, saying that its certificate has expired."}
@@ -1746,10 +1356,7 @@ components:
         step: {type: string, description: What the machine last said it was doing.}
         failure: {type: string, description: "Why the join failed or is held up, with the last lines of output."}
         check: {type: string, enum: [pending, passed, failed, none], description: "The machine's own check of its Node: that the node software stays up, and that the Node is as the grant says. Absent or `none` if the machine makes no check."}
-        warnings:
-          type: array
-          items: {type: string}
-          description: What the machine found wrong, but could join with.
+        warnings: {type: array, items: {type: string}, description: "What the machine found wrong, but could join with."}
         passRefused: {type: boolean, description: "The service made this record, for a machine whose pass it refused."}
         token:
           type: object
@@ -1770,10 +1377,7 @@ components:
             reason: {type: string}
           required: [at, by]
           description: The manual approval.
-        secrets:
-          type: array
-          items: {type: string}
-          description: The references, as SECRET/KEY, whose values the machine was given.
+        secrets: {type: array, items: {type: string}, description: "The references, as SECRET/KEY, whose values the machine was given."}
         trustedAt: {type: string, format: date-time, description: "From this time the machine may hold a certificate, which renews itself."}
         csr: {type: string, description: The latest of `certificates` that is for the join's own name.}
         certificateSerial: {type: string}
@@ -1879,16 +1483,10 @@ components:
         token: {type: string, description: In the form that the node software takes.}
         expiresAt: {type: string, format: date-time}
         caCertificate: {type: string, description: "The cluster's CA bundle, in PEM."}
-        caCertHashes:
-          type: array
-          items: {type: string}
-          description: The SHA-256 of each CA certificate's public key, as kubeadm takes it.
+        caCertHashes: {type: array, items: {type: string}, description: "The SHA-256 of each CA certificate's public key, as kubeadm takes it."}
         kubernetesVersion: {type: string}
         command: {type: string, description: A line to paste on a machine.}
-        warnings:
-          type: array
-          items: {type: string}
-          description: What the admin should know.
+        warnings: {type: array, items: {type: string}, description: What the admin should know.}
       required: [id, distribution, endpoint, token, expiresAt, caCertificate, caCertHashes, kubernetesVersion, command, warnings]
     CreateTokenRequest:
       type: object
@@ -1900,14 +1498,10 @@ components:
     TokenList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/Token"}
+        items: {type: array, items: {$ref: "#/components/schemas/Token"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
         complete: {type: boolean, description: False if the cluster may have more. `warnings` then says why.}
-        warnings:
-          type: array
-          items: {type: string}
+        warnings: {type: array, items: {type: string}}
       required: [items]
     Token:
       type: object
@@ -1928,42 +1522,12 @@ components:
       properties:
         dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-        deleted:
-          type: array
-          items: {type: string}
-          description: The ids of the tokens that this call deleted.
-        failed:
-          type: array
-          items:
-            type: object
-            properties:
-              tokenId: {type: string}
-              detail: {type: string}
-            required: [detail]
-          description: What could not be done.
+        deleted: {type: array, items: {type: string}, description: The ids of the tokens that this call deleted.}
+        failed: {type: array, items: {$ref: "#/components/schemas/RevocationFault"}, description: What could not be done.}
         remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
         tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-        stillTrusted:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              registered: {type: boolean}
-              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-            required: [nodeName, join, registered]
-          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-        clashes:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              detail: {type: string}
-            required: [nodeName, join, detail]
-          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        stillTrusted: {type: array, items: {$ref: "#/components/schemas/TrustedMachine"}, description: Machines that may hold a certificate. Revoking does not touch them; evicting does.}
+        clashes: {type: array, items: {$ref: "#/components/schemas/NameClash"}, description: "Certificates that count as another machine's Node, or are for another name than their join's."}
         unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         warning: {type: string, description: What the cluster needed the token for.}
@@ -1971,9 +1535,7 @@ components:
     NodeList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/Node"}
+        items: {type: array, items: {$ref: "#/components/schemas/Node"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
       required: [items]
     Node:
@@ -1985,18 +1547,12 @@ components:
         ready: {type: boolean}
         cordoned: {type: boolean}
         standing: {type: string, enum: [joined, grant-revoked, grant-deleted, returned, evicted, unmanaged], description: "`returned`: its join gave up the name, and a Node has it again. `evicted`: the name is barred, but the Node is still there. `unmanaged`: it joined by other means."}
-        roles:
-          type: array
-          items: {type: string}
-          description: From its `node-role.kubernetes.io` labels.
+        roles: {type: array, items: {type: string}, description: From its `node-role.kubernetes.io` labels.}
         address: {type: string, description: "The kubelet's own word, as are `ready` and `version`."}
         version: {type: string}
         grant: {type: string, description: "Absent, like `join`, for a Node that joined by other means."}
         join: {type: string}
-        drift:
-          type: array
-          items: {type: string}
-          description: "What is behind its grant: fields, `secret/NAME`, `version`, or `unknown`. Empty if it is up to date, and absent if no grant can update it."
+        drift: {type: array, items: {type: string}, description: "What is behind its grant: fields, `secret/NAME`, `version`, or `unknown`. Empty if it is up to date, and absent if no grant can update it."}
       required: [name, uid, createdAt, ready, cordoned, standing, roles]
     NodeOutcome:
       type: object
@@ -2041,13 +1597,8 @@ components:
             required: [name, detail]
           description: Machines that match but are left alone, and why.
         remaining: {type: integer, description: "How many nodes were left for the next call, to keep this one short."}
-        notes:
-          type: array
-          items: {type: string}
-          description: What becomes of the pods, and what the old certificates can still do.
-        warnings:
-          type: array
-          items: {type: string}
+        notes: {type: array, items: {type: string}, description: "What becomes of the pods, and what the old certificates can still do."}
+        warnings: {type: array, items: {type: string}}
       required: [dryRun, complete, nodes, failed, skipped, remaining, notes, warnings]
     EvictNodeRequest:
       type: object
@@ -2085,10 +1636,7 @@ components:
         uid: {type: string, description: The Node's uid.}
         grant: {type: string}
         from: {type: string, description: The grant that the node had before. It may be the same one.}
-        addresses:
-          type: array
-          items: {type: string}
-          description: The addresses that its serving certificates may have.
+        addresses: {type: array, items: {type: string}, description: The addresses that its serving certificates may have.}
         deadNodes: {type: boolean, description: Whether the grant's deadNodes applies to it.}
         freePlaces: {type: integer, description: "How many places the grant had free before, if it has maxNodes."}
       required: [dryRun, name, uid, grant, addresses, deadNodes]
@@ -2140,9 +1688,7 @@ components:
     EvictedNameList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/EvictedName"}
+        items: {type: array, items: {$ref: "#/components/schemas/EvictedName"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
       required: [items]
     EvictedName:
@@ -2160,9 +1706,7 @@ components:
     ClusterNameList:
       type: object
       properties:
-        items:
-          type: array
-          items: {$ref: "#/components/schemas/ClusterName"}
+        items: {type: array, items: {$ref: "#/components/schemas/ClusterName"}}
         next: {type: string, description: "Present while there may be more, even after a short page."}
       required: [items]
     ClusterName:
@@ -2187,13 +1731,8 @@ components:
       type: object
       properties:
         username: {type: string}
-        groups:
-          type: array
-          items: {type: string}
-        operations:
-          type: array
-          items: {type: string}
-          description: The ids of the admin operations that it may call on any name.
+        groups: {type: array, items: {type: string}}
+        operations: {type: array, items: {type: string}, description: The ids of the admin operations that it may call on any name.}
       required: [username, groups, operations]
     RevocationPlan:
       type: object
@@ -2207,31 +1746,15 @@ components:
               nodeName: {type: string}
             required: [id]
           description: The tokens that would be deleted, each with the name that its join has.
-        stillTrusted:
-          type: array
-          items: {type: string}
-          description: The names of machines that would keep their certificates.
-        clashes:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              detail: {type: string}
-            required: [nodeName, join, detail]
-          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        stillTrusted: {type: array, items: {type: string}, description: The names of machines that would keep their certificates.}
+        clashes: {type: array, items: {$ref: "#/components/schemas/NameClash"}, description: "Certificates that count as another machine's Node, or are for another name than their join's."}
         unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         notStopped:
           type: object
           properties:
-            items:
-              type: array
-              items: {$ref: "#/components/schemas/Token"}
+            items: {type: array, items: {$ref: "#/components/schemas/Token"}}
             complete: {type: boolean, description: False if the cluster may have more. `warnings` then says why.}
-            warnings:
-              type: array
-              items: {type: string}
+            warnings: {type: array, items: {type: string}}
           required: [items, complete, warnings]
           description: "For a freeze: other tools' tokens, which would still work."
       required: [tokens, stillTrusted, unpinned]
@@ -2263,14 +1786,8 @@ components:
                     detail: {type: string}
                   required: [url, standing, detail]
                 description: The addresses and CAs that were beside it.
-              limits:
-                type: array
-                items: {type: string}
-                description: What else a machine needs in order to join with it.
-              exposed:
-                type: array
-                items: {type: string}
-                description: What its holder could read, going by the grant as it is now.
+              limits: {type: array, items: {type: string}, description: What else a machine needs in order to join with it.}
+              exposed: {type: array, items: {type: string}, description: "What its holder could read, going by the grant as it is now."}
               joins:
                 type: array
                 items:
@@ -2281,10 +1798,7 @@ components:
                     state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
                     trusted: {type: boolean}
                     source: {type: string}
-                    secrets:
-                      type: array
-                      items: {type: string}
-                      description: The Secret values that it was given, as SECRET/KEY.
+                    secrets: {type: array, items: {type: string}, description: "The Secret values that it was given, as SECRET/KEY."}
                     createdAt: {type: string, format: date-time}
                   required: [id, nodeName, state, trusted, createdAt]
                 description: The joins made with it that are still on record.
@@ -2324,42 +1838,12 @@ components:
       properties:
         dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
         complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-        deleted:
-          type: array
-          items: {type: string}
-          description: The ids of the tokens that this call deleted.
-        failed:
-          type: array
-          items:
-            type: object
-            properties:
-              tokenId: {type: string}
-              detail: {type: string}
-            required: [detail]
-          description: What could not be done.
+        deleted: {type: array, items: {type: string}, description: The ids of the tokens that this call deleted.}
+        failed: {type: array, items: {$ref: "#/components/schemas/RevocationFault"}, description: What could not be done.}
         remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
         tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-        stillTrusted:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              registered: {type: boolean}
-              released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-            required: [nodeName, join, registered]
-          description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-        clashes:
-          type: array
-          items:
-            type: object
-            properties:
-              nodeName: {type: string}
-              join: {type: string}
-              detail: {type: string}
-            required: [nodeName, join, detail]
-          description: Certificates that count as another machine's Node, or are for another name than their join's.
+        stillTrusted: {type: array, items: {$ref: "#/components/schemas/TrustedMachine"}, description: Machines that may hold a certificate. Revoking does not touch them; evicting does.}
+        clashes: {type: array, items: {$ref: "#/components/schemas/NameClash"}, description: "Certificates that count as another machine's Node, or are for another name than their join's."}
         unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
         remains: {type: string, description: What else those tokens may have led to.}
         frozen:
@@ -2373,13 +1857,9 @@ components:
         notStopped:
           type: object
           properties:
-            items:
-              type: array
-              items: {$ref: "#/components/schemas/Token"}
+            items: {type: array, items: {$ref: "#/components/schemas/Token"}}
             complete: {type: boolean, description: False if the cluster may have more. `warnings` then says why.}
-            warnings:
-              type: array
-              items: {type: string}
+            warnings: {type: array, items: {type: string}}
           required: [items, complete, warnings]
           description: Other tools' tokens, which still work.
       required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned, frozen, notStopped]
@@ -2409,67 +1889,13 @@ components:
       type: object
       properties:
         keyId: {type: string, description: The key that signs new passes.}
-        kept:
-          type: array
-          items: {type: string}
-          description: Earlier keys whose passes still work.
-        retired:
-          type: array
-          items: {type: string}
-        onOldKeys:
-          type: array
-          items: {type: string}
-          description: Grants whose user-data goes on working under a kept key.
-        renderAgain:
-          type: array
-          items: {type: string}
-          description: Grants whose user-data has stopped working.
-        revocation:
-          type: object
-          properties:
-            dryRun: {type: boolean, description: Nothing was changed. The other fields say what the call would do.}
-            complete: {type: boolean, description: False if any token may be left. Repeat the call until it is true.}
-            deleted:
-              type: array
-              items: {type: string}
-              description: The ids of the tokens that this call deleted.
-            failed:
-              type: array
-              items:
-                type: object
-                properties:
-                  tokenId: {type: string}
-                  detail: {type: string}
-                required: [detail]
-              description: What could not be done.
-            remaining: {type: integer, description: "How many tokens were left for the next call, to keep this one short."}
-            tokensValidUntil: {type: string, format: date-time, description: The last time at which one of the tokens may still authenticate.}
-            stillTrusted:
-              type: array
-              items:
-                type: object
-                properties:
-                  nodeName: {type: string}
-                  join: {type: string}
-                  registered: {type: boolean}
-                  released: {type: boolean, description: "It gave up its name and place, but its certificate can register again."}
-                required: [nodeName, join, registered]
-              description: Machines that may hold a certificate. Revoking does not touch them; evicting does.
-            clashes:
-              type: array
-              items:
-                type: object
-                properties:
-                  nodeName: {type: string}
-                  join: {type: string}
-                  detail: {type: string}
-                required: [nodeName, join, detail]
-              description: Certificates that count as another machine's Node, or are for another name than their join's.
-            unpinned: {type: integer, description: "How many of the tokens could take a certificate under any name, unseen."}
-            remains: {type: string, description: What else those tokens may have led to.}
-          required: [complete, deleted, failed, remaining, tokensValidUntil, stillTrusted, unpinned]
-          description: With `retireNow`.
+        kept: {type: array, items: {type: string}, description: Earlier keys whose passes still work.}
+        retired: {type: array, items: {type: string}}
+        onOldKeys: {type: array, items: {type: string}, description: Grants whose user-data goes on working under a kept key.}
+        renderAgain: {type: array, items: {type: string}, description: Grants whose user-data has stopped working.}
+        revocation: {$ref: "#/components/schemas/Revocation"}
       required: [keyId, kept, retired, onOldKeys, renderAgain]
+      description: It has a `revocation` only with `retireNow`.
     RotateKeysRequest:
       type: object
       properties:
@@ -2504,9 +1930,7 @@ components:
         csrsDenied: {type: integer, description: "Requests that ended tokens had left, which were denied or deleted."}
         servingCsrsDecided: {type: integer, description: Kubelets' requests for serving certificates that were approved or denied.}
         recordsDropped: {type: integer}
-        errors:
-          type: array
-          items: {type: string}
+        errors: {type: array, items: {type: string}}
       required: [complete, joinsSettled, tokensDeleted, claimsFreed, nodesRemoved, nodesHeld, csrsDenied, servingCsrsDecided, recordsDropped, errors]
     WebhookTest:
       type: object

@@ -205,6 +205,14 @@ const isPlainList = (node: unknown) => isSeq(node) && node.items.every((item) =>
 const isChain = (node: unknown): boolean =>
   isMap(node) && node.items.length === 1 && node.items.every(({ value }) => isScalar(value) || isChain(value))
 
+/** Whether a map has only plain values. A schema may also have plain lists, and such a schema for its items. */
+const isFlat = (node: unknown): boolean =>
+  isMap(node) &&
+  node.items.every(
+    ({ key, value }) =>
+      isScalar(value) || (node.has('type') && (isPlainList(value) || (String(key) !== 'properties' && isFlat(value)))),
+  )
+
 /** YAML in which an example, or a map or list of plain values or references, takes one line. */
 function compactYaml(value: object): string {
   const yaml = new Document(value, { aliasDuplicateObjects: false, version: '1.1' })
@@ -212,10 +220,7 @@ function compactYaml(value: object): string {
     Map(_, map, path) {
       const parent = path.at(-1)
       const isExample = isPair(parent) && String(parent.key) === 'example'
-      map.flow =
-        isExample ||
-        isChain(map) ||
-        map.items.every(({ value }) => isScalar(value) || (map.has('type') && isPlainList(value)))
+      map.flow = isExample || isChain(map) || isFlat(map)
     },
     Seq(_, list) {
       list.flow = list.items.every((item) => isScalar(item) || (isMap(item) && item.has('$ref')))

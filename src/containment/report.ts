@@ -25,25 +25,27 @@ export const Revocation = z
     complete: z.boolean().describe('False if any token may be left. Repeat the call until it is true.'),
     deleted: z.array(z.string()).describe('The ids of the tokens that this call deleted.'),
     failed: z
-      .array(z.object({ tokenId: z.string().optional(), detail: z.string() }))
+      .array(z.object({ tokenId: z.string().optional(), detail: z.string() }).meta({ id: 'RevocationFault' }))
       .describe('What could not be done.'),
     remaining: z.int().describe('How many tokens were left for the next call, to keep this one short.'),
     tokensValidUntil: timeField.describe('The last time at which one of the tokens may still authenticate.'),
     stillTrusted: z
       .array(
-        z.object({
-          nodeName: z.string(),
-          join: z.string(),
-          registered: z.boolean(),
-          released: z
-            .boolean()
-            .optional()
-            .describe('It gave up its name and place, but its certificate can register again.'),
-        }),
+        z
+          .object({
+            nodeName: z.string(),
+            join: z.string(),
+            registered: z.boolean(),
+            released: z
+              .boolean()
+              .optional()
+              .describe('It gave up its name and place, but its certificate can register again.'),
+          })
+          .meta({ id: 'TrustedMachine' }),
       )
       .describe('Machines that may hold a certificate. Revoking does not touch them; evicting does.'),
     clashes: z
-      .array(z.object({ nodeName: z.string(), join: z.string(), detail: z.string() }))
+      .array(z.object({ nodeName: z.string(), join: z.string(), detail: z.string() }).meta({ id: 'NameClash' }))
       .optional()
       .describe("Certificates that count as another machine's Node, or are for another name than their join's."),
     unpinned: z.int().describe('How many of the tokens could take a certificate under any name, unseen.'),

@@ -14,9 +14,9 @@ export const KeyRotation = z
     retired: z.array(z.string()),
     onOldKeys: z.array(z.string()).describe('Grants whose user-data goes on working under a kept key.'),
     renderAgain: z.array(z.string()).describe('Grants whose user-data has stopped working.'),
-    revocation: Revocation.optional().describe('With `retireNow`.'),
+    revocation: Revocation.optional(),
   })
-  .meta({ id: 'KeyRotation' })
+  .meta({ id: 'KeyRotation', description: 'It has a `revocation` only with `retireNow`.' })
 export type KeyRotation = z.infer<typeof KeyRotation>
 
 // An expired grant counts, as it can be extended.

@@ -33,10 +33,10 @@ export type UserDataView = z.infer<typeof UserDataView>
 export const RotationView = z
   .object({
     grant: GrantView,
-    revocation: Revocation.optional().describe('With no overlap.'),
+    revocation: Revocation.optional(),
     warnings: warningsField,
   })
-  .meta({ id: 'GrantRotation' })
+  .meta({ id: 'GrantRotation', description: 'It has a `revocation` only with no overlap.' })
 export type RotationView = z.input<typeof RotationView>
 
 const userData = {
