@@ -3,6 +3,7 @@
 import { isDeepStrictEqual } from 'node:util'
 import { stringify } from 'yaml'
 import manifest from '../../package.json' with { type: 'json' }
+import { controlPlaneLabelsOf } from '../../src/distributions/control-plane.ts'
 import { microk8sSettings } from '../../src/distributions/microk8s/settings.ts'
 import { DISTRIBUTIONS } from '../../src/distributions/table.ts'
 import type { Distribution } from '../../src/distributions/types.ts'
@@ -10,7 +11,7 @@ import { isPolicy, isSettings, manifestsFor } from '../../src/install/manifests.
 import type { Manifest } from '../../src/kube/objects.ts'
 import { CAPABILITY_NAMES } from '../../src/manifests/capabilities.ts'
 import { evictionPolicies } from '../../src/manifests/eviction.ts'
-import { controlPlaneLabelsOf, onNodesWith, SERVICE_POD, serviceContainer } from '../../src/manifests/workload.ts'
+import { onNodesWith, SERVICE_POD, serviceContainer } from '../../src/manifests/workload.ts'
 import { SSO_KEYS } from '../../src/model/sso.ts'
 import { valuesSchema } from './values.ts'
 

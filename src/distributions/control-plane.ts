@@ -19,3 +19,9 @@ export async function controlPlaneNames(cluster: Cluster): Promise<string[]> {
     if (await isControlPlane(cluster, node)) names.add(node.metadata.name)
   return [...names]
 }
+
+/** Any kubelet may give itself MicroK8s's label, so that one must attract the service's pods on no other distribution. */
+export const controlPlaneLabelsOf = (distribution: string) => [
+  ...CONTROL_PLANE_LABELS,
+  ...(distribution === 'microk8s' ? [MICROK8S_CONTROL_PLANE_LABEL] : []),
+]

@@ -1,5 +1,5 @@
 // The service's pod, as far as the chart and `kubejoin deploy cluster` agree. The chart's copy is generated from this.
-import { CONTROL_PLANE_LABELS, MICROK8S_CONTROL_PLANE_LABEL, SERVICE_ACCOUNT } from '../model/names.ts'
+import { SERVICE_ACCOUNT } from '../model/names.ts'
 
 const NOT_ROOT = 65532
 
@@ -36,12 +36,6 @@ export function serviceContainer(scheme: string) {
     ...CONFINED_CONTAINER,
   }
 }
-
-/** Any kubelet may give itself MicroK8s's label, so that one must attract the pods on no other distribution. */
-export const controlPlaneLabelsOf = (distribution: string) => [
-  ...CONTROL_PLANE_LABELS,
-  ...(distribution === 'microk8s' ? [MICROK8S_CONTROL_PLANE_LABEL] : []),
-]
 
 /** Keeps a pod to the Nodes that have any of these labels. */
 export const onNodesWith = (labels: string[]) => ({

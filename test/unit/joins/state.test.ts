@@ -72,6 +72,7 @@ const ARGUMENTS = {
   noteDead: [EARLIER],
   release: [act],
   comeBack: ['n2'],
+  giveToGrant: [spec, act, 'n2'],
   supersede: [act],
 }
 
@@ -111,6 +112,7 @@ noteTokenDeleted  -         -       =        =        -      =      -       -   
 noteDead          -         -       -        =        =      -      -       =       -       -
 release           -         -       -        =        =      -      -       =       -       -
 comeBack          joined    joined  -        -        -      -      joined  -       =       joined
+giveToGrant       joined    joined  joined   -        -      joined joined  -       joined  -
 supersede         =         =       -        -        -      -      =       -       =       -`
 
 const [columns, ...rows] = TABLE.trim()
