@@ -28,7 +28,7 @@ describe('when the state is deleted', () => {
     const { data } = await api('GET', STATE)
     await api('DELETE', STATE)
 
-    const advice = /kubejoin-state has gone.*Restore it.*kubejoin keys rotate --retire-now/
+    const advice = /kubejoin-state has gone.*kubejoin restore.*kubejoin keys rotate --retire-now/
     for (const answer of [
       await warm.machine(pass).requestToken(),
       await rig.instance().machine(pass).requestToken(),

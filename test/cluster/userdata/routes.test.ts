@@ -48,6 +48,9 @@ test("the API server takes the capi format's Secret, with the keys that Cluster 
   expect(parse(atob(data.value)).write_files[0].content).toBe(await render(grant, { format: 'sh' }))
 })
 
+/** The sh stub, except that user-data which is only a URL tells the service of no CA. */
+const fetchedStub = async (grant) => (await render(grant, { format: 'sh' })).replace(/^(KJ_FROM=.*,)public$/m, '$1')
+
 describe('an include URL', () => {
   test('fetched 11 times during a cold start gives one static stub, writes nothing and uses nothing up', async () => {
     const grant = await rig.grant({ singleUse: true })
@@ -57,9 +60,7 @@ describe('an include URL', () => {
     const answers = await Promise.all(Array.from({ length: 11 }, () => cold.api('GET', pathIn(userData))))
 
     expect(userData).toMatch(/^#include-once\nhttps:\S+\n$/)
-    expect(answers.map(({ status, body }) => [status, body])).toEqual(
-      Array(11).fill([200, await render(grant, { format: 'sh' })]),
-    )
+    expect(answers.map(({ status, body }) => [status, body])).toEqual(Array(11).fill([200, await fetchedStub(grant)]))
     expect(answers[0].body).toMatch(/^#!/)
     expect(writes(cold)).toEqual([])
     expect(cold.calls.length).toBeLessThanOrEqual(4)
@@ -102,7 +103,7 @@ describe('a NoCloud seed', () => {
     expect(first).toEqual([
       [200, ''],
       [200, expect.stringMatching(/^instance-id: /)],
-      [200, await render(grant, { format: 'sh' })],
+      [200, await fetchedStub(grant)],
       [200, ''],
     ])
 
