@@ -244,9 +244,7 @@ describe('serve', () => {
     await rig.service.machine(pool.pass, 'earlier').join()
     await succeeded(rig.service.admin('PATCH', '/grants/pool', { spec: { packages: ['nfs-common'] } }))
     const { machine, scrape, log } = await serve()
-    const gauges = (await scrape())
-      .match(/^kubejoin_grant_(expiry|free).*/gm)
-      .map((line) => line.replace(/cluster="[^"]*",/, ''))
+    const gauges = (await scrape()).match(/^kubejoin_grant_.*/gm).map((line) => line.replace(/cluster="[^"]*",/, ''))
     expect(gauges).toEqual([
       `kubejoin_grant_expiry_timestamp_seconds{grant="pool"} ${Date.parse(expiresAt) / 1000}`,
       'kubejoin_grant_free_places{grant="pool"} 2',

@@ -363,7 +363,7 @@ describe('with a fleet', () => {
     await page.keyboard.press('Tab')
     await expect.poll(shown).toContain('mine')
     const [download] = await Promise.all([page.waitForEvent('download'), button(dialog, 'Download').click()])
-    expect(download.suggestedFilename()).toBe('edge.capi')
+    expect(download.suggestedFilename()).toBe('edge.secret')
   })
 
   test('revoking a grant and evicting its machines each show a dry run that has changed nothing', async () => {

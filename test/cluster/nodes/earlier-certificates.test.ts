@@ -199,6 +199,8 @@ describe('renewals', () => {
     const grant = await rig.grant()
     const old = await joined(rig, grant)
     const namesake = await (await stranger(rig.plane, old.name)).renew()
+    // Times are whole seconds, and a stranger's CSR of the same second as a join's own counts as a clash.
+    await sleep(1000)
     await sweep()
     await act('replace', old.name)
     await joined(rig, grant, old.name)

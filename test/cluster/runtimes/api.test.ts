@@ -57,11 +57,11 @@ describe.each(RUNTIMES)('on %s', (runtime) => {
   })
 
   test('a pass gets its script by header or path, and the same user-data as the command prints', async () => {
-    const pass = await passOf('script', { labels: { 'example.com/pool': 'no' }, description: 'Zürich' })
+    const pass = await passOf('script', { packages: ['nfs-common'], description: 'Zürich' })
     const response = await service.fetch('/v1/join', { headers: { authorization: `Bearer ${pass}` } })
     const script = await response.text()
     expect(response.headers.get('cache-control')).toBe('no-store')
-    expect(script).toMatch(/^#!\/bin\/sh\n[\s\S]*example\.com\/pool=no/)
+    expect(script).toMatch(/^#!\/bin\/sh\n[\s\S]*KJ_PACKAGES=nfs-common/)
     expect(await (await service.fetch(`/v1/join/${pass}`)).text()).toBe(script)
     expect(await (await service.fetch(`/v1/join/${pass}?format=mime`)).text()).toBe(
       await kubejoin.cli(['user-data', `${prefix}-script`]),
