@@ -93,6 +93,8 @@ test('a page marker from before a restore of the cluster is refused, not put off
 test.each(operations)('$operationId never fails, and answers as the document says', async (operation) => {
   const service = rig.instance()
   const world = await populate(service)
+  // Only the joined machine's name, with its pass and its key, gets in here, and chance seldom picks all three.
+  if (operation.operationId === 'checkNode') world.names = world.names.slice(2, 3)
   const statuses = new Set<number>()
   const sent = new Map<string, number>()
   await check(requestsFor(operation, world), async (request) => {
