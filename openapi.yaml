@@ -335,6 +335,13 @@ components:
       content:
         application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
         text/plain: {schema: {type: string}}
+    ApproveJoin403:
+      description: "`forbidden`: The caller may not do this. `grant_revoked`: The grant is revoked. `grant_expired`: The grant has expired. `node_evicted`: The node is evicted."
+      x-codes: [forbidden, grant_revoked, grant_expired, node_evicted]
+      headers: {Kubejoin-Code: {$ref: "#/components/headers/Kubejoin-Code"}}
+      content:
+        application/problem+json: {schema: {$ref: "#/components/schemas/Problem"}}
+        text/plain: {schema: {type: string}}
     ForbiddenOrClusterFrozen:
       description: "`forbidden`: The caller may not do this. `cluster_frozen`: Joins are frozen."
       x-codes: [forbidden, cluster_frozen]
@@ -630,6 +637,7 @@ components:
         createdAt: {type: string, format: date-time}
         state: {type: string, enum: [active, paused, spent, expired, revoked, invalid, copied]}
         problem: {type: string, description: Why the state is `invalid` or `copied`.}
+        readiness: {$ref: "#/components/schemas/GrantReadiness"}
         spec: {$ref: "#/components/schemas/GrantSpec"}
         status:
           type: object
@@ -684,6 +692,14 @@ components:
         changes: {type: array, items: {$ref: "#/components/schemas/GrantChange"}, description: "In the answer to a PUT or PATCH: what that changed."}
         nodesBehind: {type: integer, description: "With a change of set-up: how many Nodes now need an update."}
       required: [name, uid, resourceVersion, createdAt, state, spec, status]
+    GrantReadiness:
+      type: object
+      properties:
+        ready: {type: boolean}
+        reason: {type: string, description: "That of the `Ready` condition, or `Frozen`, `Full`, `Stalled` or `Unknown`."}
+        message: {type: string}
+      required: [ready, reason, message]
+      description: "On request: whether a new machine could join at this moment."
     GrantSpec:
       type: object
       properties:
@@ -1163,6 +1179,7 @@ components:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
       additionalProperties: false
     Resumption:
       type: object
@@ -1215,6 +1232,7 @@ components:
     GrantRotation:
       type: object
       properties:
+        dryRun: {type: boolean}
         grant: {$ref: "#/components/schemas/Grant"}
         revocation: {$ref: "#/components/schemas/Revocation"}
         warnings: {type: array, items: {type: string}, description: What the admin should know.}
@@ -1224,6 +1242,7 @@ components:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
         overlap: {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$", description: How long earlier passes keep working. 0 ends them and their tokens now. The default is `0`.}
       additionalProperties: false
     MachineImport:
@@ -1311,7 +1330,8 @@ components:
             reason: {type: string}
           required: [at, by]
           description: The approval by which an admin accepted its TPM key.
-        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid], description: "That of its latest join. `missing` if it has none, or its Node has gone."}
+        state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked, missing, invalid, unlisted], description: "That of its latest join. `missing` if it has none, or its Node has gone."}
+        join: {type: string, description: "For an `unlisted` machine: the join by which it asked."}
         problem: {type: string, description: "Why the entry is `invalid`, or why its join failed."}
       required: [grant, nodeName, state]
     RemovedMachine:
@@ -1320,6 +1340,51 @@ components:
         grant: {type: string}
         nodeName: {type: string}
       required: [grant, nodeName]
+    GrantDraft:
+      type: object
+      properties:
+        spec: {type: object, additionalProperties: {}}
+        faults:
+          type: array
+          items:
+            type: object
+            properties:
+              flag: {type: string}
+              detail: {type: string}
+            required: [detail]
+      required: [faults]
+    DraftGrantRequest:
+      type: object
+      properties:
+        name: {type: string, maxLength: 256, description: "For a new grant, which gets the usual expiry."}
+        spec: {type: object, additionalProperties: {}, description: The spec to start from.}
+        flags:
+          type: object
+          additionalProperties:
+            anyOf:
+            - {type: string}
+            - {type: array, items: {type: string}, maxItems: 256}
+            - {type: boolean, enum: [true]}
+          description: By name in camel case.
+        unset: {type: array, items: {type: string, maxLength: 512}, maxItems: 256}
+        files: {type: object, additionalProperties: {type: string}, description: "The files that flags name, in base64."}
+      additionalProperties: false
+    MachineFile:
+      type: object
+      properties:
+        machines: {type: array, items: {type: object, additionalProperties: {}}}
+        warnings: {type: array, items: {type: string}, description: What the admin should know.}
+      required: [machines, warnings]
+    ReadMachineFileRequest:
+      type: object
+      properties:
+        fileName: {type: string, minLength: 1, maxLength: 256}
+        content: {type: string}
+        columns: {type: array, items: {type: string, minLength: 1, maxLength: 256}, maxItems: 64, description: Each as `--column` takes it.}
+        labelColumns: {type: array, items: {type: string, minLength: 1, maxLength: 256}, maxItems: 64}
+        group: {type: string, minLength: 1, maxLength: 256}
+      required: [fileName, content]
+      additionalProperties: false
     JoinList:
       type: object
       properties:
@@ -1548,6 +1613,7 @@ components:
         cordoned: {type: boolean}
         standing: {type: string, enum: [joined, grant-revoked, grant-deleted, returned, evicted, unmanaged], description: "`returned`: its join gave up the name, and a Node has it again. `evicted`: the name is barred, but the Node is still there. `unmanaged`: it joined by other means."}
         roles: {type: array, items: {type: string}, description: From its `node-role.kubernetes.io` labels.}
+        labels: {type: object, additionalProperties: {type: string}}
         address: {type: string, description: "The kubelet's own word, as are `ready` and `version`."}
         version: {type: string}
         grant: {type: string, description: "Absent, like `join`, for a Node that joined by other means."}
@@ -1605,6 +1671,7 @@ components:
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
         dryRun: {type: boolean, description: Only say what would be done.}
+        uid: {type: string, maxLength: 64, description: "The Node's uid, so that a repeat cannot hit its replacement."}
       additionalProperties: false
     ReadmitNodeRequest:
       type: object
@@ -1888,6 +1955,7 @@ components:
     KeyRotation:
       type: object
       properties:
+        dryRun: {type: boolean}
         keyId: {type: string, description: The key that signs new passes.}
         kept: {type: array, items: {type: string}, description: Earlier keys whose passes still work.}
         retired: {type: array, items: {type: string}}
@@ -1900,6 +1968,7 @@ components:
       type: object
       properties:
         reason: {type: string, maxLength: 512, description: Kept on the object and in the audit log.}
+        dryRun: {type: boolean, description: Only say what would be done.}
         retireNow: {type: boolean, description: "End every earlier key, with its passes and their tokens. The default is `false`."}
       additionalProperties: false
     Diagnosis:
@@ -2458,6 +2527,11 @@ paths:
         description: The `next` of the page before.
         name: after
         in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
+        description: Also check whether a machine could join now.
+        name: readiness
+        in: query
       responses:
         "200":
           description: A page of grants.
@@ -2483,7 +2557,14 @@ paths:
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: joingrants}
-      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/name"}]
+      parameters:
+      - {$ref: "#/components/parameters/cluster"}
+      - {$ref: "#/components/parameters/name"}
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
+        description: Also check whether a machine could join now.
+        name: readiness
+        in: query
       responses:
         "200":
           description: The grant. It never holds a pass.
@@ -2498,6 +2579,7 @@ paths:
         "409": {$ref: "#/components/responses/UnsupportedCluster"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
+        "431": {$ref: "#/components/responses/UrlTooLong"}
         "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
     put:
       operationId: replaceGrant
@@ -2587,6 +2669,11 @@ paths:
         required: false
         description: Kept on the object and in the audit log.
         name: reason
+        in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
+        description: Only say what would be done.
+        name: dryRun
         in: query
       responses:
         "200":
@@ -2892,6 +2979,11 @@ paths:
         in: query
       - schema: {type: string, enum: ["true", "false"]}
         required: false
+        description: Also machines that have asked, and fit no entry.
+        name: unlisted
+        in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
         description: Only machines that have not joined.
         name: missing
         in: query
@@ -2945,6 +3037,74 @@ paths:
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
         "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/grant-drafts:
+    post:
+      operationId: draftGrant
+      tags: [Grants]
+      summary: Turn the flags of `grant create` into a grant's spec
+      description: It reads and stores nothing. It needs a valid token, and no right.
+      security:
+      - admin: []
+      parameters: [{$ref: "#/components/parameters/cluster"}]
+      requestBody:
+        required: false
+        content:
+          application/json:
+            example: {name: gpu, flags: {maxNodes: "3", taint: [gpu=yes:NoSchedule]}}
+            schema: {$ref: "#/components/schemas/DraftGrantRequest"}
+      responses:
+        "200":
+          description: A valid spec, or else the faults.
+          content:
+            application/json:
+              example: {faults: [{flag: maxNodes, detail: Give a whole number.}]}
+              schema: {$ref: "#/components/schemas/GrantDraft"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/UnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
+  /v1/clusters/{cluster}/grants/{name}/machine-file:
+    post:
+      operationId: readMachineFile
+      tags: [Inventory]
+      summary: Turn a file that `machine import` reads into entries
+      description: |-
+        It stores nothing.
+
+        Needs `create` on `joinmachines` in group `kubejoin.internal`.
+      security:
+      - admin: []
+      x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joinmachines}
+      parameters: [{$ref: "#/components/parameters/cluster"}, {$ref: "#/components/parameters/name"}]
+      requestBody:
+        required: true
+        content:
+          application/json:
+            example: {fileName: rack.csv, content: bmFtZSxzZXJpYWwKcjctMDEsN1hLMlBRMw==}
+            schema: {$ref: "#/components/schemas/ReadMachineFileRequest"}
+      responses:
+        "200":
+          description: Entries to import.
+          content:
+            application/json:
+              example: {machines: [{nodeName: r7-01, serial: 7XK2PQ3}], warnings: []}
+              schema: {$ref: "#/components/schemas/MachineFile"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
+        "401": {$ref: "#/components/responses/Unauthenticated"}
+        "403": {$ref: "#/components/responses/Forbidden"}
+        "404": {$ref: "#/components/responses/NotFound"}
+        "408": {$ref: "#/components/responses/RequestTimeout"}
+        "409": {$ref: "#/components/responses/UnsupportedCluster"}
+        "413": {$ref: "#/components/responses/TooLarge"}
+        "424": {$ref: "#/components/responses/ServiceMisconfigured"}
+        "429": {$ref: "#/components/responses/TooManyRequests"}
+        "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
   /v1/clusters/{cluster}/joins:
     get:
       operationId: listJoins
@@ -2977,6 +3137,11 @@ paths:
         required: false
         description: Only joins whose machine warned of something.
         name: warned
+        in: query
+      - schema: {type: string, enum: [joined, failed]}
+        required: false
+        description: The joins behind that count. `since` is then the time of the outcome.
+        name: outcome
         in: query
       - schema:
           anyOf:
@@ -3012,7 +3177,7 @@ paths:
         in: query
       - schema: {type: string, maxLength: 63}
         required: false
-        description: "With `order`: only node names that hold this text."
+        description: "With `order`: part of a node name, or a whole state, role, grant, source or serial, in lower case."
         name: search
         in: query
       responses:
@@ -3119,10 +3284,10 @@ paths:
               schema: {$ref: "#/components/schemas/Join"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
-        "403": {$ref: "#/components/responses/Forbidden"}
+        "403": {$ref: "#/components/responses/ApproveJoin403"}
         "404": {$ref: "#/components/responses/NotFound"}
         "408": {$ref: "#/components/responses/RequestTimeout"}
-        "409": {$ref: "#/components/responses/ConflictOrUnsupportedCluster"}
+        "409": {$ref: "#/components/responses/ConflictOrGrantInvalidOrUnsupportedCluster"}
         "413": {$ref: "#/components/responses/TooLarge"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
@@ -3280,6 +3445,11 @@ paths:
         in: query
       - schema: {type: string, enum: ["true", "false"]}
         required: false
+        description: Only say what would be done.
+        name: dryRun
+        in: query
+      - schema: {type: string, enum: ["true", "false"]}
+        required: false
         description: Even if kubejoin did not make it. That needs the capability `any-token-revocation`.
         name: any
         in: query
@@ -3318,6 +3488,11 @@ paths:
         required: false
         description: The `next` of the page before.
         name: after
+        in: query
+      - schema: {type: string, maxLength: 253, pattern: "^[a-z0-9]([-a-z0-9]*[a-z0-9])?(\\.[a-z0-9]([-a-z0-9]*[a-z0-9])?)*$"}
+        required: false
+        description: Only the Node of this name.
+        name: node
         in: query
       responses:
         "200":

@@ -2,7 +2,7 @@ import { Command, type Option } from 'commander'
 import { COMMANDS } from '../../src/cli/commands/index.ts'
 import { addInstallFlags } from '../../src/cli/commands/install.ts'
 import { addServeFlags } from '../../src/cli/commands/serve.ts'
-import { addGrantFlags } from '../../src/cli/grant-flags/flags.ts'
+import { addGrantFlags } from '../../src/cli/grant-flags.ts'
 import { withApi } from '../../src/cli/options.ts'
 import { code, paragraphs, prose, table } from './markdown.ts'
 

@@ -137,3 +137,12 @@ export async function untilComplete<T extends Progress>(call: () => Promise<T>, 
   }
   return total
 }
+
+/**
+ * `untilComplete` for a rotation that also revokes. Each repeat rotates again, which is harmless, because nobody has seen the
+ * pass or key that the last call made. Returns the first answer as well as the total.
+ */
+export async function rotateFully<T extends { revocation?: Progress }>(rotate: () => Promise<T>) {
+  const first = await rotate()
+  return { first, total: await untilComplete(rotate, first) }
+}

@@ -13,6 +13,14 @@ export const Reason = z.strictObject({
   reason: textField(512).optional().describe('Kept on the object and in the audit log.'),
 })
 export const Action = Reason.extend({ dryRun: z.boolean().optional().describe('Only say what would be done.') })
+/** An `Action` for a DELETE, which has a query and no body. */
+export const Deletion = Reason.extend({
+  dryRun: z
+    .enum(['true', 'false'])
+    .transform((text) => text === 'true')
+    .optional()
+    .describe('Only say what would be done.'),
+})
 
 export const Paging = z.strictObject({
   limit: z.coerce.number().int().min(1).max(PAGE_SIZE).optional(),
@@ -47,6 +55,10 @@ export const JoinQuery = z.strictObject({
   state: JoinState.optional(),
   failed: z.enum(['true', 'false']).optional().describe('Only joins that failed, expired or are held up.'),
   warned: z.enum(['true', 'false']).optional().describe('Only joins whose machine warned of something.'),
+  outcome: z
+    .enum(['joined', 'failed'])
+    .optional()
+    .describe('The joins behind that count. `since` is then the time of the outcome.'),
   ...Narrowing.shape,
   ...Paging.shape,
 })

@@ -5,6 +5,7 @@ import { stateOf } from '../auth/grants.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import type { Credential, Target } from '../distributions/types.ts'
 import { Change } from '../grants/changes.ts'
+import { Readiness } from '../grants/readiness.ts'
 import { timeField } from '../lib/fields.ts'
 import { GRANT_STATES, GrantStatus, type StoredGrant } from '../model/grant.ts'
 import { revocationOf } from '../model/grant-copy.ts'
@@ -63,6 +64,7 @@ export const GrantView = z
     createdAt: timeField,
     state: z.enum(GRANT_STATES),
     problem: z.string().optional().describe('Why the state is `invalid` or `copied`.'),
+    readiness: Readiness.optional(),
     spec: Spec,
     status: GrantStatusView,
     warnings: warningsField.optional(),

@@ -65,6 +65,9 @@ export function refuseIfHalted({ state, grant: { metadata, status } }: Pick<Work
     )
 }
 
+export const nodeEvicted = (name: string) =>
+  new Problem('node_evicted', `Node "${name}" was evicted. Let the name in again with: kubejoin node readmit ${name}`)
+
 export interface PassToJoin extends WorkingPass {
   /** Call this with the node's name before anything is given to the machine. */
   refuseEvicted(nodeName: string): void
@@ -75,11 +78,7 @@ export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGra
   const [working, evicted] = await Promise.all([checkPass(ctx, pass, usable), readEvicted(ctx.cluster)])
   refuseIfHalted(working)
   const refuseEvicted = (nodeName: string) => {
-    if (Object.hasOwn(evicted, nodeName))
-      throw new Problem(
-        'node_evicted',
-        `Node "${nodeName}" was evicted. Let the name in again with: kubejoin node readmit ${nodeName}`,
-      )
+    if (Object.hasOwn(evicted, nodeName)) throw nodeEvicted(nodeName)
   }
   return { ...working, refuseEvicted }
 }

@@ -1,7 +1,7 @@
 // The flags that many commands share.
 import { type Command, InvalidArgumentError, Option } from 'commander'
-import { parseDuration } from '../lib/time.ts'
-import { UsageError } from './io/exit.ts'
+import { checkDuration } from '../lib/flag-text.ts'
+import { messageOf } from '../lib/problems.ts'
 
 export { examples } from './help.ts'
 
@@ -71,17 +71,18 @@ export const withNarrowing = (command: Command) =>
 /** Parses a repeatable flag. */
 export const collect = (value: string, earlier: string[] = []) => [...earlier, value]
 
-/** Splits a flag's value at its first `=`. `usage` shows how it is written. */
-export function keyAndValue(text: string, usage: string): [string, string] {
-  const at = text.indexOf('=')
-  if (at < 1) throw new UsageError(`"${text}" has no "=". Write it as ${usage}.`)
-  return [text.slice(0, at), text.slice(at + 1)]
-}
+/** Makes a check of a flag's text into commander's parser of it. */
+export const parserOf =
+  <T>(check: (text: string) => T) =>
+  (text: string) => {
+    try {
+      return check(text)
+    } catch (error) {
+      throw new InvalidArgumentError(messageOf(error))
+    }
+  }
 
 /** Checks a flag's duration, and leaves it as text. */
-export function duration(text: string): string {
-  if (!Number.isNaN(parseDuration(text))) return text
-  throw new InvalidArgumentError('Give a duration, such as 90s, 15m, 12h or 30d.')
-}
+export const duration = parserOf(checkDuration)
 
 export const withDryRun = (command: Command) => withYes(command.option('--dry-run', 'only say what it would do'))

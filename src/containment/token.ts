@@ -16,14 +16,14 @@ export type TokenRevocation = z.infer<typeof TokenRevocation>
 export async function revokeToken(
   ctx: Context,
   id: string,
-  { reason, any }: { reason?: string; any?: boolean },
+  { reason, any, dryRun }: { reason?: string; any?: boolean; dryRun?: boolean },
 ): Promise<TokenRevocation> {
   const act = actOf(ctx, reason)
   const survey = await surveyToken(ctx, id, any)
-  const outcome = await applySurvey(ctx, survey, { state: 'revoked', act })
+  const outcome = await applySurvey(ctx, survey, { state: 'revoked', act, dryRun })
   const refusal = outcome.left.find(({ target }) => target.any)?.fault
   if (refusal) throw refusal
-  for (const { classic, join } of outcome.deleted) {
+  for (const { classic, join } of dryRun ? [] : outcome.deleted) {
     if (join) {
       const ended = await ctx.cluster.joins.get(join.metadata.name)
       if (ended) await freeClaims(ctx, ended)

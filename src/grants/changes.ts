@@ -1,6 +1,7 @@
 // What a save changes in a grant's spec, in a form that is safe to print in a log.
 import { isDeepStrictEqual } from 'node:util'
 import * as z from 'zod'
+import { isMap } from '../lib/is-map.ts'
 import { redact } from '../lib/text.ts'
 import { fieldOf, loosenedBy } from './checks.ts'
 
@@ -31,8 +32,6 @@ function shown(field: string, value: unknown): string | undefined {
   // Private mirrors take a token in the path or the query. A proof's URLs are public, and their paths matter.
   return field.startsWith('proof.') ? withoutUser : withoutUser.replace(/(https?:\/\/[^\s/?]*[/?])[^\s,]\S*/g, '$1...')
 }
-
-const isMap = (value: unknown): value is Fields => typeof value === 'object' && value !== null && !Array.isArray(value)
 
 /** The parts of a map, or of a list of maps, by the text that follows the field's name. Undefined for a plain value. */
 function partsOf(value: unknown): Fields | undefined {

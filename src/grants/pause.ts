@@ -23,8 +23,19 @@ async function setPause(ctx: Context, name: string, act?: Act) {
 }
 
 /** A freeze of one grant: it stops new joins, and deletes their tokens. Repeat it until the answer is complete. */
-export async function pauseGrant(ctx: Context, name: string, reason?: string) {
+export async function pauseGrant(
+  ctx: Context,
+  name: string,
+  { reason, dryRun }: { reason?: string; dryRun?: boolean },
+) {
   const act = actOf(ctx, reason)
+  // Expired rather than revoked: a machine that is still asking joins once the grant is resumed.
+  const endTokens = () => revokeScope(ctx, { grant: name }, { state: 'expired', act, dryRun })
+  if (dryRun) {
+    const found = await findGrant(ctx.cluster, name)
+    if (isRevoked(found)) throw grantRevoked(name)
+    return { ...(await endTokens()), paused: found.status?.paused ?? act }
+  }
   const { grant, before } = await setPause(ctx, name, act)
   const paused = grant.status?.paused
   // The API server drops a field that its definition of a grant lacks, and reports success.
@@ -34,8 +45,7 @@ export async function pauseGrant(ctx: Context, name: string, reason?: string) {
       `Grant "${name}" is not paused, because the cluster's definitions are from an earlier kubejoin. Run: kubejoin install`,
     )
   if (!before) await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Paused', describeAct('Paused', act))
-  // Expired rather than revoked: a machine that is still asking joins once the grant is resumed.
-  return { ...(await revokeScope(ctx, { grant: name }, { state: 'expired', act })), paused }
+  return { ...(await endTokens()), paused }
 }
 
 export async function resumeGrant(ctx: Context, name: string, reason?: string): Promise<{ wasPaused?: Act }> {

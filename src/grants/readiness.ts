@@ -1,15 +1,19 @@
 // A grant's status as kubectl, Flux and Argo CD read it. It is a report only: no decision of kubejoin's depends on it.
 
+import * as z from 'zod'
 import { stateOf } from '../auth/grants.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import { type Context, describeAct } from '../cluster/context.ts'
 import { missingSecrets } from '../cluster/secrets.ts'
+import { readState } from '../cluster/state.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
 import { readTarget } from '../distributions/target.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { timestamp } from '../lib/time.ts'
-import type { StoredGrant } from '../model/grant.ts'
+import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { revocationOf, withMark } from '../model/grant-copy.ts'
+import { HOLDS_PLACE } from '../model/join.ts'
+import { LABEL } from '../model/names.ts'
 
 interface Verdict {
   reason: string
@@ -84,4 +88,54 @@ export function refreshSome(ctx: Context, grants: StoredGrant[]): Promise<Stored
   const due = [...grants.filter((grant) => isOutdated(grant, ctx.now())), ...grants.filter(waitsForCluster)]
   const chosen = new Set(due.slice(0, AT_ONCE))
   return Promise.all(grants.map((grant) => (chosen.has(grant) ? refreshStatus(ctx, grant) : grant)))
+}
+
+export const Readiness = z
+  .object({
+    ready: z.boolean(),
+    reason: z.string().describe('That of the `Ready` condition, or `Frozen`, `Full`, `Stalled` or `Unknown`.'),
+    message: z.string(),
+  })
+  .meta({ id: 'GrantReadiness', description: 'On request: whether a new machine could join at this moment.' })
+
+const maxNodesOf = ({ spec }: StoredGrant): number | undefined => Object(spec).maxNodes
+
+/** How many places each of these grants has given out, by its id. */
+async function placesTaken({ joins }: Cluster, grants: StoredGrant[]): Promise<Map<string | undefined, number>> {
+  const taken = new Map<string | undefined, number>()
+  if (!grants.some(maxNodesOf)) return taken
+  const own = grants.length === 1 ? grants.map((grant) => `${LABEL.grantUid}=${grantIdOf(grant)}`) : []
+  const labels = [HOLDS_PLACE, ...own].join()
+  for (const { metadata } of await joins.list({ labels, cached: true, metadataOnly: true })) {
+    const id = metadata.labels?.[LABEL.grantUid]
+    taken.set(id, (taken.get(id) ?? 0) + 1)
+  }
+  return taken
+}
+
+/** Checks each grant afresh, whatever its status says, and also for what is too passing to be in its status. It only reads. */
+export function checkReadiness(ctx: Context, grants: StoredGrant[]): Promise<z.infer<typeof Readiness>[]> {
+  let surroundings: ReturnType<typeof readSurroundings> | undefined
+  const readSurroundings = () => Promise.all([readState(ctx.cluster), placesTaken(ctx.cluster, grants)])
+  async function check(grant: StoredGrant): Promise<Verdict> {
+    const verdict = await verdictOf(ctx, grant)
+    if (verdict.reason !== READY) return verdict
+    surroundings ??= readSurroundings()
+    const [{ frozen }, taken] = await surroundings
+    const most = maxNodesOf(grant)
+    if (frozen) return { reason: 'Frozen', message: describeAct('All joins were frozen', frozen) }
+    if (grant.status?.stalled)
+      return { reason: 'Stalled', message: 'Too many machines took a certificate and never registered' }
+    if (most && (taken.get(grantIdOf(grant)) ?? 0) >= most)
+      return { reason: 'Full', message: `No place is free: maxNodes is ${most}` }
+    return verdict
+  }
+  const unknown = (error: unknown) =>
+    isProblem(error) ? { reason: 'Unknown', message: error.message } : Promise.reject(error)
+  return Promise.all(
+    grants.map(async (grant) => {
+      const verdict = await check(grant).catch(unknown)
+      return { ready: verdict.reason === READY, ...verdict }
+    }),
+  )
 }

@@ -70,9 +70,9 @@ export async function revokeAndEvict(ctx: Context, name: string, options: GrantE
 }
 
 /** The grant goes only once its revocation is complete, so that a partial one can be repeated. */
-export async function deleteGrant(ctx: Context, name: string, reason?: string): Promise<Revocation> {
-  const { grant, revocation } = await revoke(ctx, name, { reason })
-  if (revocation.complete) {
+export async function deleteGrant(ctx: Context, name: string, { reason, dryRun }: RevokeOptions): Promise<Revocation> {
+  const { grant, revocation } = await revoke(ctx, name, { reason, dryRun })
+  if (revocation.complete && !dryRun) {
     await ctx.cluster.grants.delete(name, { uid: grant.metadata.uid })
     await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Deleted', describeAct('Deleted', actOf(ctx, reason)))
   }

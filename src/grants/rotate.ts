@@ -14,7 +14,7 @@ import { refreshStatus } from './readiness.ts'
 const MAX_PASSES = 16
 
 /** Gives a grant a new pass. Earlier ones work for `overlapMs` at most; with none, they and their tokens end now. */
-export async function rotateGrant(ctx: Context, name: string, overlapMs: number, reason?: string) {
+export async function rotateGrant(ctx: Context, name: string, overlapMs: number, reason?: string, dryRun?: boolean) {
   const [found, state] = await Promise.all([findGrant(ctx.cluster, name), readState(ctx.cluster)])
   const rotated = actOf(ctx, reason)
   const now = ctx.now()
@@ -25,7 +25,7 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
       .map((pass) => ({ ...pass, notAfter: pass.notAfter && pass.notAfter < deadline ? pass.notAfter : deadline }))
       .filter((pass) => !isRotatedOut(pass, now))
 
-  const saved = await ctx.cluster.grants.update(
+  const saved = await (dryRun ? ctx.cluster.grants.dryRun() : ctx.cluster.grants).update(
     found,
     (current) => {
       if (isRevoked(current)) throw grantRevoked(name)
@@ -42,12 +42,14 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
     'status',
   )
   if (!saved) throw grantNotFound(name)
-  const grant = await refreshStatus(ctx, saved)
-  ctx.note({ passId: fresh.id })
-  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rotated', describeAct('Rotated', rotated))
+  const grant = dryRun ? saved : await refreshStatus(ctx, saved)
+  if (!dryRun) {
+    ctx.note({ passId: fresh.id })
+    await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rotated', describeAct('Rotated', rotated))
+  }
   if (overlapMs > 0) return { grant }
 
   // Expired rather than revoked: a machine may carry on with the new pass.
   const scope = { grant: name, where: ({ spec }: Join) => spec.passId !== fresh.id }
-  return { grant, revocation: await revokeScope(ctx, scope, { state: 'expired', act: rotated }) }
+  return { grant, revocation: await revokeScope(ctx, scope, { state: 'expired', act: rotated, dryRun }) }
 }

@@ -2,13 +2,14 @@ import * as z from 'zod'
 import { isRevoked } from '../auth/grants.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent } from '../cluster/events.ts'
-import { newSigningKey, readState, replaceLostState, STATE, updateState } from '../cluster/state.ts'
+import { newSigningKey, readState, replaceLostState, STATE, type State, updateState } from '../cluster/state.ts'
 import { revokeScope } from '../containment/apply.ts'
 import { Revocation } from '../containment/report.ts'
 import { isRotatedOut, type StoredGrant } from '../model/grant.ts'
 
 export const KeyRotation = z
   .object({
+    dryRun: z.boolean().optional(),
     keyId: z.string().describe('The key that signs new passes.'),
     kept: z.array(z.string()).describe('Earlier keys whose passes still work.'),
     retired: z.array(z.string()),
@@ -27,39 +28,47 @@ const keysOf = (grant: StoredGrant, now: number) =>
  * Makes a new signing key. Earlier ones stay while a pass needs them, or with `retireNow` end with their tokens.
  * `retireNow` is also the way to start again after the keys were lost.
  */
-export async function rotateKeys(ctx: Context, retireNow: boolean, reason?: string): Promise<KeyRotation> {
+export async function rotateKeys(
+  ctx: Context,
+  retireNow: boolean,
+  reason?: string,
+  dryRun?: boolean,
+): Promise<KeyRotation> {
   const { cluster } = ctx
   const act = actOf(ctx, reason)
-  if (retireNow) await replaceLostState(cluster)
+  if (retireNow && !dryRun) await replaceLostState(cluster)
   const fresh = newSigningKey(ctx.now())
   // Leave out the current key: it may sign a new pass after the grants are listed, so it is never known to be unused.
-  const [, ...earlier] = (await readState(cluster)).keys
+  const found = await readState(cluster)
+  const [, ...earlier] = found.keys
   const grants = await cluster.grants.list()
   const used = new Set(grants.flatMap((grant) => keysOf(grant, ctx.now())))
   const unused = new Set(earlier.map(({ kid }) => kid).filter((kid) => !used.has(kid)))
 
   let before: string[] = []
-  const { keys } = await updateState(cluster, (state) => {
+  const rotated = (state: State): State => {
     before = state.keys.map(({ kid }) => kid)
     const kept = retireNow ? [] : state.keys.filter(({ kid }) => !unused.has(kid))
     return { ...state, keys: [fresh, ...kept], keysRotated: act, ...(retireNow && { keysRetiredAt: act.at }) }
-  })
+  }
+  const { keys } = dryRun ? rotated(found) : await updateState(cluster, rotated)
   const kept = keys.slice(1).map(({ kid }) => kid)
   const what = retireNow ? 'Signing key replaced and all others retired' : 'Signing key rotated'
-  await recordEvent(ctx, STATE, 'KeysRotated', describeAct(what, act))
+  if (!dryRun) await recordEvent(ctx, STATE, 'KeysRotated', describeAct(what, act))
 
   const grantsWhere = (test: (kids: string[]) => boolean) =>
     grants
       .filter((grant) => !grant.status?.spent && test(keysOf(grant, ctx.now())))
       .map(({ metadata }) => metadata.name)
   return {
+    dryRun,
     keyId: fresh.kid,
     kept,
     retired: before.filter((kid) => !kept.includes(kid)),
     onOldKeys: grantsWhere((kids) => kids.some((kid) => kept.includes(kid))),
     renderAgain: grantsWhere(([current]) => current !== undefined && !kept.includes(current)),
     revocation: retireNow
-      ? await revokeScope(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act })
+      ? await revokeScope(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act, dryRun })
       : undefined,
   }
 }

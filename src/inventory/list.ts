@@ -11,8 +11,9 @@ export const ListedMachine = z
   .object({
     ...MachineSpec.shape,
     state: z
-      .enum([...JoinState.options, 'missing', 'invalid'])
+      .enum([...JoinState.options, 'missing', 'invalid', 'unlisted'])
       .describe('That of its latest join. `missing` if it has none, or its Node has gone.'),
+    join: z.string().optional().describe('For an `unlisted` machine: the join by which it asked.'),
     problem: z.string().optional().describe('Why the entry is `invalid`, or why its join failed.'),
   })
   .meta({ id: 'Machine' })

@@ -16,11 +16,25 @@ export interface JoinFilter {
   failed?: boolean
   /** Only those whose machine warned of something. */
   warned?: boolean
+  /** Only those that `countedAs` gives this outcome. `since` then goes by the time of the outcome. */
+  outcome?: Counted['outcome']
   /** Only those that were active at or after this time, in milliseconds since the epoch. */
   since?: number
   pass?: string
   /** An address or a CIDR range. */
   source?: string
+}
+
+export interface Counted {
+  outcome: 'joined' | 'failed'
+  at: number
+}
+
+/** How a join has turned out, and when. One whose machine failed after its Node had registered has failed. */
+export function countedAs(join: Join): Counted | undefined {
+  const { state, nodeUid, trustedAt, failure } = join.status
+  if (nodeUid && !failure) return { outcome: 'joined', at: trustedAt ? Date.parse(trustedAt) : lastActive(join) }
+  return nodeUid || state === 'failed' || state === 'expired' ? { outcome: 'failed', at: lastActive(join) } : undefined
 }
 
 /** Some joins: the part that the API server can select by, and the rest. */
@@ -29,7 +43,12 @@ export interface JoinSelection {
   where?(join: Join): boolean
 }
 
-export function selectionOf({ grant, node, state, failed, warned, since, pass, source }: JoinFilter): JoinSelection {
+export function selectionOf(filter: JoinFilter): JoinSelection {
+  const { grant, node, state, failed, warned, outcome, since = 0, pass, source } = filter
+  const isInTime = (join: Join) => {
+    const counted = outcome && countedAs(join)
+    return outcome ? counted?.outcome === outcome && counted.at >= since : lastActive(join) >= since
+  }
   const labels = {
     [LABEL.grant]: grant,
     [LABEL.node]: node,
@@ -43,9 +62,7 @@ export function selectionOf({ grant, node, state, failed, warned, since, pass, s
       .flatMap(([key, value]) => (value ? `${key}=${value}` : []))
       .join(','),
     where: (join) =>
-      (since === undefined || lastActive(join) >= since) &&
-      (!pass || join.spec.passId === pass) &&
-      (!range || inRanges(join.spec.source, [range])),
+      isInTime(join) && (!pass || join.spec.passId === pass) && (!range || inRanges(join.spec.source, [range])),
   }
 }
 

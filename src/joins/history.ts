@@ -4,9 +4,9 @@ import type { Context } from '../cluster/context.ts'
 import { PAGE_SIZE } from '../kube/collection.ts'
 import { timeField } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
-import { SECOND, timestamp } from '../lib/time.ts'
+import { timestamp } from '../lib/time.ts'
 import type { Join } from '../model/join.ts'
-import { type JoinFilter, selectionOf } from './find.ts'
+import { countedAs, type JoinFilter, selectionOf } from './find.ts'
 import { lastActive } from './record.ts'
 
 // The API server can sort only by name, so every match is read. Its cache spares etcd when a page asks every few seconds.
@@ -17,6 +17,12 @@ async function matching(ctx: Context, filter: JoinFilter): Promise<Join[]> {
 
 /** Sorts as text in the order of the joins' last activity. It is also the marker of the page that follows this join. */
 const markerOf = (join: Join) => `${timestamp(lastActive(join))}_${join.metadata.name}`
+
+const isFoundBy = (search: string, { spec, status }: Join) =>
+  spec.nodeName.includes(search) ||
+  [status.state, spec.role ?? 'worker', spec.grant, spec.source, spec.serial].some(
+    (text) => text?.toLowerCase() === search,
+  )
 
 /** Every page but the last is full. A join that becomes active between two pages moves to the first. */
 export async function newestJoins(
@@ -29,7 +35,7 @@ export async function newestJoins(
       'invalid_request',
       'The page marker is not from a list with this order. List again from the start.',
     )
-  const all = (await matching(ctx, filter)).filter(({ spec }) => spec.nodeName.includes(search))
+  const all = (await matching(ctx, filter)).filter((join) => isFoundBy(search, join))
   const rest = all
     .map((join) => ({ join, marker: markerOf(join) }))
     .filter(({ marker }) => !after || marker < after)
@@ -51,24 +57,18 @@ export const JoinCounts = z
   })
   .meta({ id: 'JoinCounts' })
 
-/** Counts each record once: when its machine got in, or else when it failed or expired. */
+/** Counts the joins that a list with `outcome` and `since` gives, each in the period of its outcome. */
 export async function countJoins(ctx: Context, within: number, grant?: string): Promise<z.infer<typeof JoinCounts>> {
-  const length = Math.ceil(within / PERIODS / SECOND) * SECOND
-  // Periods begin on round times, so that the counts do not shift from one call to the next.
-  const start = (Math.floor(ctx.now() / length) - PERIODS + 1) * length
+  const [since, length] = [ctx.now() - within, within / PERIODS]
   const periods = Array.from({ length: PERIODS }, (_, index) => ({
-    from: timestamp(start + index * length),
+    from: timestamp(since + index * length),
     joined: 0,
     failed: 0,
   }))
-  const count = (outcome: 'joined' | 'failed', at: number) => {
-    const period = periods[Math.min(Math.floor((at - start) / length), PERIODS - 1)]
-    if (period) period[outcome]++
-  }
-  for (const join of await matching(ctx, { grant, since: start })) {
-    const { state, nodeUid, trustedAt } = join.status
-    if (nodeUid) count('joined', trustedAt ? Date.parse(trustedAt) : lastActive(join))
-    else if (state === 'failed' || state === 'expired') count('failed', lastActive(join))
+  for (const join of await matching(ctx, { grant })) {
+    const counted = countedAs(join)
+    const period = counted && periods[Math.min(Math.floor((counted.at - since) / length), PERIODS - 1)]
+    if (period) period[counted.outcome]++
   }
   return { periods }
 }

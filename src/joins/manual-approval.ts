@@ -1,9 +1,13 @@
+import { grantRevoked, liveGrant } from '../auth/grants.ts'
 import { randomText } from '../auth/token-secrets.ts'
+import { nodeEvicted } from '../auth/working-pass.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
+import { readEvicted } from '../cluster/state.ts'
 import { acceptKey } from '../inventory/save.ts'
+import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
-import type { Grant } from '../model/grant.ts'
+import { type Grant, grantIdOf, isRotatedOut } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { awaitsApproval, lacksApproval } from '../model/join.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
@@ -53,6 +57,20 @@ async function findWaiting(ctx: Context, reference: string, code: string | undef
   return join
 }
 
+/** An approval would be a false promise to a machine whose name or pass is refused anyway. */
+async function refuseHopeless(ctx: Context, { spec }: Join): Promise<Grant> {
+  const [stored, evicted] = await Promise.all([ctx.cluster.grants.get(spec.grant), ifAllowed(readEvicted(ctx.cluster))])
+  if (!stored || grantIdOf(stored) !== spec.grantUid) throw grantRevoked(spec.grant)
+  const grant = liveGrant(stored, ctx.now())
+  if (Object.hasOwn(evicted ?? {}, spec.nodeName)) throw nodeEvicted(spec.nodeName)
+  if (!grant.status?.passes?.some((pass) => pass.id === spec.passId && !isRotatedOut(pass, ctx.now())))
+    throw new Problem(
+      'conflict',
+      `"${spec.nodeName}" asked with user-data that a rotation has ended. Give it the grant's present user-data.`,
+    )
+  return grant
+}
+
 interface Decision {
   code?: string
   reason?: string
@@ -62,8 +80,9 @@ interface Decision {
 export async function approveJoin(ctx: Context, reference: string, { code, reason }: Decision): Promise<Join> {
   const approval = actOf(ctx, reason)
   const waiting = await findWaiting(ctx, reference, code, awaitsApproval)
+  const grant = await refuseHopeless(ctx, waiting)
   // The grant is asked, because an earlier release's record does not have the role.
-  const gain = isForControlPlane((await ctx.cluster.grants.get(waiting.spec.grant))?.spec)
+  const gain = isForControlPlane(grant.spec)
     ? "be given the cluster's keys"
     : waiting.spec.replaces && `take the place of Node "${waiting.spec.nodeName}"`
   if (!code && gain)

@@ -3,7 +3,7 @@
 import type * as z from 'zod'
 
 /**
- * How the text of a flag becomes a value. `cli/grant-flags/readers.ts` has the code for each. The plural kinds make a
+ * How the text of a flag becomes a value. `grants/flags/readers.ts` has the code for each. The plural kinds make a
  * flag repeatable: it adds to what the field holds, and `NAME-` removes.
  */
 export type FlagValue =
@@ -54,6 +54,24 @@ export interface Flag {
   conflicts?: string
 }
 
+/** Such as `--max-nodes`. */
+export const nameOf = ({ usage }: Flag) => usage.replace(/ .*/, '')
+
+/** Such as `maxNodes`, as commander names the flag's value. */
+export const attributeOf = (flag: Flag) =>
+  nameOf(flag)
+    .slice(2)
+    .replace(/-(.)/g, (_, letter) => letter.toUpperCase())
+
+/** The headings of the flags, in `--help` and in the console's form. */
+export const GROUPS = {
+  general: 'Options',
+  who: 'Who may join',
+  nodes: 'Their Nodes',
+  proof: 'Proving who a machine is',
+  setup: 'Setting up machines',
+}
+
 export interface GrantField<Schema extends z.ZodType = z.ZodType> {
   schema: Schema
   /** Says which values of a file are numbers and booleans, where `schema` shows only a map. */
@@ -63,8 +81,7 @@ export interface GrantField<Schema extends z.ZodType = z.ZodType> {
    * `refuse`: validation refuses it. `remove`: the field is left out. `refuse-flag`: only a file may leave it empty.
    */
   whenEmpty: 'refuse' | 'remove' | 'refuse-flag'
-  /** The heading of its flags in `--help`. */
-  group: 'general' | 'who' | 'nodes' | 'proof' | 'setup'
+  group: keyof typeof GROUPS
   flags: Flag[]
   /** A field that rules this one out, and which its flags therefore remove. */
   replaces?: string

@@ -54,6 +54,9 @@ export class Problem extends Error {
   }
 }
 
+/** The command line itself is wrong, or the value of a flag that the console's form stands for. */
+export class UsageError extends Error {}
+
 export const isProblem = (error: unknown, ...codes: ProblemCode[]): error is Problem =>
   error instanceof Problem && (codes.length === 0 || codes.includes(error.code))
 

@@ -75,12 +75,20 @@ export async function evictNames(ctx: Context, planned: Occupancy[], reason?: st
   return { nodes: nodes.sort((a, b) => a.name.localeCompare(b.name)), failed }
 }
 
+export const takenOver = (name: string) =>
+  new Problem('conflict', `Another machine has the name "${name}" by now. Look at it before you run this again.`)
+
 /** Removes a node so that it stays out. */
-export async function evictNode(ctx: Context, name: string, { reason, dryRun }: EvictOptions): Promise<NodeOutcome> {
+export async function evictNode(
+  ctx: Context,
+  name: string,
+  { reason, dryRun, uid }: EvictOptions & { uid?: string },
+): Promise<NodeOutcome> {
   await requireAdmissionPolicies(ctx)
   // It may have no Node, and barring its name would not keep out a machine that has the CA's key.
   await refuseMember(ctx, name)
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
+  if (uid && node && node.metadata.uid !== uid) throw takenOver(name)
   const unknown = `No Node and no join has the name "${name}". Check the spelling; it is kept out all the same.`
   const foreign = node && joins.length === 0 ? [`Node "${name}" did not join through kubejoin.`] : []
   const notes = [...foreign, ...(await evictionNotes(ctx))]

@@ -25,6 +25,7 @@ export const NodeSummary = z
     cordoned: z.boolean(),
     standing: Standing,
     roles: z.array(z.string()).describe('From its `node-role.kubernetes.io` labels.'),
+    labels: z.record(z.string(), z.string()).optional(),
     address: z.string().optional().describe("The kubelet's own word, as are `ready` and `version`."),
     version: z.string().optional(),
     grant: z.string().optional().describe('Absent, like `join`, for a Node that joined by other means.'),
@@ -79,6 +80,7 @@ const summaryOf = (
   cordoned: Boolean(spec?.unschedulable),
   standing,
   roles: Object.keys(metadata.labels ?? {}).flatMap((key) => (key.startsWith(ROLE) ? key.slice(ROLE.length) : [])),
+  labels: metadata.labels,
   address: status?.addresses?.find(({ type }) => type === 'InternalIP')?.address,
   version: status?.nodeInfo?.kubeletVersion || undefined,
   grant: join?.spec.grant,
@@ -88,9 +90,9 @@ const summaryOf = (
 /** The cluster's Nodes by name, each with the join that registered it. */
 export async function listNodes(
   ctx: Pick<Context, 'cluster'>,
-  paging: { limit?: number; after?: string },
+  { node: only, ...paging }: { node?: string; limit?: number; after?: string },
 ): Promise<Page<NodeSummary>> {
-  const { items, next } = await ctx.cluster.nodes.page(paging)
+  const { items, next } = await ctx.cluster.nodes.page({ ...paging, fields: only && `metadata.name=${only}` })
   const [joins, grants, evicted] = await Promise.all([
     joinsOf(ctx, items),
     ctx.cluster.grants.list(),

@@ -11,7 +11,7 @@ import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
 import { isTrusted } from '../model/join.ts'
 import { statefulPodsOn } from './drain.ts'
-import type { EvictOptions } from './evict.ts'
+import { type EvictOptions, takenOver } from './evict.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
 import { clearPassword, hasPassword, passwordSecretOf } from './password.ts'
@@ -62,11 +62,7 @@ async function freeName(ctx: Context, name: string, deed: 'Removed' | 'Replaced'
   const found = affected(occupancy)
   // A replacement has the name from its mint, before it has a Node.
   const hasMadeWay = history.some(({ status }) => status.released && status.nodeUid === uid)
-  if (uid && (found.uid ? found.uid !== uid : hasMadeWay && found.joins.length > 0))
-    throw new Problem(
-      'conflict',
-      `Another machine has the name "${name}" by now. Look at it before you run this again.`,
-    )
+  if (uid && (found.uid ? found.uid !== uid : hasMadeWay && found.joins.length > 0)) throw takenOver(name)
   // Whoever replaces a node says that its machine was re-imaged. Only a kubelet that still reports contradicts that.
   const { node } = occupancy
   if (node && !machineIsOff && (deed === 'Removed' || !isSilent(node))) await refuseRunningTwice(ctx, node)

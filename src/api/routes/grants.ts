@@ -5,7 +5,7 @@ import { readServiceAddress } from '../../cluster/settings.ts'
 import { Revocation } from '../../containment/report.ts'
 import { readTarget } from '../../distributions/target.ts'
 import { pauseGrant, resumeGrant } from '../../grants/pause.ts'
-import { refreshSome, refreshStatus } from '../../grants/readiness.ts'
+import { checkReadiness, refreshSome, refreshStatus } from '../../grants/readiness.ts'
 import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
 import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
 import { Act, nameField, textField } from '../../lib/fields.ts'
@@ -15,7 +15,7 @@ import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT as limit } from '../input.ts'
 import { adminRoute } from '../route.ts'
-import { Action, Named, Paging, Reason } from '../schemas.ts'
+import { Action, Deletion, Named, Paging, Reason } from '../schemas.ts'
 import { GrantView, grantView, pageOf, Spec, SpecDraft } from '../views.ts'
 
 const tag = 'Grants'
@@ -39,6 +39,8 @@ const named = z
   .max(128)
   .optional()
   .describe('For an edit: the fields that it means to change. It may loosen those.')
+
+const readiness = z.enum(['true', 'false']).optional().describe('Also check whether a machine could join now.')
 
 const PAUSE_EXAMPLE = { at: '2030-01-01T09:05:00Z', by: 'kubernetes-admin', reason: 'bad image' }
 
@@ -75,14 +77,19 @@ export const grantRoutes = [
       tag,
       summary: 'List grants',
       access: { verb: 'list', resource },
-      query: Paging,
+      query: Paging.extend({ readiness }),
       answers: {
         200: { description: 'A page of grants.', schema: pageOf(GrantView), example: { items: [GRANT_EXAMPLE] } },
       },
     },
-    async (ctx, { query }) => {
-      const { items, next } = await ctx.cluster.grants.page(query)
-      return { items: (await refreshSome(ctx, items)).map((grant) => grantView(grant, ctx.now())), next }
+    async (ctx, { query: { readiness, ...paging } }) => {
+      const { items, next } = await ctx.cluster.grants.page(paging)
+      const grants = await refreshSome(ctx, items)
+      const checked = readiness === 'true' ? await checkReadiness(ctx, grants) : []
+      return {
+        items: grants.map((grant, index) => ({ ...grantView(grant, ctx.now()), readiness: checked[index] })),
+        next,
+      }
     },
   ),
 
@@ -92,11 +99,15 @@ export const grantRoutes = [
       id: 'getGrant',
       method: 'get',
       summary: 'Read a grant',
+      query: z.object({ readiness }),
       access: { verb: 'get', resource },
       answers: { 200: grantAnswer },
     },
-    async (ctx, { params }) =>
-      grantView(await refreshStatus(ctx, await findGrant(ctx.cluster, params.name)), ctx.now()),
+    async (ctx, { params, query }) => {
+      const grant = await refreshStatus(ctx, await findGrant(ctx.cluster, params.name))
+      const [readiness] = query.readiness === 'true' ? await checkReadiness(ctx, [grant]) : []
+      return { ...grantView(grant, ctx.now()), readiness }
+    },
   ),
 
   adminRoute(
@@ -151,10 +162,10 @@ export const grantRoutes = [
       summary: 'Revoke a grant and delete it',
       description: 'It is deleted only when the revocation is complete. Its joins stay as history.',
       access: { verb: 'delete', resource },
-      query: Reason,
+      query: Deletion,
       answers: { 200: revocationAnswer },
     },
-    (ctx, { params, query }) => deleteGrant(ctx, params.name, query.reason),
+    (ctx, { params, query }) => deleteGrant(ctx, params.name, query),
   ),
 
   adminRoute(
@@ -183,7 +194,7 @@ export const grantRoutes = [
       description:
         'It deletes their tokens. Machines wait, and join once the grant is resumed. Nodes are not affected.',
       access: { verb: 'create', resource: 'joingrants/pause' },
-      body: { schema: Reason, example: { reason: PAUSE_EXAMPLE.reason } },
+      body: { schema: Action, example: { reason: PAUSE_EXAMPLE.reason } },
       answers: {
         200: {
           ...revocationAnswer,
@@ -193,7 +204,7 @@ export const grantRoutes = [
       },
       problems: ['grant_revoked'],
     },
-    (ctx, { params, body }) => pauseGrant(ctx, params.name, body.reason),
+    (ctx, { params, body }) => pauseGrant(ctx, params.name, body),
   ),
 
   adminRoute(

@@ -103,7 +103,7 @@ export const incidentRoutes = [
       description: 'User-data goes on working, unless `retireNow` is set. Earlier keys that no pass needs are dropped.',
       access: { verb: 'create', resource: 'keys/rotate' },
       body: {
-        schema: Reason.extend({
+        schema: Action.extend({
           retireNow: z.boolean().default(false).describe('End every earlier key, with its passes and their tokens.'),
         }),
         example: { reason: 'yearly rotation' },
@@ -122,6 +122,6 @@ export const incidentRoutes = [
         },
       },
     },
-    (ctx, { body }) => rotateKeys(ctx, body.retireNow, body.reason),
+    (ctx, { body }) => rotateKeys(ctx, body.retireNow, body.reason, body.dryRun),
   ),
 ]

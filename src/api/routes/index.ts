@@ -3,6 +3,7 @@ import { checkRoute } from './checks.ts'
 import { clusterRoutes } from './clusters.ts'
 import { consoleRoutes } from './console.ts'
 import { doctorRoute } from './doctor.ts'
+import { formRoutes } from './forms.ts'
 import { grantRoutes } from './grants.ts'
 import { incidentRoutes } from './incidents.ts'
 import { inventoryRoutes } from './inventory.ts'
@@ -26,6 +27,7 @@ export const ROUTES = [
   ...grantRoutes,
   ...passRoutes,
   ...inventoryRoutes,
+  ...formRoutes,
   ...joinRoutes,
   ...tokenRoutes,
   ...nodeRoutes,

@@ -3,6 +3,7 @@ import { rightsAmong } from '../../auth/admins.ts'
 import { findGrant } from '../../auth/grants.ts'
 import { isMissing, ListedMachine, listMachines } from '../../inventory/list.ts'
 import { Import, removeMachine, saveMachines } from '../../inventory/save.ts'
+import { listUnlisted } from '../../inventory/unlisted.ts'
 import { Act, nameField } from '../../lib/fields.ts'
 import { Problem } from '../../lib/problems.ts'
 import { Entry, MAX_MACHINES } from '../../model/machine.ts'
@@ -70,6 +71,7 @@ export const inventoryRoutes = [
       access: { verb: 'list', resource },
       query: z.object({
         grant: nameField.optional(),
+        unlisted: z.enum(['true', 'false']).optional().describe('Also machines that have asked, and fit no entry.'),
         missing: z.enum(['true', 'false']).optional().describe('Only machines that have not joined.'),
       }),
       answers: {
@@ -80,11 +82,12 @@ export const inventoryRoutes = [
         },
       },
     },
-    async (ctx, { query: { grant, missing } }) => {
+    async (ctx, { query: { grant, missing, unlisted } }) => {
       const all = await listMachines(ctx, grant)
       // A misspelt grant must not look like a rack with nothing missing.
       if (grant && all.length === 0) await findGrant(ctx.cluster, grant)
-      return { items: missing === 'true' ? all.filter(isMissing) : all }
+      const others = unlisted === 'true' ? await listUnlisted(ctx.cluster, all, grant) : []
+      return { items: [...(missing === 'true' ? all.filter(isMissing) : all), ...others] }
     },
   ),
 

@@ -34,7 +34,13 @@ export const joinRoutes = [
           .literal('newest')
           .optional()
           .describe('By last activity, in full pages and with `total`. It reads every match, and may lag a moment.'),
-        search: z.string().max(63).optional().describe('With `order`: only node names that hold this text.'),
+        search: z
+          .string()
+          .max(63)
+          .optional()
+          .describe(
+            'With `order`: part of a node name, or a whole state, role, grant, source or serial, in lower case.',
+          ),
       }).refine(({ order, search }) => order || search === undefined, 'search needs order=newest'),
       answers: {
         200: { description: 'A page of joins.', schema: JoinList, example: { items: [JOIN_EXAMPLE] } },
@@ -108,7 +114,7 @@ export const joinRoutes = [
         example: { code: 'K7QD-2MXB' },
       },
       answers,
-      problems: ['conflict'],
+      problems: ['conflict', 'grant_revoked', 'grant_expired', 'grant_invalid', 'node_evicted'],
     },
     async (ctx, { params, body }) => joinView(await approveJoin(ctx, params.join, body)),
   ),

@@ -70,7 +70,7 @@ export const nodeRoutes = [
       tag,
       summary: "List the cluster's Nodes",
       access: { verb: 'list', resource: 'nodejoins' },
-      query: Paging,
+      query: Paging.extend({ node: params.shape.name.optional().describe('Only the Node of this name.') }),
       answers: {
         200: {
           description: 'A page of Nodes, by name.',
@@ -96,7 +96,7 @@ export const nodeRoutes = [
 
   adminRoute(
     {
-      ...action('evict', Action, 'joined with leaked user-data'),
+      ...action('evict', Action.extend({ uid: Removal.shape.uid }), 'joined with leaked user-data'),
       summary: 'Remove a node so that it stays out',
       description:
         'Lists the name, waits until admission refuses it, then deletes the Node and ends its joins. It can be repeated.',

@@ -12,7 +12,7 @@ import { text, wantsText } from '../answers.ts'
 import { GRANT_EXAMPLE } from '../examples.ts'
 import { LARGE_BODY_LIMIT } from '../input.ts'
 import { adminRoute } from '../route.ts'
-import { Named, Reason } from '../schemas.ts'
+import { Action, Named } from '../schemas.ts'
 import { GrantView, grantView, warningsField } from '../views.ts'
 
 const tag = 'Grants'
@@ -32,6 +32,7 @@ export type UserDataView = z.infer<typeof UserDataView>
 
 export const RotationView = z
   .object({
+    dryRun: z.boolean().optional(),
     grant: GrantView,
     revocation: Revocation.optional(),
     warnings: warningsField,
@@ -106,7 +107,7 @@ export const passRoutes = [
       access: { verb: 'create', resource: 'joingrants/rotate' },
       params: Named,
       body: {
-        schema: Reason.extend({
+        schema: Action.extend({
           overlap: durationField('0', '365d')
             .default('0')
             .describe('How long earlier passes keep working. 0 ends them and their tokens now.'),
@@ -123,9 +124,9 @@ export const passRoutes = [
       problems: ['grant_revoked', 'conflict'],
     },
     async (ctx, { params: { name }, body }) => {
-      const { grant, revocation } = await rotateGrant(ctx, name, parseDuration(body.overlap), body.reason)
+      const { grant, revocation } = await rotateGrant(ctx, name, parseDuration(body.overlap), body.reason, body.dryRun)
       const warnings = [`This changes the grant's user-data. Render it again with: kubejoin user-data ${name}`]
-      return { grant: grantView(grant, ctx.now()), revocation, warnings }
+      return { dryRun: body.dryRun, grant: grantView(grant, ctx.now()), revocation, warnings }
     },
   ),
 ]

@@ -10,7 +10,7 @@ import { listUnrecordedTokens, UnrecordedTokens } from '../../tokens/unrecorded.
 import { limaCommand, refuseUnlessLimaFits } from '../../userdata/formats/lima.ts'
 import { CREDENTIAL_EXAMPLE, REVOCATION_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
-import { Paging, Reason } from '../schemas.ts'
+import { Deletion, Paging } from '../schemas.ts'
 import { CredentialFields, credentialFields, pageOf, warningsField } from '../views.ts'
 
 const tag = 'Tokens'
@@ -129,7 +129,7 @@ export const tokenRoutes = [
       params: z.object({
         id: z.string().regex(/^[a-z0-9]{6}$/, "must be the token's id: the six characters before the dot"),
       }),
-      query: Reason.extend({
+      query: Deletion.extend({
         any: flagField.describe('Even if kubejoin did not make it. That needs the capability `any-token-revocation`.'),
       }),
       answers: {
@@ -138,7 +138,7 @@ export const tokenRoutes = [
     },
     (ctx, { params, query }) => {
       ctx.note({ tokenId: params.id })
-      return revokeToken(ctx, params.id, { reason: query.reason, any: query.any === 'true' })
+      return revokeToken(ctx, params.id, { ...query, any: query.any === 'true' })
     },
   ),
 ]

@@ -1,24 +1,12 @@
 import type { Command } from 'commander'
-import type { KeyRotation } from '../../incidents/rotate-keys.ts'
+import { rotateFully } from '../../api/client.ts'
+import { describeKeyRotation } from '../../api/wording/revocations.ts'
 import { type Api, allPages, openApi } from '../api.ts'
 import { confirm } from '../io/confirm.ts'
-import { count, section } from '../io/layout.ts'
+import { plain, section } from '../io/layout.ts'
 import { show } from '../io/output.ts'
 import { examples, withApi, withReason, withYes } from '../options.ts'
-import { describeRevocation, type RevokeOptions, requireComplete, rotateFully } from '../revocation.ts'
-
-function describe({ keyId, retired, onOldKeys, renderAgain, revocation }: KeyRotation): string {
-  const partial = revocation?.complete === false ? 'PARTIAL. ' : ''
-  return [
-    `${partial}Key ${keyId} signs new passes. Retired ${count(retired.length, 'earlier key')}.`,
-    revocation ? ` ${describeRevocation({ ...revocation, stillTrusted: [] })}` : '',
-    section(
-      'These grants keep their user-data, and an old key. Move each with kubejoin grant rotate NAME --overlap 7d',
-      onOldKeys.join('\n'),
-    ),
-    section('Render these again, with kubejoin user-data NAME', renderAgain.join('\n')),
-  ].join('')
-}
+import { type RevokeOptions, requireComplete } from '../revocation.ts'
 
 async function planRetirement(api: Api): Promise<string> {
   const grants = await allPages(api.listGrants)
@@ -35,7 +23,7 @@ async function run(options: RevokeOptions & { retireNow?: boolean; yes?: boolean
   if (retireNow) await confirm(options, await planRetirement(api))
   const { first, total } = await rotateFully(() => api.rotateKeys({ retireNow, reason }))
   const result = { ...total, retired: first.retired }
-  await show(options, result, () => describe(result))
+  await show(options, result, () => plain(describeKeyRotation(result)))
   if (total.revocation)
     requireComplete(total.revocation, 'Run the same command again, before you render any user-data.')
 }

@@ -1,14 +1,13 @@
 import { type Command, Option } from 'commander'
+import { describeNewToken } from '../../api/wording/joins.ts'
+import { describeTokenRevocation, expiryOf } from '../../api/wording/revocations.ts'
 import type { TokenSummary } from '../../tokens/summary.ts'
 import { allPages, type InputOf, type OutputOf, openApi, untilComplete } from '../api.ts'
 import { UsageError } from '../io/exit.ts'
-import { type Columns, relative, showList, table, when } from '../io/layout.ts'
+import { type Columns, showList, table } from '../io/layout.ts'
 import { keepOutputPrivate, remark, show, warn } from '../io/output.ts'
 import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
 import { type RevokeOptions, showRevocation } from '../revocation.ts'
-
-export const expiryOf = ({ expiresAt, neverExpires }: TokenSummary) =>
-  expiresAt ? relative(expiresAt) : neverExpires ? 'never' : 'unknown'
 
 const COLUMNS: Columns<TokenSummary> = {
   ID: ({ id }) => id,
@@ -26,7 +25,7 @@ async function create(options: ApiOptions & InputOf<'createToken'>): Promise<voi
   const token = await (await openApi(options)).createToken(body)
   keepOutputPrivate()
   await show(options, token, () => token.command)
-  remark(`Token ${token.id} is shown only once. It joins machines under any name until ${when(token.expiresAt)}.`)
+  remark(describeNewToken(token))
   warn(token.warnings)
 }
 
@@ -57,7 +56,7 @@ async function revoke(given: string, options: RevokeOptions & { any?: boolean })
   const revocation = await untilComplete(() =>
     api.revokeToken({ id, reason: options.reason, any: options.any ? 'true' : undefined }),
   )
-  await showRevocation(options, revocation, `Revoked token ${id}.`)
+  await showRevocation(options, revocation, describeTokenRevocation(id, revocation))
   warn(revocation.warning ? [revocation.warning] : [])
 }
 

@@ -1,12 +1,11 @@
 import { NotAName } from '../../api/client.ts'
-import { messageOf } from '../../lib/problems.ts'
+import { messageOf, UsageError } from '../../lib/problems.ts'
 import { oneLine, printable, redact } from '../../lib/text.ts'
 
 /** `finding`: the command ran, and its answer is one that a script must act on, such as a partial revocation. */
 export const EXIT = { error: 1, usage: 2, finding: 3, brokenPipe: 141 } as const
 
-/** The command line itself is wrong. */
-export class UsageError extends Error {}
+export { UsageError }
 
 /** The command ran, and the answer is no. */
 export class Finding extends Error {}

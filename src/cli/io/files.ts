@@ -1,14 +1,13 @@
-import { X509Certificate } from 'node:crypto'
 import { createReadStream } from 'node:fs'
 import { getSystemErrorMap } from 'node:util'
-import { parseCertificates } from '../../lib/certificates.ts'
+import { certificatesIn, nameOfFile } from '../../lib/given-files.ts'
 import { messageOf, Problem } from '../../lib/problems.ts'
 import { decodeText } from '../../lib/saved-text.ts'
 import { readUpTo } from '../../lib/streams.ts'
 
 export const MIB = 1024 * 1024
 
-export const nameOfFile = (path: string) => (path === '-' ? 'standard input' : path)
+export { nameOfFile }
 
 export const causeOfFileError = (error: NodeJS.ErrnoException) =>
   getSystemErrorMap().get(error.errno ?? 0)?.[1] ?? messageOf(error)
@@ -27,16 +26,4 @@ export async function readBytes(path: string, limit = MIB): Promise<Buffer> {
 export const readText = async (path: string, limit?: number) =>
   decodeText(await readBytes(path, limit), nameOfFile(path))
 
-/** The certificates in a PEM or DER file, as PEM. A key beside them is left behind. */
-export async function readCertificates(path: string, flag: string): Promise<string> {
-  const bytes = await readBytes(path)
-  try {
-    if (!bytes.includes('-----BEGIN')) return new X509Certificate(bytes).toString()
-  } catch {}
-  const found = parseCertificates(decodeText(bytes, `${flag}: ${path} is no certificate in DER. It`))
-  if (found.length > 0) return found.map(({ pem }) => pem).join('')
-  throw new Problem(
-    'invalid_request',
-    `${flag}: ${path} holds no certificate, or a damaged one. Give the CA's, in PEM.`,
-  )
-}
+export const readCertificates = async (path: string, flag: string) => certificatesIn(await readBytes(path), path, flag)

@@ -1,9 +1,9 @@
+import type { Cell, Report, Row } from '../../api/wording/report.ts'
 import { oneLine, printable } from '../../lib/text.ts'
-import { DAY, HOUR, MINUTE, NEVER, SECOND } from '../../lib/time.ts'
 import type { OutputOptions } from '../options.ts'
 import { isForPeople, remark, show } from './output.ts'
 
-export type Cell = string | number | boolean | undefined
+export * from '../../api/wording/phrases.ts'
 
 /** A table's columns, by heading. */
 export type Columns<T> = Record<string, (item: T) => Cell>
@@ -44,25 +44,18 @@ export const fields = (values: Record<string, Cell>) =>
 export const section = (heading: string, lines: string) =>
   lines && `\n\n${heading}:\n${printable(lines).trimEnd().replace(/^/gm, '  ')}`
 
-export const count = (n: number, noun: string) => `${n} ${noun}${n === 1 ? '' : 's'}`
-
-const UNITS = Object.entries({ d: DAY, h: HOUR, m: MINUTE })
-
-/** Such as `in 30d` or `5m ago`. */
-export function relative(time: string, now = Date.now()): string {
-  if (time === NEVER) return time
-  const ahead = Date.parse(time) - now
-  if (Number.isNaN(ahead)) return 'unknown'
-  const [unit, size] = UNITS.find(([, size]) => Math.abs(ahead) >= 2 * size) ?? ['s', SECOND]
-  const span = `${Math.round(Math.abs(ahead) / size)}${unit}`
-  return ahead > 0 ? `in ${span}` : `${span} ago`
+function partOf(part: Exclude<Report[number], false | undefined>): string {
+  if (typeof part === 'string') return `\n${part}`
+  if ('text' in part) return `\n${part.text}${part.how}`
+  if ('facts' in part) return `\n${fields(part.facts)}`
+  const { heading, how = '', lines = [], rows = [] } = part
+  const columns = Object.keys(rows[0] ?? {}).map((name) => [name, (row: Row) => row[name]])
+  return section(heading + how, rows.length > 0 ? table(rows, Object.fromEntries(columns)) : lines.join('\n'))
 }
 
-export const when = (time: string | undefined) => (time && time !== NEVER ? `${time} (${relative(time)})` : time)
-
-export const describeExpiry = (time: string) => (time === NEVER ? 'It never expires.' : `It expires at ${when(time)}.`)
-
-export const worksUntil = (time: string) => `works until ${time === NEVER ? 'it is revoked' : when(time)}`
-
-export const describeAct = (act?: { at: string; by: string; reason?: string }) =>
-  act && `${act.at} by ${act.by}${act.reason ? `: ${act.reason}` : ''}`
+/** A report as a terminal shows it. */
+export const plain = (report: Report) =>
+  report
+    .map((part) => (part ? partOf(part) : ''))
+    .join('')
+    .trimStart()

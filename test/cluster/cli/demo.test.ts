@@ -25,7 +25,7 @@ test('--keep prints commands that work, and Ctrl-C then removes it all', async (
 
   const output = await run('sh', ['-ec', commands], { env: { KUBECONFIG: '/nonexistent' } })
   expect(output).toMatch(/worker-1[\s\S]*multipart\/mixed[\s\S]*kubeadm join[\s\S]*worker-1/)
-  expect(await nodesInConsole(demo.said.stdout)).toEqual(['worker-1'])
+  expect(await nodesInConsole(output)).toEqual(['worker-1'])
 
   demo.child.kill('SIGINT')
   expect(await demo.ended).toMatchObject({ status: 0, stderr: '' })

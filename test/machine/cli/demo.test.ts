@@ -23,8 +23,9 @@ test('as root the demo boots a machine that becomes Ready, and leaves the host a
 test("--keep's commands reach into the demo's network, and a signal then takes the machine down", async () => {
   const demo = await startDemo(['--keep'], { root: true })
   const [, commands] = await demo.says(/try:\n([\s\S]*)Press Ctrl-C/)
-  expect(await run('sh', ['-ec', commands])).toMatch(/worker-1 +Ready[\s\S]*multipart\/mixed[\s\S]*kubeadm join/)
-  expect(await nodesInConsole(demo.said.stdout)).toEqual(['worker-1'])
+  const output = await run('sh', ['-ec', commands])
+  expect(output).toMatch(/worker-1 +Ready[\s\S]*multipart\/mixed[\s\S]*kubeadm join/)
+  expect(await nodesInConsole(output)).toEqual(['worker-1'])
   const programs = () => run('sh', ['-c', 'cat /proc/[0-9]*/comm; true'])
   expect(await programs()).toContain('kubelet')
 

@@ -80,7 +80,8 @@ test('every route of the API says who may call it, and an admin route which righ
     const schemes = security.flatMap(Object.keys)
     expect(Object.keys(document.components.securitySchemes)).toEqual(expect.arrayContaining(schemes))
     expect(schemes.length > 0 || path.includes('{pass}'), path).toBe(path.startsWith('/v1/'))
-    expect(Boolean(access?.verb && access.resource), path).toBe(schemes.includes('admin') && !path.endsWith('/whoami'))
+    const readsNothing = /\/(whoami|grant-drafts)$/.test(path)
+    expect(Boolean(access?.verb && access.resource), path).toBe(schemes.includes('admin') && !readsNothing)
   }
 })
 

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { readMachines } from '../../../src/cli/commands/machine/file.ts'
+import { readMachines } from '../../../src/inventory/files/file.ts'
 import { byName, INI, MACHINES, YAML } from '../../ansible-inventories.ts'
 
 const read = (text: string, choices = {}) => readMachines(Buffer.from(text), 'hosts', 'rack', choices)

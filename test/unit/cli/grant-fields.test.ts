@@ -1,8 +1,8 @@
 import { Command } from 'commander'
 import { expect, test } from 'vitest'
-import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags/flags.ts'
-import { typedSpec } from '../../../src/cli/grant-flags/from-file.ts'
+import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags.ts'
 import { GRANT_FIELDS, GrantSpec } from '../../../src/distributions/grant-spec.ts'
+import { typedSpec } from '../../../src/grants/flags/from-file.ts'
 
 const expiresAt = '2030-01-01T00:00:00Z'
 const fields = Object.entries<any>(GRANT_FIELDS)

@@ -1,5 +1,5 @@
 import { describe, expect, test } from 'vitest'
-import { readMachines } from '../../../src/cli/commands/machine/file.ts'
+import { readMachines } from '../../../src/inventory/files/file.ts'
 
 const read = (saved: string | Buffer, name = 'standard input', choices = {}) =>
   readMachines(Buffer.from(saved), name, 'rack', choices)

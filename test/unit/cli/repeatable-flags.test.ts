@@ -3,9 +3,9 @@ import { tmpdir } from 'node:os'
 import { join } from 'node:path'
 import { Command } from 'commander'
 import { describe, expect, test } from 'vitest'
-import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags/flags.ts'
-import { READERS } from '../../../src/cli/grant-flags/readers.ts'
+import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags.ts'
 import { GRANT_FIELDS } from '../../../src/distributions/grant-spec.ts'
+import { READERS } from '../../../src/grants/flags/readers.ts'
 
 async function edit(spec, ...args: string[]) {
   const flags = addGrantFlags(new Command().exitOverride()).parse(args, { from: 'user' }).opts()

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest'
-import { rotateFully } from '../../../src/cli/revocation.ts'
+import { rotateFully } from '../../../src/api/client.ts'
 import { Problem } from '../../../src/lib/problems.ts'
 
 const answer = (keyId: string, deleted: string[], remaining: number) => ({

@@ -1,7 +1,7 @@
 import { Command } from 'commander'
 import { expect, test } from 'vitest'
-import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags/flags.ts'
-import { validSpec } from '../../../src/cli/grant-flags/spec.ts'
+import { addGrantFlags, applyFlags } from '../../../src/cli/grant-flags.ts'
+import { validSpec } from '../../../src/grants/flags/spec.ts'
 import { passwordsInTheClear } from '../../../src/model/clear-text.ts'
 import { listReferences } from '../../../src/model/secrets.ts'
 

@@ -1,7 +1,9 @@
 import { Command } from 'commander'
 import { describe, expect, test } from 'vitest'
-import { addGrantFlags, changesFromFlags } from '../../../src/cli/grant-flags/flags.ts'
-import { validSpec } from '../../../src/cli/grant-flags/spec.ts'
+import { addGrantFlags } from '../../../src/cli/grant-flags.ts'
+import { readBytes } from '../../../src/cli/io/files.ts'
+import { changesFromFlags } from '../../../src/grants/flags/apply.ts'
+import { validSpec } from '../../../src/grants/flags/spec.ts'
 import { ACCOUNT, newRegion } from '../../platforms/aws.ts'
 import { ISSUER, TENANT } from '../../platforms/issuer.ts'
 
@@ -37,7 +39,10 @@ describe('flags', () => {
   async function edited(current, ...flags: string[]) {
     const command = new Command()
     addGrantFlags(command)
-    return valid({ ...current, ...(await changesFromFlags(command.parse(flags, { from: 'user' }).opts(), current)) })
+    return valid({
+      ...current,
+      ...(await changesFromFlags(command.parse(flags, { from: 'user' }).opts(), current, { readFile: readBytes })),
+    })
   }
 
   test('change only the fields that they name', async () => {

@@ -4,9 +4,11 @@ import { join } from 'node:path'
 import { Command } from 'commander'
 import { describe, expect, test } from 'vitest'
 import { parse } from 'yaml'
-import { addGrantFlags, changesFromFlags } from '../../../src/cli/grant-flags/flags.ts'
+import { addGrantFlags } from '../../../src/cli/grant-flags.ts'
+import { readBytes } from '../../../src/cli/io/files.ts'
 import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
 import { kubelet } from '../../../src/distributions/kubelet/index.ts'
+import { changesFromFlags } from '../../../src/grants/flags/apply.ts'
 import { describeIssues } from '../../../src/lib/problems.ts'
 import { setupFields } from '../../../src/model/setup.ts'
 import { egressOf } from '../../../src/userdata/egress.ts'
@@ -49,7 +51,9 @@ test.each([
 
 describe('flags', () => {
   const fromFlags = (args: string[], current?) =>
-    changesFromFlags(addGrantFlags(new Command().exitOverride()).parse(args, { from: 'user' }).opts(), current)
+    changesFromFlags(addGrantFlags(new Command().exitOverride()).parse(args, { from: 'user' }).opts(), current, {
+      readFile: readBytes,
+    })
 
   function saved(content: string | Buffer) {
     const path = join(mkdtempSync(join(tmpdir(), 'flags-')), 'file')

@@ -1,6 +1,8 @@
 // The demo's console. No browser can reach into a lab's network, so the lab is handed a socket of the host's.
 import { once } from 'node:events'
+import { writeFileSync } from 'node:fs'
 import { createServer, type Server } from 'node:net'
+import { join } from 'node:path'
 import { startConsole } from '../../../console/loopback.ts'
 import type { ControlPlane } from '../../../lab/control-plane/start.ts'
 import { labId } from '../../../lab/machines/isolate.ts'
@@ -17,13 +19,21 @@ export async function socketForLab(): Promise<{ fd: number; close(): void }> {
   return { fd: (server as Server & { _handle: { fd: number } })._handle.fd, close: () => server.close() }
 }
 
-export async function offerConsole({ kubeconfig }: ControlPlane): Promise<void> {
+/** Gives the path of a file that always holds a link that has not been spent. */
+export async function offerConsole({ kubeconfig, dir }: ControlPlane): Promise<string> {
+  const file = join(dir, 'console-link')
+  function offer() {
+    const link = newLink()
+    writeFileSync(file, `${link}\n`, { mode: 0o600 })
+    return link
+  }
   const { newLink } = await startConsole({
     cluster: await openCluster({ kubeconfig }),
     address: { port: 0, fd: labId() ? SOCKET_FD : undefined },
     log: logLocally,
-    onOpened: () => detail(`That link is spent. For another tab: ${newLink()}`),
+    onOpened: () => detail(`That link is spent. For another tab: ${offer()}`),
   })
   heading('Open the web console. Each link works once:')
-  detail(newLink())
+  detail(offer())
+  return file
 }

@@ -91,17 +91,20 @@ async function offerCommands(entry: string, plane: ControlPlane) {
   const enter = labId() ? `nsenter --net=/proc/${labId()}/ns/net ` : ''
   const launchers = { kubejoin: [process.execPath, entry], kubectl: [plane.pathOf('kubectl')] }
   const settings = `KUBECONFIG=${quote(plane.kubeconfig)} KUBECACHEDIR=${quote(join(plane.dir, 'kubectl-cache'))}`
+  // A console that is started in the lab's network cannot be reached, so the command gives a link to the demo's own.
+  const link = `if [ "\${1-}" = console ]; then cat ${quote(await offerConsole(plane))}; return; fi; `
   const functions = Object.entries(launchers).map(
-    ([name, words]) => `${name}() { ${settings} ${enter}${words.map(quote).join(' ')} "$@"; }\n`,
+    ([name, words]) =>
+      `${name}() { ${name === 'kubejoin' ? link : ''}${settings} ${enter}${words.map(quote).join(' ')} "$@"; }\n`,
   )
   const file = join(plane.dir, 'commands.sh')
   await writeFile(file, functions.join(''))
-  await offerConsole(plane)
   heading('Still running. In another terminal, try:')
   detail(`. ${quote(file)}
 kubectl get nodes --show-labels
 kubejoin user-data ${GRANT}
 kubejoin token create
+kubejoin console
 kubejoin grant revoke ${GRANT}`)
   console.log('\nPress Ctrl-C here to stop and remove it all.')
 }

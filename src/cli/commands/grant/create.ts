@@ -1,14 +1,15 @@
 import type { Command } from 'commander'
+import { importEntries, readInventory } from '../../../api/bulk-import.ts'
+import { describeCreation } from '../../../api/wording/grants.ts'
+import { validSpec } from '../../../grants/flags/spec.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
 import { usesInventory } from '../../../model/grant.ts'
 import { CONTROL_PLANE_TTL, usualTtl, WORKER_TTL } from '../../../model/lifetime.ts'
 import { openApi } from '../../api.ts'
-import { addGrantFlags, applyFlags, type GrantFlags } from '../../grant-flags/flags.ts'
-import { validSpec } from '../../grant-flags/spec.ts'
-import { count, describeExpiry } from '../../io/layout.ts'
+import { addGrantFlags, applyFlags, type GrantFlags } from '../../grant-flags.ts'
+import { plain } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
-import { importEntries, readInventory } from '../machine/bulk.ts'
 
 async function run(name: string, options: ApiOptions & GrantFlags & { like?: string }): Promise<void> {
   const api = await openApi(options)
@@ -25,7 +26,7 @@ async function run(name: string, options: ApiOptions & GrantFlags & { like?: str
   const grant = await api.createGrant({ name, spec, source: 'grant create' })
   const copy =
     inventory?.entries.length &&
-    (await importEntries(api, name, inventory.entries).catch((error) => {
+    (await importEntries(api, name, inventory.entries, { tell: remark }).catch((error) => {
       if (!isProblem(error)) throw error
       const fix = `kubejoin machine import --grant ${name} --like ${like}`
       throw new Problem(
@@ -33,8 +34,8 @@ async function run(name: string, options: ApiOptions & GrantFlags & { like?: str
         `Grant "${name}" was created, but lacks its inventory. ${error.message} Then run: ${fix}`,
       )
     }))
-  const copied = copy ? ` It has the ${count(inventory.entries.length, 'machine')} of "${like}".` : ''
-  await show(options, grant, () => `Created grant "${name}". ${describeExpiry(spec.expiresAt)}${copied}`)
+  const copied = like && inventory ? { like, machines: inventory.entries.length } : undefined
+  await show(options, grant, () => plain(describeCreation(grant, copied)))
   warn([...(grant.warnings ?? []), ...(inventory?.warnings ?? []), ...(copy ? copy.warnings : [])])
   remark(`Get its user-data with: kubejoin user-data ${name}`)
 }

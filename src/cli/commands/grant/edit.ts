@@ -1,15 +1,16 @@
 import { isDeepStrictEqual } from 'node:util'
 import type { Command } from 'commander'
 import type { GrantView } from '../../../api/views.ts'
+import { describeEdit } from '../../../api/wording/grants.ts'
+import { validSpec } from '../../../grants/flags/spec.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
 import { type Api, openApi } from '../../api.ts'
-import { addGrantFlags, applyFlags, fieldsNamedBy, type GrantFlags } from '../../grant-flags/flags.ts'
-import { validSpec } from '../../grant-flags/spec.ts'
+import { addGrantFlags, applyFlags, fieldsNamedBy, type GrantFlags } from '../../grant-flags.ts'
 import { editText } from '../../io/editor.ts'
-import { describeExpiry } from '../../io/layout.ts'
+import { plain } from '../../io/layout.ts'
 import { show, toYaml, warn } from '../../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../../options.ts'
-import { FORCE_HELP, withChanges } from './changes.ts'
+import { FORCE_HELP } from './changes.ts'
 import { manifestOf, readGrants } from './manifests.ts'
 
 const TRIES = 5
@@ -67,10 +68,7 @@ async function run(name: string, options: EditOptions, byFlags: boolean): Promis
   }
   const saved = await (byFlags ? change(api, name, withFlags) : inEditor(api, before, options.dryRun))
   const grant = saved ?? before
-  const outcome = grant.changes?.length ? (options.dryRun ? 'would change' : 'changed') : 'unchanged'
-  await show(options, grant, () =>
-    withChanges(`Grant "${name}" ${outcome}. ${describeExpiry(grant.spec.expiresAt)}`, grant),
-  )
+  await show(options, grant, () => plain(describeEdit(grant, options.dryRun)))
   warn(grant.warnings)
 }
 

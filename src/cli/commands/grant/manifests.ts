@@ -1,12 +1,13 @@
 import * as z from 'zod'
+import { typedSpec } from '../../../grants/flags/from-file.ts'
+import { validSpec } from '../../../grants/flags/spec.ts'
 import { nameField } from '../../../lib/fields.ts'
+import { isMap } from '../../../lib/is-map.ts'
 import { describeIssues, Problem } from '../../../lib/problems.ts'
 import { readDocuments } from '../../../lib/yaml-documents.ts'
 import type { GrantSpec } from '../../../model/grant.ts'
 import { lacksExpiry, withExpiry } from '../../../model/lifetime.ts'
 import { API_VERSION, NAMESPACE, OURS } from '../../../model/names.ts'
-import { typedSpec } from '../../grant-flags/from-file.ts'
-import { isMap, validSpec } from '../../grant-flags/spec.ts'
 
 export interface GrantDocument {
   name: string

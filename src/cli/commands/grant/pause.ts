@@ -1,28 +1,23 @@
 import type { Command } from 'commander'
 import { untilComplete } from '../../../api/client.ts'
+import { describePause, describeResumption } from '../../../api/wording/revocations.ts'
 import { openApi } from '../../api.ts'
-import { describeAct } from '../../io/layout.ts'
+import { plain } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
 import { examples, withApi, withReason } from '../../options.ts'
-import { describeRevocation, type RevokeOptions, requireComplete } from '../../revocation.ts'
+import { type RevokeOptions, requireComplete } from '../../revocation.ts'
 
 async function pause(name: string, options: RevokeOptions): Promise<void> {
   const api = await openApi(options)
   const answer = await untilComplete(() => api.pauseGrant({ name, reason: options.reason }))
-  const done = `${answer.complete ? '' : 'PARTIAL. '}Grant "${name}" is paused, since ${describeAct(answer.paused)}`
-  // The pool's nodes are meant to stay, so they are not listed.
-  await show(options, answer, () => `${done}\n${describeRevocation({ ...answer, stillTrusted: [] })}`)
+  await show(options, answer, () => plain(describePause(name, answer)))
   remark(`Its nodes keep running. Let machines join again with: kubejoin grant resume ${name}`)
   requireComplete(answer)
 }
 
 async function resume(name: string, options: RevokeOptions): Promise<void> {
   const answer = await (await openApi(options)).resumeGrant({ name, reason: options.reason })
-  await show(options, answer, () =>
-    answer.wasPaused
-      ? `Grant "${name}" is resumed. It was paused at ${describeAct(answer.wasPaused)}`
-      : `Grant "${name}" was not paused.`,
-  )
+  await show(options, answer, () => plain(describeResumption(name, answer)))
 }
 
 export function definePause(grant: Command): void {

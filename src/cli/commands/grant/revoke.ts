@@ -1,10 +1,10 @@
 import type { Command } from 'commander'
+import { describeDeletion, describeGrantRevocation, willDelete } from '../../../api/wording/revocations.ts'
 import { openApi, untilComplete } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
 import { UsageError } from '../../io/exit.ts'
-import { show } from '../../io/output.ts'
 import { examples, withApi, withReason, withYes } from '../../options.ts'
-import { describeGrantRevocation, type RevokeOptions, requireComplete, showRevocation } from '../../revocation.ts'
+import { type RevokeOptions, showRevocation } from '../../revocation.ts'
 import { addEvictFlags, type GrantEvictOptions, isNarrowed, revokeAndEvict } from '../node/evict-by-grant.ts'
 
 // Without --evict-nodes it never asks, so that it works from a script in an emergency.
@@ -16,17 +16,16 @@ async function revoke(name: string, options: GrantEvictOptions): Promise<void> {
   const revocation = await untilComplete(() =>
     api.revokeGrant({ name, reason: options.reason, dryRun: options.dryRun }),
   )
-  await show(options, revocation, () => describeGrantRevocation(name, revocation))
-  requireComplete(revocation)
+  await showRevocation(options, revocation, describeGrantRevocation(name, revocation))
 }
 
 async function remove(name: string, options: RevokeOptions & { yes?: boolean }): Promise<void> {
   const api = await openApi(options)
   // Read the grant first, so that a mistyped name fails before the user is asked to confirm.
   if (!options.yes) await api.getGrant({ name })
-  await confirm(options, `This revokes grant "${name}" and deletes its spec. Its nodes and their history stay.`)
+  await confirm(options, willDelete(name))
   const revocation = await untilComplete(() => api.deleteGrant({ name, reason: options.reason }))
-  await showRevocation(options, revocation, `Deleted grant "${name}".`)
+  await showRevocation(options, revocation, describeDeletion(name, revocation))
 }
 
 export function defineRevoke(grant: Command): void {

@@ -1,24 +1,17 @@
 import type { Command } from 'commander'
-import type { RotationView } from '../../../api/routes/passes.ts'
+import { rotateFully } from '../../../api/client.ts'
+import { describeRotation } from '../../../api/wording/revocations.ts'
 import { openApi } from '../../api.ts'
-import { when } from '../../io/layout.ts'
+import { plain } from '../../io/layout.ts'
 import { show, warn } from '../../io/output.ts'
 import { duration, examples, withApi, withReason } from '../../options.ts'
-import { describeRevocation, type RevokeOptions, requireComplete, rotateFully } from '../../revocation.ts'
-
-function describe({ grant, revocation }: RotationView): string {
-  const [current, earlier] = grant.status.passes ?? []
-  const done = `Grant "${grant.name}" has a new pass, ${current?.id}.`
-  if (revocation)
-    return `${revocation.complete ? '' : 'PARTIAL. '}${done} Earlier ones have ended. ${describeRevocation(revocation)}`
-  return earlier ? `${done} Pass ${earlier.id} works until ${when(earlier.notAfter)}.` : done
-}
+import { type RevokeOptions, requireComplete } from '../../revocation.ts'
 
 async function run(name: string, options: RevokeOptions & { overlap: string }): Promise<void> {
   const api = await openApi(options)
   const { overlap, reason } = options
   const { total } = await rotateFully(() => api.rotateGrant({ name, overlap, reason }))
-  await show(options, total, () => describe(total))
+  await show(options, total, () => plain(describeRotation(total)))
   warn(total.warnings)
   if (total.revocation) requireComplete(total.revocation)
 }

@@ -1,6 +1,8 @@
 import type { Command } from 'commander'
+import { describeApproval, describeDenial } from '../../../api/wording/joins.ts'
 import { NO_NAME } from '../../../model/join.ts'
 import { allPages, openApi } from '../../api.ts'
+import { plain } from '../../io/layout.ts'
 import { show } from '../../io/output.ts'
 import { type ApiOptions, examples, notEmpty, withApi, withReason } from '../../options.ts'
 import { describeJoin, isJoinId, successorOf } from './describe.ts'
@@ -22,16 +24,13 @@ async function showJoin(reference: string, options: ApiOptions): Promise<void> {
 async function approve(reference: string, options: ApiOptions & { code?: string; reason?: string }): Promise<void> {
   const { code, reason } = options
   const join = await (await openApi(options)).approveJoin({ join: reference, code, reason })
-  const from = join.source ? `, from ${join.source}` : ''
-  await show(options, join, () => `Approved "${join.nodeName}" (code ${join.code}${from}).`)
+  await show(options, join, () => plain(describeApproval(join)))
 }
 
 async function deny(reference: string, options: ApiOptions & { code?: string; reason?: string }): Promise<void> {
   const { code, reason } = options
   const join = await (await openApi(options)).denyJoin({ join: reference, code, reason })
-  const given = join.secrets ? ` It has already been given ${join.secrets.join(', ')}.` : ''
-  const trusted = join.trusted ? ` It has a certificate, so also run: kubejoin node evict ${join.nodeName}` : ''
-  await show(options, join, () => `Denied "${join.nodeName}" (join ${join.id}).${given}${trusted}`)
+  await show(options, join, () => plain(describeDenial(join)))
 }
 
 export function define(command: Command): void {

@@ -1,12 +1,12 @@
 import type { Command } from 'commander'
 import { refuseFaults } from '../../../inventory/clashes.ts'
+import { readEntry } from '../../../inventory/files/entry.ts'
 import { Problem } from '../../../lib/problems.ts'
 import { isPlaceholderSerial, isPlaceholderUuid } from '../../../model/machine.ts'
 import { type Api, allPages, openApi } from '../../api.ts'
 import { UsageError } from '../../io/exit.ts'
 import { show, warn } from '../../io/output.ts'
 import { type ApiOptions, collect, examples, notEmpty, withApi } from '../../options.ts'
-import { readEntry } from './entry.ts'
 
 interface AddOptions
   extends ApiOptions,

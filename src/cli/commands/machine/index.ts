@@ -1,18 +1,18 @@
 import { existsSync } from 'node:fs'
 import { dirname, join } from 'node:path'
-import { type Command, InvalidArgumentError, Option } from 'commander'
+import { type Command, Option } from 'commander'
+import { importEntries, readInventory } from '../../../api/bulk-import.ts'
+import { describeImport, describeUnlisting } from '../../../api/wording/grants.ts'
+import type { Choices } from '../../../inventory/files/columns.ts'
+import { fieldColumn, labelColumn, readMachines } from '../../../inventory/files/file.ts'
 import type { ListedMachine } from '../../../inventory/list.ts'
 import { DRY_RUN_HELP, lacksCluster, ONLY_THE_FILE, openApi } from '../../api.ts'
 import { Finding, UsageError } from '../../io/exit.ts'
 import { MIB, nameOfFile, readBytes } from '../../io/files.ts'
-import { type Columns, count, showList } from '../../io/layout.ts'
+import { type Columns, count, plain, showList } from '../../io/layout.ts'
 import { remark, show, warn } from '../../io/output.ts'
-import { type ApiOptions, examples, notEmpty, withApi } from '../../options.ts'
+import { type ApiOptions, examples, notEmpty, parserOf, withApi } from '../../options.ts'
 import { defineAdd } from './add.ts'
-import { importEntries, readInventory } from './bulk.ts'
-import type { Choices } from './columns.ts'
-import { FIELD_NAMES, fieldNamed } from './entry.ts'
-import { readMachines } from './file.ts'
 
 interface ImportOptions extends ApiOptions {
   grant: string
@@ -24,18 +24,10 @@ interface ImportOptions extends ApiOptions {
   group?: string
 }
 
-function fieldColumn(text: string, earlier: Choices['fields'] = []): Choices['fields'] {
-  const [, name = '', column] = /^([^=]*)=(.+)$/s.exec(text) ?? []
-  const field = fieldNamed(name)
-  if (field && column) return [...earlier, [field, column]]
-  throw new InvalidArgumentError(`Give FIELD=COLUMN, with one of: ${FIELD_NAMES.join(', ')}.`)
-}
-
-function labelColumn(text: string, earlier: Choices['labels'] = []): Choices['labels'] {
-  const [, key, column] = /^(?:([^=]+)=)?([^=].*)$/s.exec(text) ?? []
-  if (column) return [...earlier, [key ?? column.trim().toLowerCase().replace(/\s+/g, '-'), column]]
-  throw new InvalidArgumentError('Give COLUMN, or KEY=COLUMN.')
-}
+/** Parses a repeatable flag whose values `read` understands. */
+const each =
+  <T>(read: (text: string) => T) =>
+  (text: string, earlier: T[] = []) => [...earlier, parserOf(read)(text)]
 
 async function readFile(path: string, { grant, column: fields, labelColumn: labels, group }: ImportOptions) {
   const read = readMachines(await readBytes(path, 64 * MIB), nameOfFile(path), grant, { fields, labels, group })
@@ -62,14 +54,9 @@ async function importMachines(options: ImportOptions): Promise<void> {
     await show(options, { machines: entries, warnings }, () => `${count(entries.length, 'machine')}, all valid.`)
     return warn([...warnings, ONLY_THE_FILE])
   }
-  const total = await importEntries(await openApi(options), grant, entries, dryRun)
+  const total = await importEntries(await openApi(options), grant, entries, { dryRun, tell: remark })
   total.warnings.unshift(...warnings)
-  const summary = `${total.added} added, ${total.changed} changed, ${total.unchanged} unchanged`
-  await show(
-    options,
-    total,
-    () => `${count(entries.length, 'machine')} for grant "${grant}": ${summary}${dryRun ? ' (dry run)' : ''}.`,
-  )
+  await show(options, total, () => plain(describeImport(grant, entries.length, total, dryRun)))
   warn(total.warnings)
 }
 
@@ -97,7 +84,7 @@ async function list(options: ApiOptions & { grant?: string; missing?: true }): P
 
 async function remove(nodeName: string, options: ApiOptions & { grant: string }): Promise<void> {
   const removed = await (await openApi(options)).removeMachine({ name: options.grant, nodeName })
-  await show(options, removed, () => `Machine "${nodeName}" removed from the inventory of grant "${options.grant}".`)
+  await show(options, removed, () => plain(describeUnlisting(removed)))
   remark(`If it has joined, its Node stays. To shut it out, run: kubejoin node evict ${nodeName}`)
 }
 
@@ -107,8 +94,8 @@ export function define(command: Command): void {
     .description("Add a file's machines to an inventory, or replace their entries")
     .requiredOption('--grant <name>', 'the grant', notEmpty)
     .option('-f, --filename <file>', "CSV, YAML, an Ansible inventory, MAAS's JSON, or - for standard input", notEmpty)
-    .option('--column <field=column>', 'read a field from this column or variable (repeatable)', fieldColumn)
-    .option('--label-column <[key=]column>', 'make a label of this column or variable (repeatable)', labelColumn)
+    .option('--column <field=column>', 'read a field from this column or variable (repeatable)', each(fieldColumn))
+    .option('--label-column <[key=]column>', 'make a label of this column or variable (repeatable)', each(labelColumn))
     .option('--group <name>', 'take only this group of an Ansible inventory', notEmpty)
     .addOption(
       new Option('--like <grant>', "copy another grant's inventory, in place of a file").conflicts([

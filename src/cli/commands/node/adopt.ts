@@ -1,10 +1,11 @@
 import type { Command } from 'commander'
+import { describeAdoption } from '../../../api/wording/nodes.ts'
 import { isProblem, Problem } from '../../../lib/problems.ts'
 import type { Adoption } from '../../../nodes/adopt.ts'
 import { openApi } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
 import { Finding } from '../../io/exit.ts'
-import { type Columns, count, section, table } from '../../io/layout.ts'
+import { count, plain } from '../../io/layout.ts'
 import { show } from '../../io/output.ts'
 import { examples, notEmpty, withApi, withDryRun, withReason } from '../../options.ts'
 import type { NodeOptions } from './outcome.ts'
@@ -13,16 +14,6 @@ interface AdoptOptions extends NodeOptions {
   grant: string
   deadNodes?: boolean
 }
-
-const COLUMNS: Columns<Adoption> = {
-  NAME: ({ name }) => name,
-  FROM: ({ from, grant }) => (from === grant ? 'this grant already' : (from ?? 'no grant')),
-  ADDRESSES: ({ addresses }) => addresses.join(','),
-  'DEAD NODES': ({ deadNodes }) => (deadNodes ? 'applies' : 'does not apply'),
-}
-
-const NOTE =
-  'No machine is changed. Serving certificates are approved for the addresses above, if the grant asks for them.'
 
 function refuseTooMany(grant: string, plans: Adoption[]): void {
   const { freePlaces = Number.POSITIVE_INFINITY } = plans[0] ?? {}
@@ -37,19 +28,17 @@ function refuseTooMany(grant: string, plans: Adoption[]): void {
 async function adopt(names: string[], options: AdoptOptions): Promise<void> {
   const { grant, deadNodes, reason } = options
   const api = await openApi(options)
-  const describe = (verb: string, nodes: Adoption[]) =>
-    `${section(`${verb} ${count(nodes.length, 'node')} into grant "${grant}"`, table(nodes, COLUMNS)).trimStart()}\n\n${NOTE}`
+  const describe = (nodes: Adoption[], complete?: boolean) => plain(describeAdoption(grant, nodes, complete))
   // Every name is checked before any is adopted.
   const plans: Adoption[] = []
   for (const name of new Set(names)) plans.push(await api.adoptNode({ name, grant, deadNodes, dryRun: true }))
   refuseTooMany(grant, plans)
-  if (options.dryRun)
-    return show(options, { dryRun: true, complete: true, nodes: plans }, () => describe('This will adopt', plans))
-  if (!options.yes) await confirm(options, describe('This will adopt', plans))
+  if (options.dryRun) return show(options, { dryRun: true, complete: true, nodes: plans }, () => describe(plans))
+  if (!options.yes) await confirm(options, describe(plans))
 
   const nodes: Adoption[] = []
   const report = (complete: boolean) =>
-    show(options, { dryRun: false, complete, nodes }, () => describe(complete ? 'Adopted' : 'PARTIAL. Adopted', nodes))
+    show(options, { dryRun: false, complete, nodes }, () => describe(nodes, complete))
   try {
     for (const { name, uid } of plans) nodes.push(await api.adoptNode({ name, uid, grant, deadNodes, reason }))
   } catch (error) {

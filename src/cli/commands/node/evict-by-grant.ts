@@ -1,19 +1,16 @@
 // Evicting by grant: `grant revoke --evict-nodes`, and `node evict --grant`, which leaves the grant standing.
+
 import type { Command } from 'commander'
+import { describeOutcome } from '../../../api/wording/nodes.ts'
+import { describeGrantRevocation } from '../../../api/wording/revocations.ts'
 import type { Revocation } from '../../../containment/report.ts'
 import type { Api } from '../../api.ts'
 import { untilComplete } from '../../api.ts'
+import { plain } from '../../io/layout.ts'
 import { show } from '../../io/output.ts'
 import { withDryRun, withNarrowing } from '../../options.ts'
-import { describeGrantRevocation, requireComplete } from '../../revocation.ts'
-import {
-  concludeOutcome,
-  confirmPlan,
-  describeOutcome,
-  type NodeOptions,
-  requireNoneSkipped,
-  showOutcome,
-} from './outcome.ts'
+import { requireComplete } from '../../revocation.ts'
+import { concludeOutcome, confirmPlan, type NodeOptions, requireNoneSkipped, showOutcome } from './outcome.ts'
 
 export interface GrantEvictOptions extends NodeOptions {
   evictNodes?: boolean
@@ -58,11 +55,11 @@ export function addEvictFlags(command: Command): void {
 export async function revokeAndEvict(api: Api, name: string, options: GrantEvictOptions): Promise<void> {
   const call = (dryRun?: true) => api.revokeAndEvict({ name, ...requestOf(options), dryRun })
   const plan = options.dryRun || !options.yes ? await call(true) : undefined
-  const preface = (revocation: Revocation) => `${describeGrantRevocation(name, revocation)}\n\n`
+  const preface = (revocation: Revocation) => `${plain(describeGrantRevocation(name, revocation))}\n\n`
   if (plan && !options.dryRun) await confirmPlan(options, 'evict', plan.eviction, preface(plan.revocation))
   const result = plan && options.dryRun ? plan : await untilComplete(call)
   const { revocation, eviction } = result
-  await show(options, result, () => preface(revocation) + describeOutcome('evict', eviction))
+  await show(options, result, () => preface(revocation) + plain(describeOutcome('evict', eviction)))
   requireComplete(revocation)
   concludeOutcome(eviction)
   if (!options.dryRun) requireNoneSkipped(eviction)

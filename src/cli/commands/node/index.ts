@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { EvictedName } from '../../../api/routes/nodes.ts'
+import type { Verb } from '../../../api/wording/nodes.ts'
 import { openApi } from '../../api.ts'
 import { UsageError } from '../../io/exit.ts'
 import { type Columns, showList } from '../../io/layout.ts'
@@ -7,7 +8,7 @@ import { type ApiOptions, examples, notEmpty, withApi, withDryRun, withReason } 
 import { defineAdopt } from './adopt.ts'
 import { evictByGrant, type GrantEvictOptions, isNarrowed, withSelection } from './evict-by-grant.ts'
 import { defineList } from './list.ts'
-import { confirmPlan, type NodeOptions, showOutcome, type Verb } from './outcome.ts'
+import { confirmPlan, type NodeOptions, showOutcome } from './outcome.ts'
 import { defineRetire } from './retire.ts'
 import { defineUpdate } from './update.ts'
 

@@ -1,4 +1,5 @@
 import type { Command } from 'commander'
+import { describeOutcome, reasons } from '../../../api/wording/nodes.ts'
 import type { Cluster } from '../../../cluster/cluster.ts'
 import { Problem } from '../../../lib/problems.ts'
 import { parseDuration } from '../../../lib/time.ts'
@@ -7,11 +8,11 @@ import type { AffectedNode, NodeOutcome } from '../../../nodes/outcome.ts'
 import { type Api, localApi, openCluster } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
 import { Finding, UsageError } from '../../io/exit.ts'
-import { count, section } from '../../io/layout.ts'
+import { count, plain, section } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
 import { duration, examples, notEmpty, withDryRun, withKubeconfig, withOutput, withReason } from '../../options.ts'
 import { follow, lineOf, withDrainFlags } from './draining.ts'
-import { concludeOutcome, describeOutcome, type NodeOptions, reasons, requireNoneSkipped } from './outcome.ts'
+import { concludeOutcome, type NodeOptions, requireNoneSkipped } from './outcome.ts'
 
 interface RetireOptions extends NodeOptions, DrainOptions {
   timeout: string
@@ -55,7 +56,7 @@ const describePlan = ({ name, pods }: Retirement) =>
 
 function describeResult({ name, complete, pods, eviction }: Retirement): string {
   if (!eviction) return listed(`Still on node ${name}`, pods).trimStart()
-  if (!complete) return describeOutcome('evict', { ...eviction, notes: [] })
+  if (!complete) return plain(describeOutcome('evict', { ...eviction, notes: [] }))
   return `Retired node ${name}. Its machine can neither register nor renew its certificate.\nTo let it join again, run kubejoin-reset on it, and here: kubejoin node readmit ${name}`
 }
 
@@ -88,7 +89,7 @@ async function retire(given: string[], options: RetireOptions): Promise<void> {
 
   const textOf = (nodes: Retirement[], describe: typeof describePlan) =>
     (nodes.map(describe).join('\n\n') || `Grant "${options.grant}" has no node to retire.`) +
-    section('Left alone', reasons(skipped))
+    section('Left alone', reasons(skipped).join('\n'))
   const report = (nodes: Retirement[], describe: typeof describePlan) => {
     const complete = nodes.length === plans.length && nodes.every((one) => one.complete)
     const answer = { ...(given.length === 1 && nodes[0]), dryRun: Boolean(options.dryRun), complete, nodes, skipped }

@@ -1,8 +1,9 @@
 // Turns a machine as people write it, in a file or in flags, into an entry that is spelt in one way.
-import { describeIssues, Problem } from '../../../lib/problems.ts'
-import { Taint } from '../../../model/labels.ts'
-import { canonicalMac, Entry, MAX_MACHINES, macField } from '../../../model/machine.ts'
-import { isMap } from '../../grant-flags/spec.ts'
+
+import { isMap } from '../../lib/is-map.ts'
+import { describeIssues, Problem } from '../../lib/problems.ts'
+import { Taint } from '../../model/labels.ts'
+import { canonicalMac, Entry, MAX_MACHINES, macField } from '../../model/machine.ts'
 
 /** A machine that has not been checked. `source` says where it was written. */
 export interface Written {

@@ -1,5 +1,5 @@
 // Reads an Ansible inventory in its YAML form, and what `ansible-inventory --list` prints.
-import { isMap } from '../../../grant-flags/spec.ts'
+import { isMap } from '../../../lib/is-map.ts'
 import { createInventory, type Inventory, type Variables } from './inventory.ts'
 
 /** `!vault` marks an encrypted value, which matters only if it is one that we read. */

@@ -1,10 +1,12 @@
 // A kubelet's settings are not all text, so their flags read YAML as a grant's file does.
+
+import { nameOfFile } from '../../lib/given-files.ts'
+import { isMap } from '../../lib/is-map.ts'
 import { Problem } from '../../lib/problems.ts'
+import { decodeText } from '../../lib/saved-text.ts'
 import { readDocuments } from '../../lib/yaml-documents.ts'
-import { nameOfFile, readText } from '../io/files.ts'
 import { type Given, pair } from './collections.ts'
 import { typedSpec } from './from-file.ts'
-import { isMap } from './spec.ts'
 
 const typed = (kubeletConfig: object) => Object(typedSpec({ kubeletConfig })).kubeletConfig
 
@@ -15,8 +17,9 @@ export function kubeletSetting(text: string, given: Given): [string, unknown] {
 }
 
 /** The file's settings, laid over those that the grant has. */
-export async function kubeletConfigFile([path = '']: string[], { current }: Given): Promise<object> {
-  const [settings, ...more] = readDocuments(await readText(path, 64 * 1024), nameOfFile(path))
+export async function kubeletConfigFile([path = '']: string[], { current, readFile }: Given): Promise<object> {
+  const text = decodeText(await readFile(path, 64 * 1024), nameOfFile(path))
+  const [settings, ...more] = readDocuments(text, nameOfFile(path))
   if (!isMap(settings) || more.length > 0)
     throw new Problem('invalid_request', `${nameOfFile(path)} must hold one KubeletConfiguration, and nothing else.`)
   // A setting that is left empty means the default, as it does to the kubelet.

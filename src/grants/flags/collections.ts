@@ -1,8 +1,10 @@
 // A repeatable flag adds an item to what its field holds, and `NAME-` removes one. These build every such flag's reader.
 import { isDeepStrictEqual } from 'node:util'
-import { UsageError } from '../io/exit.ts'
-import { keyAndValue } from '../options.ts'
-import { isMap, type Spec } from './spec.ts'
+import { keyAndValue } from '../../lib/flag-text.ts'
+import type { ReadFile } from '../../lib/given-files.ts'
+import { isMap } from '../../lib/is-map.ts'
+import { UsageError } from '../../lib/problems.ts'
+import type { Spec } from './spec.ts'
 
 export interface Given {
   /** Such as `--aws-region`. */
@@ -13,6 +15,7 @@ export interface Given {
   current: unknown
   /** Whether the values are the only ones that may join, so that having none would let in more. */
   isLimit: boolean
+  readFile: ReadFile
 }
 
 export interface Reader {

@@ -1,7 +1,7 @@
 // Reads an Ansible inventory in its INI form. Errors never quote a line, as it may hold a password.
 import { split } from 'shlex'
-import { ignoreProblem, Problem } from '../../../../lib/problems.ts'
-import { readDocuments } from '../../../../lib/yaml-documents.ts'
+import { ignoreProblem, Problem } from '../../../lib/problems.ts'
+import { readDocuments } from '../../../lib/yaml-documents.ts'
 import { createInventory, type Inventory } from './inventory.ts'
 
 const SECTION = /^\[([^:\]\s{}"',]+)(?::(\w+))?\]\s*(?:#.*)?$/

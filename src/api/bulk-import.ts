@@ -1,19 +1,24 @@
 // Saves many entries at once, from a file or from another grant's inventory.
-import { matchesGlob } from '../../../lib/glob.ts'
-import { isProblem } from '../../../lib/problems.ts'
-import type { GrantSpec } from '../../../model/grant.ts'
-import type { Api, InputOf } from '../../api.ts'
-import { count } from '../../io/layout.ts'
-import { remark } from '../../io/output.ts'
+import { matchesGlob } from '../lib/glob.ts'
+import { isProblem } from '../lib/problems.ts'
+import type { GrantSpec } from '../model/grant.ts'
+import type { Api, InputOf } from './client.ts'
+import { count } from './wording/phrases.ts'
 
 type Machines = InputOf<'importMachines'>['machines']
 
+interface Options {
+  dryRun?: true
+  /** Hears how much is left. */
+  tell?(progress: string): void
+}
+
 /** Saves entries, in as many calls as the service needs. */
-async function importFully(api: Api, grant: string, machines: Machines, dryRun?: true) {
+async function importFully(api: Api, grant: string, machines: Machines, { dryRun, tell }: Options) {
   const save = () => api.importMachines({ name: grant, machines, dryRun })
   const total = await save()
   while (total.remaining > 0) {
-    remark(`${count(total.remaining, 'machine')} still to write.`)
+    tell?.(`${count(total.remaining, 'machine')} still to write.`)
     const { added, changed, remaining, warnings } = await save()
     Object.assign(total, { added: total.added + added, changed: total.changed + changed, remaining })
     total.warnings = [...new Set([...total.warnings, ...warnings])]
@@ -39,13 +44,13 @@ export async function readInventory(api: Api, grant: string, rules: Pick<GrantSp
 }
 
 /** Saves entries with the approvals of their TPM keys, or without them if the caller may not approve joins. */
-export async function importEntries(api: Api, grant: string, entries: Machines, dryRun?: true) {
+export async function importEntries(api: Api, grant: string, entries: Machines, options: Options = {}) {
   try {
-    return await importFully(api, grant, entries, dryRun)
+    return await importFully(api, grant, entries, options)
   } catch (error) {
     if (!isProblem(error, 'forbidden') || !entries.some(({ accepted }) => accepted)) throw error
     const unapproved = entries.map(({ accepted: _, ...entry }) => entry)
-    const total = await importFully(api, grant, unapproved, dryRun)
+    const total = await importFully(api, grant, unapproved, options)
     total.warnings.push('The approvals of TPM keys were not copied, because you may not approve joins.')
     return total
   }

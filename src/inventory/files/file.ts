@@ -1,16 +1,17 @@
 // Reads an inventory file of any kind, and refuses it with all of its faults at once.
-import { findClashes, refuseFaults } from '../../../inventory/clashes.ts'
-import { Problem } from '../../../lib/problems.ts'
-import { decodeText } from '../../../lib/saved-text.ts'
-import { readDocuments } from '../../../lib/yaml-documents.ts'
-import { MAX_MACHINES } from '../../../model/machine.ts'
-import { isMap } from '../../grant-flags/spec.ts'
+
+import { isMap } from '../../lib/is-map.ts'
+import { Problem } from '../../lib/problems.ts'
+import { decodeText } from '../../lib/saved-text.ts'
+import { readDocuments } from '../../lib/yaml-documents.ts'
+import { MAX_MACHINES } from '../../model/machine.ts'
+import { findClashes, refuseFaults } from '../clashes.ts'
 import { isIni, readIni } from './ansible/ini.ts'
 import type { Inventory } from './ansible/inventory.ts'
 import { ANSIBLE_TAGS, isInventory, readYamlInventory } from './ansible/yaml.ts'
 import { type Choices, readSheet, type Sheet } from './columns.ts'
 import { findHeader, readCsv } from './csv.ts'
-import { readEntry, tooManyMachines, type Written } from './entry.ts'
+import { FIELD_NAMES, fieldNamed, readEntry, tooManyMachines, type Written } from './entry.ts'
 import { readMaas } from './maas.ts'
 
 const invalid = (detail: string) => new Problem('invalid_request', detail)
@@ -73,6 +74,21 @@ const otherGrants = (machines: Written[], ours: string) =>
       ({ source, grant }) =>
         `${source}: it is for grant "${String(grant).slice(0, 64)}". Leave it out, or copy that grant's machines with --like`,
     )
+
+/** Reads `FIELD=COLUMN`. */
+export function fieldColumn(text: string): NonNullable<Choices['fields']>[number] {
+  const [, name = '', column] = /^([^=]*)=(.+)$/s.exec(text) ?? []
+  const field = fieldNamed(name)
+  if (field && column) return [field, column]
+  throw invalid(`Give FIELD=COLUMN, with one of: ${FIELD_NAMES.join(', ')}.`)
+}
+
+/** Reads `[KEY=]COLUMN`. */
+export function labelColumn(text: string): NonNullable<Choices['labels']>[number] {
+  const [, key, column] = /^(?:([^=]+)=)?([^=].*)$/s.exec(text) ?? []
+  if (column) return [key ?? column.trim().toLowerCase().replace(/\s+/g, '-'), column]
+  throw invalid('Give COLUMN, or KEY=COLUMN.')
+}
 
 /** How .xlsx and .ods files start, and how .xls files do. */
 const WORKBOOKS = ['504b0304', 'd0cf11e0']

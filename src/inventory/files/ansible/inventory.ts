@@ -1,6 +1,6 @@
 // Ansible's hosts and groups, and the variables that each host ends up with.
-import { Problem } from '../../../../lib/problems.ts'
-import { MAX_MACHINES } from '../../../../model/machine.ts'
+import { Problem } from '../../../lib/problems.ts'
+import { MAX_MACHINES } from '../../../model/machine.ts'
 import { listed, type Sheet } from '../columns.ts'
 import { fieldNamed, tooManyMachines, wordOf } from '../entry.ts'
 

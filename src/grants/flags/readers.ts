@@ -1,53 +1,50 @@
 // Turns the text of a flag into the value of a grant's field.
-import { readFile, stat } from 'node:fs/promises'
-import { isIP } from 'node:net'
-import { InvalidArgumentError } from 'commander'
+import { isAddress } from '../../lib/addresses.ts'
+import { checkDuration, keyAndValue } from '../../lib/flag-text.ts'
+import { certificatesIn, nameOfFile } from '../../lib/given-files.ts'
 import type { FlagValue } from '../../lib/grant-field.ts'
-import { messageOf, Problem } from '../../lib/problems.ts'
+import { Problem, UsageError } from '../../lib/problems.ts'
 import { decodeText, UNDECODED } from '../../lib/saved-text.ts'
 import { parseDuration, timestamp } from '../../lib/time.ts'
 import { SECRETS_NAMESPACE } from '../../model/secrets.ts'
-import { UsageError } from '../io/exit.ts'
-import { readCertificates, readText } from '../io/files.ts'
-import { duration, keyAndValue } from '../options.ts'
 import { type Given, listBy, listOf, mapOf, mapOfLists, pair, type Reader } from './collections.ts'
 import { kubeletConfigFile, kubeletSetting } from './kubelet-config.ts'
 import { asTime } from './spec.ts'
 
-const one = (read: (text: string) => unknown, check?: Reader['check']): Reader => ({
+const one = (read: (text: string, given: Given) => unknown, check?: Reader['check']): Reader => ({
   check,
-  read: ([text = '']) => read(text),
+  read: ([text = ''], given) => read(text, given),
 })
 
 function wholeNumber(text: string): string {
   if (/^\d+$/.test(text)) return text
-  throw new InvalidArgumentError('Give a whole number.')
+  throw new UsageError('Give a whole number.')
 }
 
-const asRange = (text: string) => (isIP(text) ? `${text}/${isIP(text) === 4 ? 32 : 128}` : text)
+const asRange = (text: string) => (isAddress(text) ? `${text}/${text.includes(':') ? 128 : 32}` : text)
 
 const MAX_FILE_BYTES = 256 * 1024
 
-async function readForMachines(path: string): Promise<string> {
-  try {
-    const file = await stat(path)
-    if (file.isCharacterDevice() || file.size > MAX_FILE_BYTES) throw new Error('it is larger than a grant can hold')
-    const text = decodeText(await readFile(path), 'it')
-    if (text.includes(UNDECODED)) throw new Error('it is not Unicode text')
-    return text
-  } catch (error) {
-    throw new Problem('invalid_request', `Cannot read ${path} (${messageOf(error)}). Name a text file of up to 64 KiB.`)
-  }
+async function readForMachines(path: string, { readFile }: Given): Promise<string> {
+  const text = decodeText(await readFile(path, MAX_FILE_BYTES), nameOfFile(path))
+  if (!text.includes(UNDECODED)) return text
+  throw new Problem(
+    'invalid_request',
+    `Cannot read ${path} (it is not Unicode text). Name a text file of up to 64 KiB.`,
+  )
 }
+
+const readCertificates = async (path: string, { name, readFile }: Given) =>
+  certificatesIn(await readFile(path), path, name)
 
 function pathAndMode(target: string) {
   const [, path, mode] = /^(.*?)(?::(\d+))?$/s.exec(target) ?? []
   return { path, ...(mode && { mode }) }
 }
 
-async function hostFile(text: string) {
+async function hostFile(text: string, given: Given) {
   const [target, source] = keyAndValue(text, '--write-file PATH[:MODE]=LOCAL_FILE')
-  return { ...pathAndMode(target), content: await readForMachines(source) }
+  return { ...pathAndMode(target), content: await readForMachines(source, given) }
 }
 
 // The errors do not quote the text, in case it is the password itself.
@@ -106,10 +103,10 @@ export const READERS: Record<FlagValue, Reader> = {
   text: one(asIs),
   number: one(Number, wholeNumber),
   time: one(asTime),
-  timeFromNow: one((text) => timestamp(Date.now() + parseDuration(text)), duration),
+  timeFromNow: one((text) => timestamp(Date.now() + parseDuration(text)), checkDuration),
   file: one(readForMachines),
-  keySetFile: one((path) => readText(path, 128 * 1024)),
-  secretRef: { read: ([text = ''], { name }) => secretRef(text, `${name} SECRET/KEY`) },
+  keySetFile: one(async (path, { readFile }) => decodeText(await readFile(path, 128 * 1024), nameOfFile(path))),
+  secretRef: one((text, { name }) => secretRef(text, `${name} SECRET/KEY`)),
   // A switch for a map whose keys are all optional.
   present: { read: (_, { current }) => current ?? {} },
   list: listOf(asIs, WITH_COMMAS),
@@ -121,7 +118,7 @@ export const READERS: Record<FlagValue, Reader> = {
     replaces: (command, earlier, { current }) => command === earlier && [current].flat().includes(command),
   }),
   files: listOf(readForMachines),
-  certificates: listOf((path, { name }) => readCertificates(path, name)),
+  certificates: listOf(readCertificates),
   ranges: listOf(asRange, WITH_COMMAS),
   families: listOf((family) => family.replace(/^(ipv)?(?=[46]$)/i, 'IPv'), WITH_COMMAS),
   pairs: mapOf(pair),
@@ -131,7 +128,7 @@ export const READERS: Record<FlagValue, Reader> = {
   valuesByKey: mapOfLists,
   certificatesByKey: mapOf(async (text, given) => {
     const [key, path] = pair(text, given)
-    return [key, await readCertificates(path, given.name)]
+    return [key, await readCertificates(path, given)]
   }),
   hostFiles: listBy('path', hostFile),
   secretFiles: listBy('path', secretFile),

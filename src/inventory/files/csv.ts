@@ -1,6 +1,6 @@
 // Reads an inventory as spreadsheets and NetBox save one, and tells its machines from its headers, titles and totals.
-import { messageOf, Problem } from '../../../lib/problems.ts'
-import { MAX_MACHINES } from '../../../model/machine.ts'
+import { messageOf, Problem } from '../../lib/problems.ts'
+import { MAX_MACHINES } from '../../model/machine.ts'
 import { type Choices, fieldFor, listed, type Sheet } from './columns.ts'
 import { type Line, linesOf } from './csv-lines.ts'
 import { IDENTIFIERS, tooManyMachines, wordOf } from './entry.ts'

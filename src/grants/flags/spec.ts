@@ -4,9 +4,6 @@ import { describeIssues, Problem } from '../../lib/problems.ts'
 /** A grant's spec that has not been validated. */
 export type Spec = Record<string, unknown>
 
-export const isMap = (value: unknown): value is Spec =>
-  typeof value === 'object' && value !== null && !Array.isArray(value)
-
 /** A date, or a time as YAML libraries and `date` write one, in RFC 3339. A time with no zone is not guessed at. */
 export const asTime = (text: string) =>
   text

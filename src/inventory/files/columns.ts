@@ -1,9 +1,9 @@
 // Turns the rows of any kind of file into machines: which column gives which field or label, and what is left out.
 import ipaddr from 'ipaddr.js'
-import { Problem } from '../../../lib/problems.ts'
-import { UNDECODED } from '../../../lib/saved-text.ts'
-import type { Entry } from '../../../model/machine.ts'
-import { isMap } from '../../grant-flags/spec.ts'
+import { isMap } from '../../lib/is-map.ts'
+import { Problem } from '../../lib/problems.ts'
+import { UNDECODED } from '../../lib/saved-text.ts'
+import type { Entry } from '../../model/machine.ts'
 import { FIELD_NAMES, fieldNamed, IDENTIFIERS, isBlank, labelsOf, namesGrant, type Written, wordOf } from './entry.ts'
 
 type Cell = [column: string, value: unknown]

@@ -1,7 +1,7 @@
 // Reads what `maas PROFILE machines read` prints.
 import * as z from 'zod'
-import { parseJson } from '../../../lib/text.ts'
-import { isPlaceholderSerial, isPlaceholderUuid } from '../../../model/machine.ts'
+import { parseJson } from '../../lib/text.ts'
+import { isPlaceholderSerial, isPlaceholderUuid } from '../../model/machine.ts'
 import type { Row, Sheet } from './columns.ts'
 
 const MaasMachine = z.object({

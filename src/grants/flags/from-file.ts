@@ -3,7 +3,8 @@
 import * as z from 'zod'
 import { GRANT_FIELDS } from '../../distributions/grant-spec.ts'
 import type { GrantField } from '../../lib/grant-field.ts'
-import { asTime, isMap } from './spec.ts'
+import { isMap } from '../../lib/is-map.ts'
+import { asTime } from './spec.ts'
 
 type Schema = z.core.JSONSchema.JSONSchema
 

@@ -1,12 +1,12 @@
-// The flags of `grant create` and `grant edit`. All but `--unset` come from the table of a grant's fields.
-import { type Command, Option } from 'commander'
+// Lays the flags of `grant create` and `grant edit`, or the console's form, over a grant's spec.
 import { GRANT_FIELDS } from '../../distributions/grant-spec.ts'
-import type { Flag, GrantField } from '../../lib/grant-field.ts'
+import type { ReadFile } from '../../lib/given-files.ts'
+import { attributeOf, type Flag, type GrantField, nameOf } from '../../lib/grant-field.ts'
+import { isMap } from '../../lib/is-map.ts'
+import { UsageError } from '../../lib/problems.ts'
 import { PROOF_KINDS } from '../../proofs/table.ts'
-import { UsageError } from '../io/exit.ts'
-import { collect } from '../options.ts'
 import { READERS } from './readers.ts'
-import { isMap, type Spec } from './spec.ts'
+import type { Spec } from './spec.ts'
 
 export interface GrantFlags {
   ttl?: string
@@ -14,32 +14,13 @@ export interface GrantFlags {
   [other: string]: unknown
 }
 
-const FIELDS = Object.entries<GrantField>(GRANT_FIELDS)
-
-const HEADINGS: Record<GrantField['group'], string> = {
-  general: 'Options:',
-  who: 'Who may join:',
-  nodes: 'Their Nodes:',
-  proof: 'Proving who a machine is:',
-  setup: 'Setting up machines:',
+export interface Reading {
+  readFile: ReadFile
+  /** Hears of each flag that cannot be read, and the others are still read. Without it, the first fault is thrown. */
+  onFault?(flag: Flag, error: unknown): void
 }
 
-function optionOf({ usage, help, value = 'text', conflicts = '' }: Flag): Option {
-  const { repeatable, check } = READERS[value]
-  const option = new Option(usage, repeatable ? `${help} (repeatable; NAME- removes)` : help)
-  if (conflicts) option.conflicts(conflicts)
-  if (repeatable) return option.argParser(collect)
-  return check ? option.argParser(check) : option
-}
-
-export function addGrantFlags(command: Command): Command {
-  for (const [group, heading] of Object.entries(HEADINGS)) {
-    const flags = FIELDS.flatMap(([, field]) => (field.group === group ? field.flags : []))
-    for (const flag of flags) command.addOption(optionOf(flag).helpGroup(heading))
-  }
-  const help = 'remove a field of the spec, such as maxNodes or proxy.noProxy (repeatable)'
-  return command.option('--unset <field>', help, collect)
-}
+export const FIELDS = Object.entries<GrantField>(GRANT_FIELDS)
 
 /** A copy of `parent` with `value` at the path. A map that is left empty is removed. */
 function withValue(parent: unknown, [key, ...rest]: string[], value: unknown): unknown {
@@ -50,24 +31,42 @@ function withValue(parent: unknown, [key, ...rest]: string[], value: unknown): u
   return Object.keys(fields).length ? fields : undefined
 }
 
-const givenFor = (flag: Flag, options: Spec) => options[optionOf(flag).attributeName()] as string | string[] | true
-const nameOf = (flag: Flag) => optionOf(flag).long ?? ''
+const givenFor = (flag: Flag, options: Spec) => options[attributeOf(flag)] as string | string[] | true
 
-function readFlag(flag: Flag, { whenEmpty }: GrantField, options: Spec, current: unknown): unknown {
+const faultOf =
+  (flag: Flag, { onFault }: Reading) =>
+  (error: unknown) => {
+    if (!onFault) throw error
+    onFault(flag, error)
+  }
+
+async function readFlag(flag: Flag, { whenEmpty }: GrantField, options: Spec, current: unknown, { readFile }: Reading) {
   const given = givenFor(flag, options)
   const name = nameOf(flag)
-  const context = { name, usage: `${name} ${flag.form}`, current, isLimit: whenEmpty === 'refuse' }
+  const context = { name, usage: `${name} ${flag.form}`, current, isLimit: whenEmpty === 'refuse', readFile }
   if (given === true) return flag.value ? READERS[flag.value].read([], context) : true
   const texts = [given].flat().filter((text) => text || whenEmpty !== 'remove')
-  return texts.length > 0 ? READERS[flag.value ?? 'text'].read(texts, context) : undefined
+  const { check = String, read } = READERS[flag.value ?? 'text']
+  return texts.length > 0
+    ? read(
+        texts.map((text) => check(text)),
+        context,
+      )
+    : undefined
 }
 
-async function withFlags(before: unknown, field: GrantField, flags: Flag[], options: Spec): Promise<unknown> {
+async function withFlags(
+  before: unknown,
+  field: GrantField,
+  flags: Flag[],
+  options: Spec,
+  reading: Reading,
+): Promise<unknown> {
   let result = flags.reduce((left, { replaces }) => (replaces ? withValue(left, [replaces], undefined) : left), before)
   for (const flag of flags) {
     const path = flag.path?.split('.') ?? []
     const held = path.reduce((parent, key) => (isMap(parent) ? parent[key] : undefined), result)
-    const value = await readFlag(flag, field, options, held)
+    const value = await readFlag(flag, field, options, held, reading).catch(faultOf(flag, reading))
     result = withValue(result, value === undefined && flag.essential ? path.slice(0, -1) : path, value)
   }
   const rule = isMap(result) ? result : {}
@@ -97,16 +96,20 @@ function proofKindOf(flags: Flag[], current: Spec): string {
 }
 
 /** The top-level fields that the flags change, each whole and not yet validated. A removed field is `undefined`. */
-export async function changesFromFlags(options: Spec, current: Spec = {}): Promise<Spec> {
+export async function changesFromFlags(options: Spec, current: Spec, reading: Reading): Promise<Spec> {
   const changes: Spec = {}
   for (const [name, field] of FIELDS) {
     const flags = field.flags.filter((flag) => givenFor(flag, options) !== undefined)
-    if (flags.length === 0) continue
-    if (name === 'proof') {
-      const rules = isMap(current.proof) ? current.proof : {}
-      const kind = proofKindOf(flags, rules)
-      changes.proof = { [kind]: await withFlags(rules[kind], field, flags, options) }
-    } else changes[name] = await withFlags(field.oneOf ? undefined : current[name], field, flags, options)
+    if (!flags[0]) continue
+    try {
+      if (name === 'proof') {
+        const rules = isMap(current.proof) ? current.proof : {}
+        const kind = proofKindOf(flags, rules)
+        changes.proof = { [kind]: await withFlags(rules[kind], field, flags, options, reading) }
+      } else changes[name] = await withFlags(field.oneOf ? undefined : current[name], field, flags, options, reading)
+    } catch (error) {
+      faultOf(flags[0], reading)(error)
+    }
     // If the flags set both fields, both stay, and validation refuses the pair.
     if (field.replaces && changes[name]) changes[field.replaces] ??= undefined
   }
@@ -134,9 +137,9 @@ function unset(spec: Spec, field: string): Spec {
 }
 
 /** A spec with the flags laid over it. It is not validated. */
-export async function applyFlags(original: Spec, flags: GrantFlags): Promise<Spec> {
+export async function applyFlags(original: Spec, flags: GrantFlags, reading: Reading): Promise<Spec> {
   const spec = (flags.unset ?? []).reduce(unset, original)
-  return { ...spec, ...(await changesFromFlags(flags, spec)) }
+  return { ...spec, ...(await changesFromFlags(flags, spec, reading)) }
 }
 
 /** The fields that the flags speak of. A field that another rules out is not one, nor is a proof that gives way to another kind. */
