@@ -69,7 +69,7 @@ write_file() (
 )
 
 update_file() {
-  if [ -f "$1" ] && [ "$(cat "$1")" = "$3" ]; then return; fi
+  if [ -f "$1" ] && [ "$(cat "$1")" = "$(printf %s "$3")" ]; then return; fi
   printf '%s\n' "$3" | write_file "$1" "$2"
   CHANGED=yes
 }
