@@ -35,6 +35,8 @@ async function nextRenewal() {
 }
 
 test('a kubelet that renews keeps working, through a restart of the API server and the loss of its Node', async () => {
+  // A kubelet makes its Lease up to ten seconds after its Node.
+  await expect.poll(lastHeartbeat).toBeDefined()
   await plane.restartApiServer()
   await nextHeartbeat()
 
