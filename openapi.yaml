@@ -9,7 +9,7 @@ servers:
 components:
   securitySchemes:
     pass: {type: http, scheme: bearer, bearerFormat: JWT, description: "A grant's pass: `kubejoin user-data GRANT --format pass`."}
-    admin: {type: http, scheme: bearer, bearerFormat: JWT, description: "A Kubernetes token: `kubectl -n kubejoin create token kubejoin-admin --audience kubejoin`."}
+    admin: {type: http, scheme: bearer, bearerFormat: JWT, description: "A Kubernetes token: `kubectl -n kubejoin create token kubejoin-admin --audience kubejoin`. The rights that routes need are in API group `kubejoin.internal`."}
     platform: {type: apiKey, in: header, name: X-Auth-Token, description: The Keystone token of the Nova user that the grant names.}
   headers:
     Kubejoin-Code:
@@ -385,7 +385,24 @@ components:
   schemas:
     Problem:
       type: object
-      properties: {type: {type: string}, title: {type: string}, status: {type: integer}, code: {type: string, enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded], description: Stable. Decide by this.}, detail: {type: string, description: "The cause and the fix, for people."}, final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}, requestId: {type: string, description: Finds the request in the service's log.}}
+      properties:
+        type: {type: string}
+        title: {type: string}
+        status: {type: integer}
+        code: {type: string, enum: [invalid_request, invalid_pass, invalid_proof, unauthenticated, forbidden, grant_revoked, grant_expired, grant_paused, grant_full, join_revoked, node_evicted, machine_not_listed, source_not_allowed, cluster_frozen, not_found, method_not_allowed, request_timeout, already_exists, conflict, check_loosened, name_taken, control_plane_busy, grant_invalid, pinning_unavailable, unsupported_cluster, too_large, too_many_requests, service_misconfigured, internal_error, cluster_unavailable, issuer_unavailable, overloaded], description: Stable. Decide by this.}
+        detail: {type: string, description: "The cause and the fix, for people."}
+        operations:
+          type: array
+          items:
+            type: object
+            properties:
+              id: {type: string}
+              method: {type: string}
+              path: {type: string}
+            required: [id, method, path]
+          description: The operations that do what the commands in `detail` do.
+        final: {type: boolean, description: "Waiting will not help, although machines usually retry this code."}
+        requestId: {type: string, description: Finds the request in the service's log.}
       required: [type, title, status, code, detail]
       description: An RFC 9457 problem document.
       examples:
@@ -1800,7 +1817,16 @@ components:
         username: {type: string}
         groups: {type: array, items: {type: string}}
         operations: {type: array, items: {type: string}, description: The ids of the admin operations that it may call on any name.}
-      required: [username, groups, operations]
+        grants:
+          type: array
+          items:
+            type: object
+            properties:
+              name: {type: string}
+              operations: {type: array, items: {type: string}}
+            required: [name, operations]
+          description: The further operations that its RoleBindings allow on single grants, and on their joins and nodes. A listing among them shows only those grants'.
+      required: [username, groups, operations, grants]
     RevocationPlan:
       type: object
       properties:
@@ -2480,7 +2506,7 @@ paths:
       operationId: createGrant
       tags: [Grants]
       summary: Create a grant
-      description: Needs `create` on `joingrants` in group `kubejoin.internal`.
+      description: Needs `create` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants}
@@ -2512,7 +2538,7 @@ paths:
       operationId: listGrants
       tags: [Grants]
       summary: List grants
-      description: Needs `list` on `joingrants` in group `kubejoin.internal`.
+      description: Needs `list` on `joingrants`, or `get` on `joingrants` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: joingrants}
@@ -2553,7 +2579,7 @@ paths:
       operationId: getGrant
       tags: [Grants]
       summary: Read a grant
-      description: Needs `get` on `joingrants` in group `kubejoin.internal`.
+      description: Needs `get` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: joingrants}
@@ -2588,7 +2614,7 @@ paths:
       description: |-
         Its passes stay as they are, and a revoked grant stays revoked. It is refused if it would remove or loosen a check that someone else added.
 
-        Needs `update` on `joingrants` in group `kubejoin.internal`.
+        Needs `update` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: update, resource: joingrants}
@@ -2623,7 +2649,7 @@ paths:
       description: |-
         `spec` is a JSON merge patch: objects merge, `null` removes a field, and anything else replaces it. It may loosen the checks that it names.
 
-        Needs `patch` on `joingrants` in group `kubejoin.internal`.
+        Needs `patch` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: patch, resource: joingrants}
@@ -2658,7 +2684,7 @@ paths:
       description: |-
         It is deleted only when the revocation is complete. Its joins stay as history.
 
-        Needs `delete` on `joingrants` in group `kubejoin.internal`.
+        Needs `delete` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: delete, resource: joingrants}
@@ -2699,7 +2725,7 @@ paths:
       description: |-
         No token is minted and no certificate approved after this returns. Machines that have a certificate keep it.
 
-        Needs `create` on `joingrants/revoke` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/revoke`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/revoke}
@@ -2735,7 +2761,7 @@ paths:
       description: |-
         It deletes their tokens. Machines wait, and join once the grant is resumed. Nodes are not affected.
 
-        Needs `create` on `joingrants/pause` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/pause`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/pause}
@@ -2768,7 +2794,7 @@ paths:
       operationId: resumeGrant
       tags: [Grants]
       summary: End a pause
-      description: Needs `create` on `joingrants/resume` in group `kubejoin.internal`.
+      description: Needs `create` on `joingrants/resume`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/resume}
@@ -2801,7 +2827,7 @@ paths:
       operationId: getGrantEgress
       tags: [Grants]
       summary: List the hosts that a grant's machines contact
-      description: Needs `get` on `joingrants` in group `kubejoin.internal`.
+      description: Needs `get` on `joingrants`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: joingrants}
@@ -2829,7 +2855,7 @@ paths:
       description: |-
         It mints nothing, and is the same bytes each time. With `Accept: text/plain` the answer is the user-data alone.
 
-        Needs `create` on `joingrants/pass` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/pass`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/pass}
@@ -2864,7 +2890,7 @@ paths:
       description: |-
         It mints nothing, and is the same bytes each time. With `Accept: text/plain` the answer is the user-data alone.
 
-        Needs `create` on `joingrants/pass` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/pass`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/pass}
@@ -2898,7 +2924,7 @@ paths:
       operationId: rotateGrant
       tags: [Grants]
       summary: Give a grant a new pass
-      description: Needs `create` on `joingrants/rotate` in group `kubejoin.internal`.
+      description: Needs `create` on `joingrants/rotate`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/rotate}
@@ -2934,7 +2960,7 @@ paths:
       description: |-
         An entry replaces the one with the same node name. It keeps that one's TPM key, unless it gives another or describes another board. All are checked before any is written.
 
-        Needs `create` on `joinmachines` in group `kubejoin.internal`.
+        Needs `create` on `joinmachines`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joinmachines}
@@ -2967,7 +2993,7 @@ paths:
       operationId: listMachines
       tags: [Inventory]
       summary: List the inventory, with how far each machine has come
-      description: Needs `list` on `joinmachines` in group `kubejoin.internal`.
+      description: Needs `list` on `joinmachines`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: joinmachines}
@@ -3011,7 +3037,7 @@ paths:
       description: |-
         Its Node, if it has one, stays.
 
-        Needs `delete` on `joinmachines` in group `kubejoin.internal`.
+        Needs `delete` on `joinmachines`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: delete, resource: joinmachines}
@@ -3077,7 +3103,7 @@ paths:
       description: |-
         It stores nothing.
 
-        Needs `create` on `joinmachines` in group `kubejoin.internal`.
+        Needs `create` on `joinmachines`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joinmachines}
@@ -3110,7 +3136,7 @@ paths:
       operationId: listJoins
       tags: [Joins]
       summary: List joins
-      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3204,7 +3230,7 @@ paths:
       description: |-
         It counts the records that are still kept, so a failure that a retry mended counts as a join.
 
-        Needs `list` on `nodejoins` in group `kubejoin.internal`.
+        Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3239,7 +3265,7 @@ paths:
       operationId: getJoin
       tags: [Joins]
       summary: Read a join
-      description: Needs `get` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `get` on `nodejoins`, or `get` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: nodejoins}
@@ -3264,7 +3290,7 @@ paths:
       operationId: approveJoin
       tags: [Joins]
       summary: Let in a machine that waits for manual approval
-      description: Needs `create` on `nodejoins/approve` in group `kubejoin.internal`.
+      description: Needs `create` on `nodejoins/approve`, or `create` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/approve}
@@ -3297,7 +3323,7 @@ paths:
       operationId: denyJoin
       tags: [Joins]
       summary: Turn a waiting machine away for good
-      description: Needs `create` on `nodejoins/approve` in group `kubejoin.internal`.
+      description: Needs `create` on `nodejoins/approve`, or `create` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/approve}
@@ -3333,7 +3359,7 @@ paths:
       description: |-
         For pasting by hand. It is shown once, and is not pinned: until it expires it joins any number of machines, under any name.
 
-        Needs `create` on `jointokens` in group `kubejoin.internal`.
+        Needs `create` on `jointokens`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: jointokens}
@@ -3384,7 +3410,7 @@ paths:
       description: |-
         Classic tokens, and then those that joins have now. No secret is listed.
 
-        Needs `list` on `jointokens` in group `kubejoin.internal`.
+        Needs `list` on `jointokens`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: jointokens}
@@ -3428,7 +3454,7 @@ paths:
       description: |-
         If it is a join's, that join ends for good.
 
-        Needs `delete` on `jointokens` in group `kubejoin.internal`.
+        Needs `delete` on `jointokens`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: delete, resource: jointokens}
@@ -3474,7 +3500,7 @@ paths:
       operationId: listNodes
       tags: [Nodes]
       summary: List the cluster's Nodes
-      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3518,7 +3544,7 @@ paths:
       description: |-
         Lists the name, waits until admission refuses it, then deletes the Node and ends its joins. It can be repeated.
 
-        Needs `create` on `nodes/evict` in group `kubejoin.internal`.
+        Needs `create` on `nodes/evict`, or `delete` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/evict}
@@ -3556,7 +3582,7 @@ paths:
       operationId: readmitNode
       tags: [Nodes]
       summary: Let an evicted name in again
-      description: Needs `create` on `nodes/readmit` in group `kubejoin.internal`.
+      description: Needs `create` on `nodes/readmit`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/readmit}
@@ -3597,7 +3623,7 @@ paths:
       description: |-
         Deletes the Node, with its k3s or RKE2 node password, and frees its name and place.
 
-        Needs `create` on `nodes/replace` in group `kubejoin.internal`.
+        Needs `create` on `nodes/replace`, or `delete` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/replace}
@@ -3638,7 +3664,7 @@ paths:
       description: |-
         A kubelet that still has its certificate can register again. Evicting prevents that.
 
-        Needs `create` on `nodes/remove` in group `kubejoin.internal`.
+        Needs `create` on `nodes/remove`, or `delete` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/remove}
@@ -3679,7 +3705,7 @@ paths:
       description: |-
         It may have joined by other means, or under another grant. It takes a place. The machine is not changed.
 
-        Needs `create` on `nodes/adopt` in group `kubejoin.internal`.
+        Needs `create` on `nodes/adopt`, or `update` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/adopt}
@@ -3720,7 +3746,7 @@ paths:
       description: |-
         Registered or not. The grant stays as it is. After a leak, use `revoke-and-evict`.
 
-        Needs `create` on `nodes/evict` in group `kubejoin.internal`.
+        Needs `create` on `nodes/evict`, or `delete` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodes/evict}
@@ -3759,9 +3785,9 @@ paths:
       tags: [Nodes]
       summary: Revoke a grant, and evict its machines
       description: |-
-        The filters narrow only the eviction. The caller must also have `create` on `nodes/evict`.
+        The filters narrow only the eviction. The caller must also have the right to evict its nodes.
 
-        Needs `create` on `joingrants/revoke` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/revoke`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/revoke}
@@ -3794,7 +3820,7 @@ paths:
       operationId: listEvictions
       tags: [Nodes]
       summary: List evicted names
-      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3818,7 +3844,7 @@ paths:
       operationId: listClusters
       tags: [Clusters]
       summary: List the service's clusters
-      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3849,7 +3875,7 @@ paths:
       operationId: getCluster
       tags: [Clusters]
       summary: Read a cluster, and whether it is frozen
-      description: Needs `list` on `nodejoins` in group `kubejoin.internal`.
+      description: Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3882,7 +3908,7 @@ paths:
           description: The caller.
           content:
             application/json:
-              example: {username: oidc:ada@example.com, groups: [oidc:platform], operations: [listJoins]}
+              example: {username: oidc:ada@example.com, groups: [oidc:platform], operations: [listTokens], grants: [{name: workers, operations: [listJoins, approveJoin]}]}
               schema: {$ref: "#/components/schemas/Caller"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
@@ -3899,7 +3925,7 @@ paths:
       description: |-
         Name a grant or a token, or neither for a freeze. It changes nothing.
 
-        Needs `list` on `nodejoins` in group `kubejoin.internal`.
+        Needs `list` on `nodejoins`, or `list` on `joingrants/nodes` for the grant.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: list, resource: nodejoins}
@@ -3942,7 +3968,7 @@ paths:
       description: |-
         It spends nothing, and its answer holds no secret.
 
-        Needs `create` on `joingrants/inspect` in group `kubejoin.internal`.
+        Needs `create` on `joingrants/inspect`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: joingrants/inspect}
@@ -3978,7 +4004,7 @@ paths:
       description: |-
         Deletes every token that kubejoin made, classic ones too. Nothing is minted or approved until a thaw.
 
-        Needs `create` on `clusters/freeze` in group `kubejoin.internal`.
+        Needs `create` on `clusters/freeze`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: clusters/freeze}
@@ -4011,7 +4037,7 @@ paths:
       operationId: thaw
       tags: [Operations]
       summary: Resume joins
-      description: Needs `create` on `clusters/thaw` in group `kubejoin.internal`.
+      description: Needs `create` on `clusters/thaw`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: clusters/thaw}
@@ -4047,7 +4073,7 @@ paths:
       description: |-
         User-data goes on working, unless `retireNow` is set. Earlier keys that no pass needs are dropped.
 
-        Needs `create` on `keys/rotate` in group `kubejoin.internal`.
+        Needs `create` on `keys/rotate`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: keys/rotate}
@@ -4083,7 +4109,7 @@ paths:
       description: |-
         It mints one token that nobody sees, and deletes it again.
 
-        Needs `get` on `diagnoses` in group `kubejoin.internal`.
+        Needs `get` on `diagnoses`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: diagnoses}
@@ -4110,7 +4136,7 @@ paths:
       description: |-
         Finishes or expires abandoned joins, deletes expired tokens, frees names and places, and drops old records.
 
-        Needs `create` on `nodejoins/sweep` in group `kubejoin.internal`.
+        Needs `create` on `nodejoins/sweep`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/sweep}
@@ -4134,7 +4160,7 @@ paths:
       operationId: testWebhook
       tags: [Operations]
       summary: Send the webhook a test message
-      description: Needs `create` on `nodejoins/sweep` in group `kubejoin.internal`.
+      description: Needs `create` on `nodejoins/sweep`.
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: create, resource: nodejoins/sweep}

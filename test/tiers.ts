@@ -8,7 +8,7 @@ const SLOW_CLUSTER = [
   'test/cluster/joins/{control-plane,limits}.test.ts',
   'test/cluster/nodes/{adopt,comeback,earlier-certificates,outage,retire,updates}.test.ts',
   'test/cluster/proofs/workers.test.ts',
-  'test/cluster/auth/holders.test.ts',
+  'test/cluster/auth/{holders,teams}.test.ts',
 ]
 
 /** The few real boots that `npm test` has time for. */

@@ -22,7 +22,7 @@ export const ADVICE: Record<ProblemCode, [cause: string, fix: string]> = {
   ],
   forbidden: [
     'The caller lacks the right that the detail names',
-    "Bind it to Role `kubejoin-admin`. With a kubeconfig, use a cluster admin's",
+    'Ask for [that right](operations.md#teams). If your kubeconfig lacks one, add `--server`',
   ],
   grant_revoked: [
     'The grant was revoked or deleted, which is for good',

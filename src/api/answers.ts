@@ -51,6 +51,10 @@ export const ProblemDocument = z
     status: z.int(),
     code: z.enum(Object.keys(PROBLEMS) as [ProblemCode]).describe('Stable. Decide by this.'),
     detail: z.string().describe('The cause and the fix, for people.'),
+    operations: z
+      .array(z.object({ id: z.string(), method: z.string(), path: z.string() }))
+      .optional()
+      .describe('The operations that do what the commands in `detail` do.'),
     final: z.boolean().optional().describe('Waiting will not help, although machines usually retry this code.'),
     requestId: z.string().optional().describe("Finds the request in the service's log."),
   })
@@ -82,8 +86,13 @@ const documentOf = ({ code, status, message, final }: Problem, requestId?: strin
 const fetchesScript = (request: Request) => request.method === 'GET' && /\/v1\/join(\/|\?|$)/.test(request.url)
 
 /** A Problem in the form that its caller can use. Runtimes that refuse a request by themselves answer with this too. */
-export function problemResponse(problem: Problem, request: Request, requestId?: string): Response {
-  const document = documentOf(problem, requestId)
+export function problemResponse(
+  problem: Problem,
+  request: Request,
+  requestId?: string,
+  operations: ProblemDocument['operations'] = [],
+): Response {
+  const document = { ...documentOf(problem, requestId), ...(operations.length > 0 && { operations }) }
   const { status, code, detail, final } = document
   const headers = {
     'kubejoin-code': code,

@@ -8,6 +8,7 @@ import type { SweepReport } from '../sweep/sweep.ts'
 import { upkeep } from '../sweep/upkeep.ts'
 import { json, problemResponse, securityHeaders } from './answers.ts'
 import { openExchange } from './exchange.ts'
+import { operationsIn } from './fixes.ts'
 import type { AppOptions, Caller } from './options.ts'
 import type { Route } from './route.ts'
 import { ROUTES } from './routes/index.ts'
@@ -67,7 +68,7 @@ async function serve(
       code: problem.code,
       detail,
     })
-    return problemResponse(problem, http.req.raw, exchange.id)
+    return problemResponse(problem, http.req.raw, exchange.id, operationsIn(problem.message, ROUTES))
   }
 }
 

@@ -5,6 +5,7 @@ import { Document, isMap, isPair, isScalar, isSeq, visit } from 'yaml'
 import type * as z from 'zod'
 import { PROBLEMS, type ProblemCode } from '../lib/problems.ts'
 import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../model/names.ts'
+import type { Right } from '../model/rights.ts'
 import { ProblemDocument } from './answers.ts'
 import { renderDocsPage } from './docs/page.ts'
 import type { Schema } from './docs/schemas.ts'
@@ -86,11 +87,14 @@ function securityOf({ caller, path }: Route): Record<string, string[]>[] {
   return [{ [typeof caller === 'string' ? caller : 'admin']: [] }]
 }
 
+const rightOf = ({ verb, resource }: Right) => `\`${verb}\` on \`${resource}\``
+
 function configOf(route: Route): RouteConfig {
   const { id, method, path, tag, summary, caller, body } = route
   const shared = Object.keys(SHARED_PARAMETERS).filter((name) => path.includes(`{${name}}`))
   const needs =
-    typeof caller === 'object' && `Needs \`${caller.verb}\` on \`${caller.resource}\` in group \`${GROUP}\`.`
+    typeof caller === 'object' &&
+    `Needs ${rightOf(caller)}${caller.perGrant ? `, or ${rightOf(caller.perGrant)} for the grant` : ''}.`
   return {
     operationId: id,
     method,
@@ -99,7 +103,9 @@ function configOf(route: Route): RouteConfig {
     summary,
     description: [route.description, needs].filter(Boolean).join('\n\n') || undefined,
     security: securityOf(route),
-    ...(typeof caller === 'object' && { 'x-kubernetes-access': { group: GROUP, ...caller } }),
+    ...(typeof caller === 'object' && {
+      'x-kubernetes-access': { group: GROUP, verb: caller.verb, resource: caller.resource },
+    }),
     ...(shared.length > 0 && { parameters: shared.map((name) => ({ $ref: `#/components/parameters/${name}` })) }),
     request: {
       params: route.params as z.ZodObject | undefined,
@@ -132,7 +138,7 @@ function openApiDocument(routes: Route[]) {
   })
   registry.registerComponent('securitySchemes', 'admin', {
     ...bearer,
-    description: `A Kubernetes token: \`kubectl -n ${NAMESPACE} create token kubejoin-admin --audience ${ADMIN_AUDIENCE}\`.`,
+    description: `A Kubernetes token: \`kubectl -n ${NAMESPACE} create token kubejoin-admin --audience ${ADMIN_AUDIENCE}\`. The rights that routes need are in API group \`${GROUP}\`.`,
   })
   registry.registerComponent('securitySchemes', 'platform', {
     type: 'apiKey',

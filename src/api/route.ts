@@ -2,14 +2,16 @@
 
 import type { Context as HttpContext } from 'hono'
 import type * as z from 'zod'
-import { authenticateAdmin, authorizeAdmin, type RequiredRight, screenAdminToken } from '../auth/admins.ts'
+import { authenticateAdmin, requireRbac, screenAdminToken } from '../auth/admins.ts'
 import { authenticatePass } from '../auth/keyring.ts'
 import { invalidPass, type Pass } from '../auth/passes.ts'
-import { type User, whoAmI } from '../cluster/access.ts'
+import { type Access, authorize, type Target } from '../auth/rights.ts'
+import { whoAmI } from '../cluster/access.ts'
 import type { Context } from '../cluster/context.ts'
 import { requireConfinement } from '../install/in-force.ts'
 import type { ProblemCode } from '../lib/problems.ts'
 import { ORIGIN_HEADER, parseOrigin } from '../model/addresses.ts'
+import type { Within } from '../model/grant.ts'
 import type { Exchange } from './exchange.ts'
 import { bearerOf, parseInput, readJson, refuseUndecoded } from './input.ts'
 import { ANONYMOUS } from './options.ts'
@@ -57,7 +59,7 @@ export interface Input<P, Q, B> {
 
 export interface Route extends RouteShape {
   /** The handler itself checks a `platform` caller. `admin` is any valid admin token, whatever its rights. */
-  caller: 'anyone' | 'pass' | 'platform' | 'admin' | RequiredRight
+  caller: 'anyone' | 'pass' | 'platform' | 'admin' | Access
   run(exchange: Exchange, http: HttpContext): Promise<unknown>
 }
 
@@ -66,21 +68,27 @@ export type Endpoint = Pick<Route, 'id' | 'method' | 'path'>
 /** An admin route, with the types from which `client.ts` derives its function. */
 export interface Operation<Id extends string = string, Input = unknown, Output = unknown> extends Route {
   id: Id
-  caller: 'admin' | RequiredRight
+  caller: 'admin' | Access
   /** Exists only for the compiler. */
   types?: { input: Input; output: Output }
 }
+
+const targetOf = <P extends z.ZodType, Q extends z.ZodType>(
+  { params, query }: RouteShape<P, Q>,
+  http: HttpContext,
+) => ({
+  params: parseInput(params, http.req.param(), 'path'),
+  query: parseInput(query, query && Object.fromEntries(new URL(http.req.url).searchParams), 'query'),
+})
 
 async function inputOf<P extends z.ZodType, Q extends z.ZodType, B extends z.ZodType>(
   shape: RouteShape<P, Q, B>,
   http: HttpContext,
 ): Promise<Input<P, Q, B>> {
-  const { query, body } = shape
-  const request = http.req.raw
+  const { body } = shape
   return {
-    request,
-    params: parseInput(shape.params, http.req.param(), 'path'),
-    query: parseInput(query, query && Object.fromEntries(new URL(request.url).searchParams), 'query'),
+    request: http.req.raw,
+    ...targetOf(shape, http),
     body: parseInput(body?.schema, body && (await readJson(http, body.limit)), 'body'),
   }
 }
@@ -124,37 +132,55 @@ export const passRoute = <P extends z.ZodType, Q extends z.ZodType, B extends z.
   },
 })
 
-async function adminContext(
-  exchange: Exchange,
-  request: Request,
-  access: RequiredRight | undefined,
-  params: Record<string, string>,
-): Promise<{ ctx: Context; user?: User }> {
+async function adminContext(exchange: Exchange, request: Request, params: Record<string, string>): Promise<Context> {
   const clusterName = params.cluster ?? new URL(request.url).searchParams.get('via') ?? 'default'
   if (exchange.trustCaller) {
     const cluster = await exchange.cluster(clusterName)
-    return { ctx: exchange.contextFor(cluster, await whoAmI(cluster)) }
+    return exchange.contextFor(cluster, await whoAmI(cluster))
   }
   const token = screenAdminToken(bearerOf(request))
   // Anyone can make up a token that the cluster must then be asked about.
   await exchange.takeTurn({ name: ANONYMOUS }, async () => {})
   const cluster = await exchange.cluster(clusterName)
   const user = await authenticateAdmin(exchange.contextFor(cluster, 'anonymous'), token)
-  const ctx = exchange.contextFor(cluster, user.username)
-  if (access) await authorizeAdmin(cluster, user, access, params.name)
-  return { ctx, user }
+  return Object.assign(exchange.contextFor(cluster, user.username), { user })
 }
 
 /** A service that is not confined still answers those who look for the fault, and those who take access away. */
-const needsConfinement = (access: RequiredRight | undefined) =>
+const needsConfinement = (access: Access | undefined) =>
   access !== undefined &&
   !['get', 'list', 'delete'].includes(access.verb) &&
   !/\/(inspect|pause|revoke|rotate|freeze|evict)$/.test(access.resource)
 
 interface AdminInput {
-  /** Absent in the command line, where the cluster's connection has the caller's own credentials. */
-  user?: User
+  /** Set if the caller has only `access.perGrant`. The handler must then show and touch nothing of other grants. */
+  within: Within
   clusters: Exchange['clusters']
+}
+
+interface Guard<P, Q> {
+  access: Access | undefined
+  /**
+   * With `access.perGrant`: the grants that a request may be about, of which the caller needs one. Without this, or if
+   * it gives undefined, the request is a listing of all the grants on which the caller has that right.
+   */
+  grantsOf?(ctx: Context, input: Pick<Input<P, Q, unknown>, 'params' | 'query'>): ReturnType<Required<Target>['grants']>
+}
+
+/** Only the path and the query are read before this, so that a stranger's body is never parsed. */
+async function authorizeRequest<P extends z.ZodType, Q extends z.ZodType>(
+  ctx: Context,
+  shape: RouteShape<P, Q> & Guard<P, Q>,
+  http: HttpContext,
+): Promise<Within> {
+  if (!shape.access || !ctx.user) return undefined
+  await requireRbac(ctx.cluster)
+  const params: Record<string, string> = http.req.param()
+  return authorize(ctx, shape.access, {
+    name: params.name,
+    grants: () => shape.grantsOf?.(ctx, targetOf(shape, http)),
+    isLookedUp: /^\/(joins|nodes)\//.test(shape.path),
+  })
 }
 
 /**
@@ -168,7 +194,7 @@ export const adminRoute = <
   B extends z.ZodType,
   A extends z.ZodType,
 >(
-  shape: RouteShape<P, Q, B> & { id: Id; access: RequiredRight | undefined; answers: Record<number, Answer<A>> },
+  shape: RouteShape<P, Q, B> & Guard<P, Q> & { id: Id; answers: Record<number, Answer<A>> },
   handle: (ctx: Context, input: Input<P, Q, B> & AdminInput) => Promise<z.input<A> | Response>,
 ): Operation<Id, z.input<P> & z.input<Q> & z.input<B>, z.input<A>> => ({
   ...shape,
@@ -179,13 +205,14 @@ export const adminRoute = <
     const subject = { grants: 'grant', nodes: 'node' }[shape.path.split('/')[1] ?? '']
     // Noted before the caller is checked, so that the audit line of a refusal names the grant or node.
     if (subject && shape.params?.safeParse(params).success) exchange.note({ [subject]: params.name })
-    const { ctx, user } = await adminContext(exchange, http.req.raw, shape.access, params)
+    const ctx = await adminContext(exchange, http.req.raw, params)
+    const within = await authorizeRequest(ctx, shape, http)
     if (needsConfinement(shape.access)) await requireConfinement(ctx.cluster)
     const input = await exchange.takeTurn({ name: 'admins' }, () => inputOf(shape, http))
     // What is inspected may be any bytes, and is never stored.
     if (!shape.path.endsWith('/inspect')) refuseUndecoded(input.body)
     const { reason, dryRun } = Object.assign({}, input.query, input.body) as { reason?: string; dryRun?: unknown }
     ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })
-    return handle(ctx, { ...input, user, clusters: exchange.clusters })
+    return handle(ctx, { ...input, within, clusters: exchange.clusters })
   },
 })

@@ -7,6 +7,7 @@ import { isRange } from '../lib/addresses.ts'
 import { durationField, nameField, textField, timeField } from '../lib/fields.ts'
 import { parseDuration } from '../lib/time.ts'
 import { JoinState } from '../model/join.ts'
+import { ON_NODES } from '../model/rights.ts'
 
 export const Named = z.object({ name: nameField })
 export const Reason = z.strictObject({
@@ -69,3 +70,9 @@ export const filterOf = ({ since, failed, warned, ...rest }: z.infer<typeof Join
   warned: warned === 'true',
   since: since === undefined ? undefined : now - parseDuration(since) || Date.parse(since),
 })
+
+/** For a listing of joins, nodes or machines, which a right on some grants narrows to those. */
+export const MAY_LIST = { verb: 'list', resource: 'nodejoins', perGrant: ON_NODES.list }
+
+export const grantInQuery = (_: unknown, { query: { grant } }: { query: { grant?: string } }) =>
+  grant ? [grant] : undefined

@@ -1,5 +1,4 @@
 import { decodeJwt, type JWTPayload } from 'jose'
-import pLimit from 'p-limit'
 import { isAllowed, reviewToken, type User } from '../cluster/access.ts'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
@@ -9,12 +8,6 @@ import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../model/names.ts'
 import { type Sso, ssoOf } from '../model/sso.ts'
 import { shown } from '../proofs/kind.ts'
 import { ssoUser, withoutSystemNames } from './sso.ts'
-
-/** One verb on one resource of kubejoin's API group, such as `create` on `joingrants/revoke`. */
-export interface RequiredRight {
-  verb: string
-  resource: string
-}
 
 const unauthenticated = (cause: string) =>
   new Problem(
@@ -89,48 +82,10 @@ export const allowsEveryone = (cluster: Cluster): Promise<boolean> =>
     ),
   )
 
-function attributesOf(right: RequiredRight, name?: string) {
-  const [resource, subresource] = right.resource.split('/')
-  return { verb: right.verb, group: GROUP, resource, subresource, name, namespace: NAMESPACE }
-}
-
-async function connectionMay(cluster: Cluster, right: RequiredRight): Promise<boolean> {
-  const { body } = await cluster.call<{ status: { allowed: boolean } }>({
-    method: 'POST',
-    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
-    body: { spec: { resourceAttributes: attributesOf(right) } },
-  })
-  return body.status.allowed
-}
-
-/** Those of `rights` that the user has. With no user, those that the cluster's connection itself has. */
-export async function rightsAmong<T extends RequiredRight>(cluster: Cluster, user: User | undefined, rights: T[]) {
-  const keyOf = ({ verb, resource }: RequiredRight) => `${verb} ${resource}`
-  const distinct = new Map(rights.map((right) => [keyOf(right), right]))
-  const held = await pLimit(8).map(distinct, async ([key, right]) =>
-    (await (user ? isAllowed(cluster, user, attributesOf(right)) : connectionMay(cluster, right))) ? key : undefined,
-  )
-  return rights.filter((right) => held.includes(keyOf(right)))
-}
-
-export async function authorizeAdmin(
-  cluster: Cluster,
-  user: User,
-  access: RequiredRight,
-  name?: string,
-): Promise<void> {
-  const [open, allowed] = await Promise.all([
-    allowsEveryone(cluster),
-    isAllowed(cluster, user, attributesOf(access, name)),
-  ])
-  if (open)
+export async function requireRbac(cluster: Cluster): Promise<void> {
+  if (await allowsEveryone(cluster))
     throw new Problem(
       'unsupported_cluster',
       'The remote admin API is off, because this cluster allows everything to everyone. Turn on RBAC (microk8s enable rbac), or use the command line with a kubeconfig.',
-    )
-  if (!allowed)
-    throw new Problem(
-      'forbidden',
-      `${user.username} may not ${access.verb} ${access.resource} (group ${GROUP}). Bind it to Role kubejoin-admin in namespace ${NAMESPACE}.`,
     )
 }

@@ -43,6 +43,16 @@ export async function isAllowed(
   return body.status.allowed
 }
 
+/** The same question about the connection's own user. */
+export async function connectionMay(cluster: Cluster, resourceAttributes: V1ResourceAttributes): Promise<boolean> {
+  const { body } = await cluster.call<{ status: { allowed: boolean } }>({
+    method: 'POST',
+    path: '/apis/authorization.k8s.io/v1/selfsubjectaccessreviews',
+    body: { spec: { resourceAttributes } },
+  })
+  return body.status.allowed
+}
+
 /** A stand-in for any join's token, for asking what such a token may do. */
 export const PINNED_TOKEN_USER: User = {
   username: 'system:bootstrap:000000',

@@ -4,6 +4,7 @@ import type { Act } from '../lib/fields.ts'
 import { redact } from '../lib/text.ts'
 import { timestamp } from '../lib/time.ts'
 import type { Origin } from '../model/addresses.ts'
+import type { User } from './access.ts'
 import type { Cluster } from './cluster.ts'
 
 /** What an audit line may say. The fields are fixed so that no secret can slip in. */
@@ -31,6 +32,8 @@ export interface Context {
   hostNow(): number
   /** The admin's user name, `pass:ID` for a machine, or `sweep`. */
   actor: string
+  /** The admin behind a token. Absent in the command line, where the connection has the caller's own credentials. */
+  user?: User
   /** The caller's address, where the runtime can vouch for it. */
   source?: string
   /** For a machine: the address and the CA that its user-data had. */

@@ -2,13 +2,12 @@
 import { grantNotFound } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
-import { findClash } from '../joins/clash.ts'
 import { type JoinFilter, selectionOf } from '../joins/find.ts'
-import type { KubeNode } from '../kube/objects.ts'
 import { DNS_NAME } from '../lib/fields.ts'
 import { certificatesOf, holdsClaims, isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { type EvictOptions, evictionNotes, evictNames, requireAdmissionPolicies } from '../nodes/evict.ts'
+import { whyOthers } from '../nodes/holder.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf } from '../nodes/outcome.ts'
 import { recordBacklog } from './apply.ts'
 import { byCertifiedName, type Survey, takeSurvey } from './survey.ts'
@@ -17,12 +16,6 @@ export interface GrantEvictOptions extends EvictOptions {
   filter: JoinFilter
   /** Also machines that have given up their name, as their certificates may still work. */
   includeReleased?: boolean
-}
-
-/** Why the Node is known to be another machine's, if it is. If we cannot tell whose Node it is, it is evicted. */
-async function whyOthers(ctx: Context, node: KubeNode, trusted: Join | undefined): Promise<string | undefined> {
-  if (!trusted || trusted.status.nodeUid === node.metadata.uid) return undefined
-  return (await findClash(ctx, trusted, node, { byMachine: true }))?.detail
 }
 
 /** Whether one of the joins got a certificate for this other name from another approver, before any Node had it. */
@@ -49,6 +42,7 @@ async function whySkipped(
   const trusted = joins.find(isTrusted)
   if (trusted?.status.controlPlane && trusted.status.controlPlane !== 'left')
     return `It has the cluster's keys, which no eviction takes back. For the steps, run: kubejoin node retire ${name}`
+  // If we cannot tell whose Node it is, it is evicted.
   const others = node && (await whyOthers(ctx, node, trusted))
   if (others)
     return `The Node is another machine's (${others}), and the certificate counts as that node. Evict both with: ${byHand}`

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util'
 import { findGrant, grantNotFound } from '../auth/grants.ts'
+import { type Additions, additionsToGrant, authorizeUse, isCoveredBy } from '../auth/use.ts'
 import type { Context } from '../cluster/context.ts'
 import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { missingSecrets } from '../cluster/secrets.ts'
@@ -87,6 +88,7 @@ export async function createGrant(
   const { dryRun } = options
   if (hasPassed(spec.expiresAt, ctx.now()))
     throw new Problem('invalid_request', `expiresAt: ${spec.expiresAt} has passed. Give a later time.`)
+  await authorizeUse(ctx, additionsToGrant(undefined, spec))
   await refuseUnsupported(ctx, spec)
   const annotations = firstAuthors(spec, authorOf(ctx, options))
   const grant = await writer(ctx, dryRun).create({ metadata: { name, labels: OURS, annotations }, spec })
@@ -108,13 +110,17 @@ export async function changeGrant(
   const { dryRun, resourceVersion, named, force } = options
   // After a lost race the change is made again, so this is the spec that the last attempt replaced.
   let replaced: unknown
+  let allowed: Additions | undefined
+  const outdated = () =>
+    new Problem('conflict', `Grant "${name}" changed after you read it. Read it again and repeat the change.`)
   const changed = (grant: StoredGrant) => {
-    if (resourceVersion && resourceVersion !== grant.metadata.resourceVersion)
-      throw new Problem('conflict', `Grant "${name}" changed after you read it. Read it again and repeat the change.`)
+    if (resourceVersion && resourceVersion !== grant.metadata.resourceVersion) throw outdated()
     const parsed = GrantSpec.safeParse(change(grant.spec))
     if (!parsed.success) throw new Problem('invalid_request', describeIssues(parsed.error.issues))
     if (isForControlPlane(grant.spec) !== isForControlPlane(parsed.data))
       throw new Problem('invalid_request', ROLE_IS_FIXED)
+    // The caller's rights were checked against the spec as it was read. Someone may have taken a reference out since.
+    if (allowed && !isCoveredBy(allowed, additionsToGrant(grant.spec, parsed.data))) throw outdated()
     const authors = nextAuthors(grant, parsed.data, { author: authorOf(ctx, options), named, force })
     replaced = grant.spec
     const metadata = { ...grant.metadata, annotations: { ...grant.metadata.annotations, ...authors } }
@@ -122,6 +128,8 @@ export async function changeGrant(
   }
   const before = await findGrant(ctx.cluster, name)
   const { spec } = changed(before)
+  allowed = additionsToGrant(before.spec, spec)
+  await authorizeUse(ctx, allowed)
   await refuseUnsupported(ctx, spec)
   const grant = await writer(ctx, dryRun).update(before, changed)
   if (!grant) throw grantNotFound(name)

@@ -10,6 +10,7 @@ import { csrPolicies } from '../manifests/csrs.ts'
 import { evictionPolicies, kubeletPolicies } from '../manifests/eviction.ts'
 import { confinementPolicies } from '../manifests/policies.ts'
 import { ACCOUNTS, adminRights, pinnedRights, serviceRights } from '../manifests/rbac.ts'
+import { usePolicies } from '../manifests/use.ts'
 import { CONTROL_PLANE_GROUP, LABEL, NAMESPACE, PINNED_GROUP, SETTINGS_CONFIG_MAP } from '../model/names.ts'
 
 export interface ManifestOptions {
@@ -44,6 +45,7 @@ export function policiesFor(options: ManifestOptions): Manifest[] {
     ...kubeletPolicies(),
     ...csrPolicies(),
     ...acceptedKeyPolicies(),
+    ...usePolicies(GrantSpec),
     ...extrasFor(options).filter(isPolicy),
   ]
 }

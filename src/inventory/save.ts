@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util'
 import pLimit from 'p-limit'
 import * as z from 'zod'
 import { findGrant, validGrant } from '../auth/grants.ts'
+import { authorizeUse, trustedLabelsAdded } from '../auth/use.ts'
 import type { Context } from '../cluster/context.ts'
 import { sha256Hex } from '../lib/certificates.ts'
 import type { Act } from '../lib/fields.ts'
@@ -99,6 +100,8 @@ export async function saveMachines(
       before,
     }))
     .filter(({ spec, before }) => !isDeepStrictEqual(spec, before?.spec))
+  const labels = due.flatMap(({ spec, before }) => trustedLabelsAdded(before?.spec, spec))
+  await authorizeUse(ctx, { labels, secrets: [] })
   const batch = dryRun ? due : due.slice(0, ctx.batchSize)
   if (!dryRun) await pLimit(AT_ONCE).map(batch, ({ spec, before }) => write(ctx, spec, before))
   const indexWarnings = !dryRun && batch.length === due.length ? await updateIndex(cluster) : []

@@ -3,12 +3,14 @@ import { ifAllowed } from '../kube/reads.ts'
 import { inRanges } from '../lib/addresses.ts'
 import { nameField } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
+import { isWithin, type Within } from '../model/grant.ts'
 import { hasToken, holdsClaims, type Join, type JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
 import { lastActive } from './record.ts'
 
 export interface JoinFilter {
+  within?: Within
   grant?: string
   node?: string
   state?: JoinState
@@ -43,8 +45,11 @@ export interface JoinSelection {
   where?(join: Join): boolean
 }
 
+/** Keeps the URL under the 8 KiB that proxies allow. */
+export const NAMES_IN_A_CALL = 100
+
 export function selectionOf(filter: JoinFilter): JoinSelection {
-  const { grant, node, state, failed, warned, outcome, since = 0, pass, source } = filter
+  const { within, grant, node, state, failed, warned, outcome, since = 0, pass, source } = filter
   const isInTime = (join: Join) => {
     const counted = outcome && countedAs(join)
     return outcome ? counted?.outcome === outcome && counted.at >= since : lastActive(join) >= since
@@ -60,9 +65,13 @@ export function selectionOf(filter: JoinFilter): JoinSelection {
   return {
     labels: Object.entries(labels)
       .flatMap(([key, value]) => (value ? `${key}=${value}` : []))
+      .concat(within && within.length <= NAMES_IN_A_CALL ? `${LABEL.grant} in (${within})` : [])
       .join(','),
     where: (join) =>
-      isInTime(join) && (!pass || join.spec.passId === pass) && (!range || inRanges(join.spec.source, [range])),
+      isWithin(within, join.spec.grant) &&
+      isInTime(join) &&
+      (!pass || join.spec.passId === pass) &&
+      (!range || inRanges(join.spec.source, [range])),
   }
 }
 
@@ -90,14 +99,25 @@ async function holderOfName({ cluster }: Context, name: string): Promise<Join | 
   return join && isHeldBy(claim, join) && holdsClaims(join) ? join : undefined
 }
 
+const joinWithId = async ({ cluster }: Context, reference: string) =>
+  /^[0-9a-f]{32}$/.test(reference) ? cluster.joins.get(reference) : undefined
+
+const holderFirst = (a: Join, b: Join) =>
+  Number(holdsClaims(b)) - Number(holdsClaims(a)) || lastActive(b) - lastActive(a)
+
+/** The grants of the joins that have this id or node name, and of those only the ones that `where` selects, if it selects any. */
+export async function grantsOfJoins(ctx: Context, reference: string, where = (_: Join) => true): Promise<string[]> {
+  const byId = await joinWithId(ctx, reference)
+  const all = byId ? [byId] : (await joinsNamed(ctx, reference)).sort(holderFirst)
+  return [...new Set((all.some(where) ? all.filter(where) : all).map(({ spec }) => spec.grant))]
+}
+
 /** By id, or else by node name: the join that holds the name, or failing that the latest to try. */
-export async function findJoin(ctx: Context, reference: string): Promise<Join> {
-  const { joins } = ctx.cluster
-  const byId = /^[0-9a-f]{32}$/.test(reference) && (await joins.get(reference))
-  const found = byId || (await holderOfName(ctx, reference))
-  if (found) return found
-  const named = await joins.list({ labels: `${LABEL.node}=${reference}` })
-  const [join] = named.sort((a, b) => Number(holdsClaims(b)) - Number(holdsClaims(a)) || lastActive(b) - lastActive(a))
+export async function findJoin(ctx: Context, reference: string, within?: Within): Promise<Join> {
+  const isVisible = ({ spec }: Join) => isWithin(within, spec.grant)
+  const found = (await joinWithId(ctx, reference)) ?? (await holderOfName(ctx, reference))
+  if (found && isVisible(found)) return found
+  const [join] = (await joinsNamed(ctx, reference)).filter(isVisible).sort(holderFirst)
   if (!join)
     throw new Problem(
       'not_found',

@@ -58,14 +58,14 @@ export const JoinCounts = z
   .meta({ id: 'JoinCounts' })
 
 /** Counts the joins that a list with `outcome` and `since` gives, each in the period of its outcome. */
-export async function countJoins(ctx: Context, within: number, grant?: string): Promise<z.infer<typeof JoinCounts>> {
-  const [since, length] = [ctx.now() - within, within / PERIODS]
+export async function countJoins(ctx: Context, span: number, filter: JoinFilter): Promise<z.infer<typeof JoinCounts>> {
+  const [since, length] = [ctx.now() - span, span / PERIODS]
   const periods = Array.from({ length: PERIODS }, (_, index) => ({
     from: timestamp(since + index * length),
     joined: 0,
     failed: 0,
   }))
-  for (const join of await matching(ctx, { grant })) {
+  for (const join of await matching(ctx, filter)) {
     const counted = countedAs(join)
     const period = counted && periods[Math.min(Math.floor((counted.at - since) / length), PERIODS - 1)]
     if (period) period[counted.outcome]++

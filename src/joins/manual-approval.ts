@@ -1,4 +1,5 @@
 import { grantRevoked, liveGrant } from '../auth/grants.ts'
+import { authorize } from '../auth/rights.ts'
 import { randomText } from '../auth/token-secrets.ts'
 import { nodeEvicted } from '../auth/working-pass.ts'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
@@ -7,10 +8,11 @@ import { readEvicted } from '../cluster/state.ts'
 import { acceptKey } from '../inventory/save.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
-import { type Grant, grantIdOf, isRotatedOut } from '../model/grant.ts'
+import { type Grant, grantIdOf, isRotatedOut, isWithin, type Within } from '../model/grant.ts'
 import type { Join } from '../model/join.ts'
 import { awaitsApproval, lacksApproval } from '../model/join.ts'
 import { isForControlPlane } from '../model/lifetime.ts'
+import { APPROVE_JOINS, ON_NODES } from '../model/rights.ts'
 import { closeJoin } from './close.ts'
 import { findJoin, joinsNamed } from './find.ts'
 import type { Machine } from './identify.ts'
@@ -39,11 +41,20 @@ export async function awaitApproval(ctx: Context, found: Join, machine: Machine)
   return { join, pending: `Waiting for an admin to run: kubejoin join approve ${spec.nodeName} --code ${status.code}` }
 }
 
+export const isWaiting = ({ status }: Join) => status.state === 'waiting'
+
 /** The one join, named by its id or its node name, that `waits` and has this code. */
-async function findWaiting(ctx: Context, reference: string, code: string | undefined, waits: (join: Join) => boolean) {
-  const named = await findJoin(ctx, reference)
+async function findWaiting(
+  ctx: Context,
+  reference: string,
+  { code, within }: Decision,
+  waits: (join: Join) => boolean,
+) {
+  const named = await findJoin(ctx, reference, within)
   const candidates = named.metadata.name === reference ? [named] : await joinsNamed(ctx, reference)
-  const [join, ...others] = candidates.filter((one) => waits(one) && (!code || one.status.code === code.toUpperCase()))
+  const [join, ...others] = candidates.filter(
+    (one) => isWithin(within, one.spec.grant) && waits(one) && (!code || one.status.code === code.toUpperCase()),
+  )
   if (!join)
     throw new Problem(
       'conflict',
@@ -74,12 +85,24 @@ async function refuseHopeless(ctx: Context, { spec }: Join): Promise<Grant> {
 interface Decision {
   code?: string
   reason?: string
+  within?: Within
+}
+
+export const MAY_APPROVE = { ...APPROVE_JOINS, perGrant: ON_NODES.approve }
+
+/** A machine that takes a Node's place deletes that Node, so the right over the name's holder is needed too. */
+async function authorizeTakeover(ctx: Context, { spec }: Join): Promise<void> {
+  const holder = spec.replaces && (await ctx.cluster.joins.get(spec.replaces))
+  const what = `let this machine take the place of Node "${spec.nodeName}"`
+  if (holder) await authorize(ctx, MAY_APPROVE, { what, grants: () => [holder.spec.grant] })
 }
 
 /** Lets a waiting machine, named by its join's id or its node name, have a token. */
-export async function approveJoin(ctx: Context, reference: string, { code, reason }: Decision): Promise<Join> {
+export async function approveJoin(ctx: Context, reference: string, decision: Decision): Promise<Join> {
+  const { code, reason } = decision
   const approval = actOf(ctx, reason)
-  const waiting = await findWaiting(ctx, reference, code, awaitsApproval)
+  const waiting = await findWaiting(ctx, reference, decision, awaitsApproval)
+  await authorizeTakeover(ctx, waiting)
   const grant = await refuseHopeless(ctx, waiting)
   // The grant is asked, because an earlier release's record does not have the role.
   const gain = isForControlPlane(grant.spec)
@@ -103,9 +126,9 @@ export async function approveJoin(ctx: Context, reference: string, { code, reaso
 }
 
 /** Turns a waiting machine away for good, whatever it waits for. */
-export async function denyJoin(ctx: Context, reference: string, { code, reason }: Decision): Promise<Join> {
-  const revoked = actOf(ctx, reason)
-  const waiting = await findWaiting(ctx, reference, code, ({ status }) => status.state === 'waiting')
+export async function denyJoin(ctx: Context, reference: string, decision: Decision): Promise<Join> {
+  const revoked = actOf(ctx, decision.reason)
+  const waiting = await findWaiting(ctx, reference, decision, isWaiting)
   const join = await closeJoin(ctx, waiting, { state: 'revoked', revoked, event: describeAct('denied', revoked) })
   if (join.status.state === 'joined')
     throw new Problem(

@@ -10,8 +10,10 @@ import {
   NODE_USER,
   SERVICE_ACCOUNT,
   SERVICE_USER,
+  VERSION,
   WORKERS_SECRET,
 } from '../model/names.ts'
+import { attributesOf, type Right } from '../model/rights.ts'
 
 const RBAC = 'rbac.authorization.k8s.io'
 
@@ -86,7 +88,7 @@ export interface Confinement {
   /** Named CEL expressions, for the validations to use. Each is evaluated only if it is needed. */
   variables?: { name: string; expression: string }[]
   /** CEL expressions that must all hold. */
-  validations: { expression: string; message: string }[]
+  validations: { expression: string; message: string; messageExpression?: string }[]
 }
 
 /** The name of each of a policy's bindings, and what it gives the policy as `params`. */
@@ -142,6 +144,20 @@ export const confineService = (confinement: Confinement) =>
 
 export const confinesService = ({ spec }: Manifest) =>
   (spec as { matchConditions?: { expression: string }[] }).matchConditions?.[0]?.expression === IS_SERVICE
+
+/** Applies to all who write kubejoin's own resources but the service, which checks its callers' rights itself. */
+export const confineAuthors = (confinement: Omit<Confinement, 'operations'>, ...when: string[]) =>
+  confine(
+    { name: 'not-the-service', expression: [`request.userInfo.username != "${SERVICE_USER}"`, ...when].join(' && ') },
+    { ...confinement, apiGroup: GROUP, version: VERSION, operations: ['CREATE', 'UPDATE'] },
+  )
+
+/** CEL: whether the caller has a right, on the name that the expression `name` gives or else on all. */
+export function callerMay(right: Right, name?: string): string {
+  const { verb, group, resource, subresource, namespace } = attributesOf(right)
+  const narrowed = `${subresource ? `.subresource("${subresource}")` : ''}.namespace("${namespace}")${name ? `.name(${name})` : ''}`
+  return `authorizer.group("${group}").resource("${resource}")${narrowed}.check("${verb}").allowed()`
+}
 
 /** CEL: whether the caller is a kubelet. */
 export const IS_NODE = `request.userInfo.username.startsWith("${NODE_USER}")`

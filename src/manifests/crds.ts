@@ -44,7 +44,7 @@ function structural(schema: JsonSchema): JsonSchema {
   return result.type ? result : { ...result, 'x-kubernetes-preserve-unknown-fields': true }
 }
 
-const schemaOf = (type: z.ZodType) => structural(z.toJSONSchema(type, { io: 'input' }))
+export const schemaOf = (type: z.ZodType) => structural(z.toJSONSchema(type, { io: 'input' }))
 
 /** Otherwise an edit would give the cluster's keys to whoever has a worker's old user-data. */
 const ROLE_STAYS = {

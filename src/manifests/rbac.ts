@@ -19,6 +19,7 @@ import {
   WEBHOOK_SECRET,
   WORKERS_SECRET,
 } from '../model/names.ts'
+import { ON_NODES, USE_ANY_SECRET, USE_TRUSTED_LABELS } from '../model/rights.ts'
 import { SECRETS_NAMESPACE } from '../model/secrets.ts'
 import { account, boundRole, group, keepOnUninstall, rule, SERVICE } from './builders.ts'
 
@@ -26,6 +27,9 @@ const CERTIFICATES = 'certificates.k8s.io'
 const RECORDS = ['joingrants', 'nodejoins', 'jointokens', 'joinmachines']
 const KUBEADM_CONFIG_MAPS = ['kubeadm-config', 'kubelet-config']
 const KEEP = ['get', 'list', 'create', 'update', 'delete']
+
+/** To find the grants and Secrets that a caller's rights are limited to. */
+const listing = (...roles: string[]) => rule('rbac.authorization.k8s.io', roles, ['list'])
 
 export const ACCOUNTS = [SERVICE_ACCOUNT, 'kubejoin-admin', 'kubejoin-viewer']
 
@@ -47,6 +51,7 @@ export const serviceRights = (): Manifest[] => [
       rule('', ['secrets'], ['get', 'patch'], [WORKERS_SECRET, FORMER_SECRET, REFUSED_SECRET]),
       rule('', ['configmaps'], ['get'], [SETTINGS_CONFIG_MAP, 'kube-root-ca.crt']),
       rule('', ['serviceaccounts/token'], ['create'], [SERVICE_ACCOUNT]),
+      listing('roles', 'rolebindings'),
     ],
   ),
   ...boundRole(
@@ -61,7 +66,12 @@ export const serviceRights = (): Manifest[] => [
   ),
   // The Secrets in it are the admin's, and may be the only copies.
   ...keepOnUninstall([{ apiVersion: 'v1', kind: 'Namespace', metadata: { name: SECRETS_NAMESPACE } }]),
-  ...boundRole('kubejoin', SECRETS_NAMESPACE, [SERVICE], [rule('', ['secrets'], ['get'])]),
+  ...boundRole(
+    'kubejoin',
+    SECRETS_NAMESPACE,
+    [SERVICE],
+    [rule('', ['secrets'], ['get']), listing('roles', 'rolebindings')],
+  ),
   // A Node's Lease shows whether its kubelet still runs.
   ...boundRole('kubejoin', NODE_LEASE_NAMESPACE, [SERVICE], [rule('coordination.k8s.io', ['leases'], ['get', 'list'])]),
   ...boundRole('kubejoin', 'kube-public', [SERVICE], [rule('', ['configmaps'], ['get'], ['cluster-info'])]),
@@ -86,6 +96,7 @@ export const serviceRights = (): Manifest[] => [
       rule(CERTIFICATES, ['signers'], ['approve'], [KUBELET_CLIENT_SIGNER]),
       rule('authentication.k8s.io', ['tokenreviews'], ['create']),
       rule('authorization.k8s.io', ['subjectaccessreviews'], ['create']),
+      listing('clusterroles'),
       rule('networking.k8s.io', ['servicecidrs'], ['get'], ['kubernetes']),
       // For the doctor, which compares these with what this version installs.
       rule(
@@ -132,6 +143,12 @@ export const adminRights = (): Manifest[] => [
       rule(GROUP, [...RECORDS, 'diagnoses'], ['get', 'list', 'watch']),
       rule(GROUP, ['joingrants', 'joinmachines'], ['create', 'update', 'patch', 'delete']),
       rule(GROUP, ['jointokens'], ['create', 'delete']),
+      rule(
+        GROUP,
+        [ON_NODES.read.resource],
+        Object.values(ON_NODES).map(({ verb }) => verb),
+      ),
+      rule(GROUP, [USE_ANY_SECRET.resource, USE_TRUSTED_LABELS.resource], ['use']),
       rule(
         GROUP,
         [

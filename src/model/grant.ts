@@ -286,3 +286,9 @@ export const grantIdOf = ({ metadata, status }: Pick<StoredGrant, 'metadata' | '
 export interface Grant extends StoredGrant {
   spec: GrantSpec
 }
+
+/** The names of the grants that a caller's right is limited to. Undefined if it has no such limit. */
+export type Within = string[] | undefined
+
+export const isWithin = (within: Within, grant: string | undefined) =>
+  !within || (grant !== undefined && within.includes(grant))

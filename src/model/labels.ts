@@ -75,6 +75,11 @@ function kubeletMaySet(key: string): boolean {
   return /(^|\.)(kubelet|node)\.kubernetes\.io$/.test(domain) || KUBELET_MAY_SET.has(key)
 }
 
+export const TRUSTED_PREFIX = 'node-restriction.kubernetes.io/'
+/** Kubernetes keeps kubelets from setting these, also in subdomains. JavaScript and CEL read this pattern alike. */
+export const TRUSTED_LABEL = `(^|[.])${TRUSTED_PREFIX.replaceAll('.', '[.]')}`
+export const isTrustedLabel = (key: string) => new RegExp(TRUSTED_LABEL).test(key)
+
 const isOurs = (key: string) => key.startsWith(`${GROUP}/`)
 
 /** The machine supplies these values, so a key must be one that its kubelet could set by itself anyway. */

@@ -3,11 +3,13 @@ import type { Cluster } from '../cluster/cluster.ts'
 import type { EventSubject } from '../cluster/events.ts'
 import { createList } from '../cluster/lists.ts'
 import { readEvicted } from '../cluster/state.ts'
+import { selectionOf } from '../joins/find.ts'
 import { Act } from '../lib/fields.ts'
 import { doubling, poll } from '../lib/poll.ts'
 import { isProblem, Problem } from '../lib/problems.ts'
 import { SECOND } from '../lib/time.ts'
 import { PROBES, REFUSALS } from '../manifests/eviction.ts'
+import type { Within } from '../model/grant.ts'
 import { EVICTED_SECRET } from '../model/names.ts'
 
 export const EVICTED_LIST: EventSubject = { apiVersion: 'v1', kind: 'Secret', name: EVICTED_SECRET }
@@ -62,8 +64,21 @@ function actIn(text: string): Act | undefined {
   }
 }
 
-export const listEvicted = async (cluster: Cluster) =>
-  Object.entries(await readEvicted(cluster)).map(([name, text]) => ({ name, evicted: actIn(text) }))
+/** With `within`, the names that a machine of those grants held when they were evicted. */
+export async function listEvicted(cluster: Cluster, within?: Within) {
+  const all = Object.entries(await readEvicted(cluster)).map(([name, text]) => ({ name, evicted: actIn(text) }))
+  if (!within || all.length === 0) return all
+  const { labels, where = () => true } = selectionOf({ within })
+  const held = (await cluster.joins.list({ labels, cached: true })).filter(
+    (join) => where(join) && join.status.trustedAt,
+  )
+  const heldThen = ({ name, evicted }: (typeof all)[number]) =>
+    held.some(
+      ({ spec, status: { released } }) =>
+        spec.nodeName === name && (!released || (evicted && released.at >= evicted.at)),
+    )
+  return all.filter(heldThen)
+}
 
 /** Whether the policy that this probe is for now refuses all of these names, or all of these hashes. */
 async function isKeptOut(cluster: Cluster, probe: string, keys: string[]): Promise<boolean> {

@@ -2,10 +2,11 @@ import * as z from 'zod'
 import { isRevoked } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { readEvicted } from '../cluster/state.ts'
+import { NAMES_IN_A_CALL } from '../joins/find.ts'
 import type { Page } from '../kube/collection.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { nameField, timeField } from '../lib/fields.ts'
-import { grantIdOf, type StoredGrant } from '../model/grant.ts'
+import { grantIdOf, isWithin, type StoredGrant, type Within } from '../model/grant.ts'
 import { isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { driftOf, readWanted } from '../updates/drift.ts'
@@ -41,8 +42,6 @@ export const NodeSummary = z
 export type NodeSummary = z.infer<typeof NodeSummary>
 
 const ROLE = 'node-role.kubernetes.io/'
-/** Keeps the URL under the 8 KiB that proxies allow. */
-const NAMES_IN_A_CALL = 100
 
 async function joinsOf({ cluster }: Pick<Context, 'cluster'>, nodes: KubeNode[]): Promise<Join[]> {
   const names = nodes.map(({ metadata }) => metadata.name).filter((name) => nameField.safeParse(name).success)
@@ -91,13 +90,16 @@ const summaryOf = (
 export async function listNodes(
   ctx: Pick<Context, 'cluster'>,
   { node: only, ...paging }: { node?: string; limit?: number; after?: string },
+  within?: Within,
 ): Promise<Page<NodeSummary>> {
   const { items, next } = await ctx.cluster.nodes.page({ ...paging, fields: only && `metadata.name=${only}` })
-  const [joins, grants, evicted] = await Promise.all([
+  const [named, grants, evicted] = await Promise.all([
     joinsOf(ctx, items),
     ctx.cluster.grants.list(),
     readEvicted(ctx.cluster),
   ])
+  // A Node that has come back under a name that was given up may be anyone's.
+  const joins = within ? named.filter((join) => isTrusted(join) && isWithin(within, join.spec.grant)) : named
   const used = grants.filter((grant) => joins.some(({ spec }) => spec.grantUid === grantIdOf(grant)))
   const wishes = await Promise.all(used.map((grant) => readWanted(ctx.cluster, grant)))
   const summaries = items.map((node) => {
@@ -106,5 +108,5 @@ export async function listNodes(
     const wanted = standing === 'joined' && wishes.find((one) => one?.grantUid === join?.spec.grantUid)
     return { ...summaryOf(node, join, standing), drift: join && wanted ? driftOf(join, wanted, node) : undefined }
   })
-  return { items: summaries, next }
+  return { items: summaries.filter(({ grant }) => isWithin(within, grant)), next }
 }

@@ -1,14 +1,17 @@
+import pLimit from 'p-limit'
 import * as z from 'zod'
-import { rightsAmong } from '../../auth/admins.ts'
+import { grantsWith, may } from '../../auth/rights.ts'
+import type { Context } from '../../cluster/context.ts'
 import { readVersion } from '../../cluster/facts.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import { readState } from '../../cluster/state.ts'
 import { planRevocation, RevocationPlan } from '../../containment/plan.ts'
 import { Act, nameField } from '../../lib/fields.ts'
 import { adminRoute, type Route } from '../route.ts'
+import { MAY_LIST } from '../schemas.ts'
 import { pageOf } from '../views.ts'
 
-const read = { method: 'get', tag: 'Clusters', access: { verb: 'list', resource: 'nodejoins' } } as const
+const read = { method: 'get', tag: 'Clusters', access: MAY_LIST } as const
 
 const ClusterName = z.object({ name: z.string() }).meta({ id: 'ClusterName' })
 
@@ -26,8 +29,30 @@ const CallerView = z
     username: z.string(),
     groups: z.array(z.string()),
     operations: z.array(z.string()).describe('The ids of the admin operations that it may call on any name.'),
+    grants: z
+      .array(z.object({ name: z.string(), operations: z.array(z.string()) }))
+      .describe(
+        "The further operations that its RoleBindings allow on single grants, and on their joins and nodes. A listing among them shows only those grants'.",
+      ),
   })
   .meta({ id: 'Caller' })
+
+async function operationsOf(ctx: Context, routes: Route[]) {
+  const guarded = routes.flatMap(({ id, path, caller }) => (typeof caller === 'object' ? { id, path, caller } : []))
+  const reach = await pLimit(8).map(guarded, async ({ id, path, caller }) => {
+    const { perGrant } = caller
+    if ((await may(ctx, caller)) || (ctx.user && perGrant && (await may(ctx, perGrant)))) return { id }
+    const onGrant = path.includes('/grants/{name}') ? caller : perGrant
+    return { id, within: onGrant ? await grantsWith(ctx, onGrant) : [] }
+  })
+  const idsOf = (some: typeof reach) => some.map(({ id }) => id)
+  return {
+    operations: idsOf(reach.filter(({ within }) => !within)),
+    grants: [...new Set(reach.flatMap(({ within = [] }) => within))]
+      .sort()
+      .map((name) => ({ name, operations: idsOf(reach.filter(({ within }) => within?.includes(name))) })),
+  }
+}
 
 /** `routes` gives all routes, so that a caller can be told which of them it may use. */
 export const clusterRoutes = (routes: () => Route[]) => [
@@ -89,15 +114,16 @@ export const clusterRoutes = (routes: () => Route[]) => [
         200: {
           description: 'The caller.',
           schema: CallerView,
-          example: { username: 'oidc:ada@example.com', groups: ['oidc:platform'], operations: ['listJoins'] },
+          example: {
+            username: 'oidc:ada@example.com',
+            groups: ['oidc:platform'],
+            operations: ['listTokens'],
+            grants: [{ name: 'workers', operations: ['listJoins', 'approveJoin'] }],
+          },
         },
       },
     },
-    async (ctx, { user }) => {
-      const needs = routes().flatMap(({ id, caller }) => (typeof caller === 'object' ? { id, ...caller } : []))
-      const operations = (await rightsAmong(ctx.cluster, user, needs)).map(({ id }) => id)
-      return { username: ctx.actor, groups: user?.groups ?? [], operations }
-    },
+    async (ctx) => ({ username: ctx.actor, groups: ctx.user?.groups ?? [], ...(await operationsOf(ctx, routes())) }),
   ),
 
   adminRoute(
@@ -117,6 +143,7 @@ export const clusterRoutes = (routes: () => Route[]) => [
           any: z.enum(['true', 'false']).optional().describe('As for revoking a token.'),
         })
         .refine(({ grant, token }) => !(grant && token), 'give either grant or token'),
+      grantsOf: (_, { query: { grant } }) => (grant ? [grant] : []),
       answers: {
         200: {
           description: 'The plan.',

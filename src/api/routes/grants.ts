@@ -10,6 +10,7 @@ import { deleteGrant, revokeGrant } from '../../grants/revoke.ts'
 import { changeGrant, createGrant, type Saved } from '../../grants/save.ts'
 import { Act, nameField, textField } from '../../lib/fields.ts'
 import { mergePatch } from '../../lib/merge-patch.ts'
+import { isWithin } from '../../model/grant.ts'
 import { withExpiry } from '../../model/lifetime.ts'
 import { egressOf } from '../../userdata/egress.ts'
 import { GRANT_EXAMPLE, REVOCATION_EXAMPLE, SPEC_EXAMPLE } from '../examples.ts'
@@ -76,15 +77,16 @@ export const grantRoutes = [
       path: '/grants',
       tag,
       summary: 'List grants',
-      access: { verb: 'list', resource },
+      access: { verb: 'list', resource, perGrant: { verb: 'get', resource } },
       query: Paging.extend({ readiness }),
       answers: {
         200: { description: 'A page of grants.', schema: pageOf(GrantView), example: { items: [GRANT_EXAMPLE] } },
       },
     },
-    async (ctx, { query: { readiness, ...paging } }) => {
+    async (ctx, { query: { readiness, ...paging }, within }) => {
       const { items, next } = await ctx.cluster.grants.page(paging)
-      const grants = await refreshSome(ctx, items)
+      const visible = items.filter(({ metadata }) => isWithin(within, metadata.name))
+      const grants = await refreshSome(ctx, visible)
       const checked = readiness === 'true' ? await checkReadiness(ctx, grants) : []
       return {
         items: grants.map((grant, index) => ({ ...grantView(grant, ctx.now()), readiness: checked[index] })),

@@ -1,20 +1,21 @@
 import * as z from 'zod'
-import { rightsAmong } from '../../auth/admins.ts'
 import { findGrant } from '../../auth/grants.ts'
+import { requireAccess } from '../../auth/rights.ts'
 import { isMissing, ListedMachine, listMachines } from '../../inventory/list.ts'
 import { Import, removeMachine, saveMachines } from '../../inventory/save.ts'
 import { listUnlisted } from '../../inventory/unlisted.ts'
+import { MAY_APPROVE } from '../../joins/manual-approval.ts'
 import { Act, nameField } from '../../lib/fields.ts'
-import { Problem } from '../../lib/problems.ts'
+import { isWithin } from '../../model/grant.ts'
 import { Entry, MAX_MACHINES } from '../../model/machine.ts'
 import { adminRoute } from '../route.ts'
-import { Named } from '../schemas.ts'
+import { grantInQuery, MAY_LIST, Named } from '../schemas.ts'
 
 const tag = 'Inventory'
 const resource = 'joinmachines'
 const EXAMPLE = { nodeName: 'r7-01', serial: '7XK2PQ3', macs: ['3c:ec:ef:10:22:01'], labels: { slot: '1' } }
 
-const APPROVE = { verb: 'create', resource: 'nodejoins/approve' }
+const SKIPS_APPROVAL = 'give an entry accepted, because that skips manual approval'
 
 const Given = Entry.safeExtend({
   source: z.string().max(128).optional().describe('Where it was written, such as `line 7`, for error messages.'),
@@ -50,13 +51,9 @@ export const inventoryRoutes = [
       },
       problems: ['conflict', 'grant_invalid'],
     },
-    async (ctx, { params, body, user }) => {
-      const approves = body.machines.some(({ accepted }) => accepted)
-      if (approves && (await rightsAmong(ctx.cluster, user, [APPROVE])).length === 0)
-        throw new Problem(
-          'forbidden',
-          `An entry with accepted skips manual approval, and ${ctx.actor} may not create ${APPROVE.resource}. Leave it out, and have an admin approve the machine.`,
-        )
+    async (ctx, { params, body }) => {
+      if (body.machines.some(({ accepted }) => accepted))
+        await requireAccess(ctx, MAY_APPROVE, { what: SKIPS_APPROVAL, grants: () => [params.name] })
       return saveMachines(ctx, params.name, body.machines, body.dryRun)
     },
   ),
@@ -68,7 +65,8 @@ export const inventoryRoutes = [
       path: '/machines',
       tag,
       summary: 'List the inventory, with how far each machine has come',
-      access: { verb: 'list', resource },
+      access: { ...MAY_LIST, resource },
+      grantsOf: grantInQuery,
       query: z.object({
         grant: nameField.optional(),
         unlisted: z.enum(['true', 'false']).optional().describe('Also machines that have asked, and fit no entry.'),
@@ -82,12 +80,13 @@ export const inventoryRoutes = [
         },
       },
     },
-    async (ctx, { query: { grant, missing, unlisted } }) => {
+    async (ctx, { query: { grant, missing, unlisted }, within }) => {
       const all = await listMachines(ctx, grant)
       // A misspelt grant must not look like a rack with nothing missing.
       if (grant && all.length === 0) await findGrant(ctx.cluster, grant)
       const others = unlisted === 'true' ? await listUnlisted(ctx.cluster, all, grant) : []
-      return { items: [...(missing === 'true' ? all.filter(isMissing) : all), ...others] }
+      const items = [...(missing === 'true' ? all.filter(isMissing) : all), ...others]
+      return { items: items.filter((machine) => isWithin(within, machine.grant)) }
     },
   ),
 

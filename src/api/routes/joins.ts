@@ -1,13 +1,14 @@
 import * as z from 'zod'
-import { findJoin, listJoins } from '../../joins/find.ts'
+import { findJoin, grantsOfJoins, listJoins } from '../../joins/find.ts'
 import { countJoins, JoinCounts, newestJoins } from '../../joins/history.ts'
-import { approveJoin, denyJoin } from '../../joins/manual-approval.ts'
+import { approveJoin, denyJoin, isWaiting, MAY_APPROVE } from '../../joins/manual-approval.ts'
 import { durationField, nameField } from '../../lib/fields.ts'
 import { parseDuration } from '../../lib/time.ts'
+import { ON_NODES } from '../../model/rights.ts'
 import { healthOf } from '../../nodes/health.ts'
 import { JOIN_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
-import { filterOf, JoinQuery, Reason } from '../schemas.ts'
+import { filterOf, grantInQuery, JoinQuery, MAY_LIST, Reason } from '../schemas.ts'
 import { JoinView, joinView, pageOf } from '../views.ts'
 
 const tag = 'Joins'
@@ -28,7 +29,8 @@ export const joinRoutes = [
       path: '/joins',
       tag,
       summary: 'List joins',
-      access: { verb: 'list', resource: 'nodejoins' },
+      access: MAY_LIST,
+      grantsOf: grantInQuery,
       query: JoinQuery.extend({
         order: z
           .literal('newest')
@@ -46,8 +48,8 @@ export const joinRoutes = [
         200: { description: 'A page of joins.', schema: JoinList, example: { items: [JOIN_EXAMPLE] } },
       },
     },
-    async (ctx, { query: { order, search, limit, after, ...query } }) => {
-      const filter = filterOf(query, ctx.now())
+    async (ctx, { query: { order, search, limit, after, ...query }, within }) => {
+      const filter = { ...filterOf(query, ctx.now()), within }
       const page = order
         ? await newestJoins(ctx, filter, { limit, after, search })
         : await listJoins(ctx, filter, { limit, after })
@@ -63,7 +65,8 @@ export const joinRoutes = [
       tag,
       summary: 'Count joins and failures over time',
       description: 'It counts the records that are still kept, so a failure that a retry mended counts as a join.',
-      access: { verb: 'list', resource: 'nodejoins' },
+      access: MAY_LIST,
+      grantsOf: grantInQuery,
       quiet: true,
       query: z.strictObject({ within: durationField('1h', '90d').default('24h'), grant: nameField.optional() }),
       answers: {
@@ -74,7 +77,7 @@ export const joinRoutes = [
         },
       },
     },
-    (ctx, { query }) => countJoins(ctx, parseDuration(query.within), query.grant),
+    (ctx, { query, within }) => countJoins(ctx, parseDuration(query.within), { grant: query.grant, within }),
   ),
 
   adminRoute(
@@ -84,12 +87,13 @@ export const joinRoutes = [
       path: '/joins/{join}',
       tag,
       summary: 'Read a join',
-      access: { verb: 'get', resource: 'nodejoins' },
+      access: { verb: 'get', resource: 'nodejoins', perGrant: ON_NODES.read },
       params,
+      grantsOf: (ctx, { params }) => grantsOfJoins(ctx, params.join),
       answers,
     },
-    async (ctx, { params }) => {
-      const join = await findJoin(ctx, params.join)
+    async (ctx, { params, within }) => {
+      const join = await findJoin(ctx, params.join, within)
       return { ...joinView(join), node: await healthOf(ctx, join) }
     },
   ),
@@ -101,8 +105,9 @@ export const joinRoutes = [
       path: '/joins/{join}/approve',
       tag,
       summary: 'Let in a machine that waits for manual approval',
-      access: { verb: 'create', resource: 'nodejoins/approve' },
+      access: MAY_APPROVE,
       params,
+      grantsOf: (ctx, { params }) => grantsOfJoins(ctx, params.join, isWaiting),
       body: {
         schema: Reason.extend({
           code: z
@@ -116,7 +121,7 @@ export const joinRoutes = [
       answers,
       problems: ['conflict', 'grant_revoked', 'grant_expired', 'grant_invalid', 'node_evicted'],
     },
-    async (ctx, { params, body }) => joinView(await approveJoin(ctx, params.join, body)),
+    async (ctx, { params, body, within }) => joinView(await approveJoin(ctx, params.join, { ...body, within })),
   ),
 
   adminRoute(
@@ -126,8 +131,9 @@ export const joinRoutes = [
       path: '/joins/{join}/deny',
       tag,
       summary: 'Turn a waiting machine away for good',
-      access: { verb: 'create', resource: 'nodejoins/approve' },
+      access: MAY_APPROVE,
       params,
+      grantsOf: (ctx, { params }) => grantsOfJoins(ctx, params.join, isWaiting),
       body: {
         schema: Reason.extend({
           code: z.string().max(16).optional().describe('Deny only the machine with this code.'),
@@ -137,6 +143,6 @@ export const joinRoutes = [
       answers,
       problems: ['conflict'],
     },
-    async (ctx, { params, body }) => joinView(await denyJoin(ctx, params.join, body)),
+    async (ctx, { params, body, within }) => joinView(await denyJoin(ctx, params.join, { ...body, within })),
   ),
 ]

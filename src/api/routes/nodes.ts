@@ -1,18 +1,20 @@
 import * as z from 'zod'
-import { authorizeAdmin } from '../../auth/admins.ts'
+import { authorize } from '../../auth/rights.ts'
 import type { Context } from '../../cluster/context.ts'
 import { evictGrantNodes } from '../../containment/eviction.ts'
 import { Containment, revokeAndEvict } from '../../grants/revoke.ts'
 import { Act, DNS_NAME, nameField } from '../../lib/fields.ts'
+import { ON_NODES, type Right } from '../../model/rights.ts'
 import { Adoption, adoptNode } from '../../nodes/adopt.ts'
 import { evictNode, readmitNode } from '../../nodes/evict.ts'
 import { listEvicted } from '../../nodes/evicted.ts'
+import { grantHolding } from '../../nodes/holder.ts'
 import { listNodes, NodeSummary } from '../../nodes/list.ts'
 import { NodeOutcome, outcomeOf } from '../../nodes/outcome.ts'
 import { removeNode, replaceNode } from '../../nodes/remove.ts'
 import { JOIN_EXAMPLE, REVOCATION_EXAMPLE } from '../examples.ts'
 import { adminRoute } from '../route.ts'
-import { Action, filterOf, Named, Narrowing, Paging } from '../schemas.ts'
+import { Action, filterOf, MAY_LIST, Named, Narrowing, Paging } from '../schemas.ts'
 import { pageOf } from '../views.ts'
 
 const tag = 'Nodes'
@@ -43,18 +45,34 @@ const answers = {
   },
 }
 
+/** The right that does on the grant whose machine has the name. No grant has an evicted name, so none may readmit it. */
+const OVER_HOLDER: Record<string, Right> = {
+  evict: ON_NODES.remove,
+  replace: ON_NODES.remove,
+  remove: ON_NODES.remove,
+  adopt: ON_NODES.adopt,
+}
+const accessTo = (verb: string) => ({ verb: 'create', resource: `nodes/${verb}`, perGrant: OVER_HOLDER[verb] })
+
 const action = <Verb extends string, Body extends z.ZodType>(verb: Verb, schema: Body, reason: string) => ({
   id: `${verb}Node` as const,
   method: 'post' as const,
   path: `/nodes/{name}/${verb}`,
   tag,
-  access: { verb: 'create', resource: `nodes/${verb}` },
+  access: accessTo(verb),
+  async grantsOf(ctx: Context, { params }: { params: { name: string } }) {
+    const grant = await grantHolding(ctx, params.name)
+    return grant ? [grant] : []
+  },
   params,
   body: { schema, example: { reason } },
   answers,
 })
 
-const MAY_EVICT = { verb: 'create', resource: 'nodes/evict' }
+/** A name that was given up has no holder, and may be another team's Node by now. */
+const authorizeEviction = (ctx: Context, grant: string, { includeReleased }: z.infer<typeof GrantEviction>) =>
+  authorize(ctx, accessTo('evict'), { grants: () => (includeReleased ? [] : [grant]) })
+
 const grantEviction = { schema: GrantEviction, example: { since: '2h', source: '203.0.113.0/24', dryRun: true } }
 const evictOptionsOf = (ctx: Context, { since, pass, source, ...options }: z.infer<typeof GrantEviction>) => ({
   ...options,
@@ -69,7 +87,7 @@ export const nodeRoutes = [
       path: '/nodes',
       tag,
       summary: "List the cluster's Nodes",
-      access: { verb: 'list', resource: 'nodejoins' },
+      access: MAY_LIST,
       query: Paging.extend({ node: params.shape.name.optional().describe('Only the Node of this name.') }),
       answers: {
         200: {
@@ -91,7 +109,7 @@ export const nodeRoutes = [
         },
       },
     },
-    (ctx, { query }) => listNodes(ctx, query),
+    (ctx, { query, within }) => listNodes(ctx, query, within),
   ),
 
   adminRoute(
@@ -161,7 +179,10 @@ export const nodeRoutes = [
         'overloaded',
       ],
     },
-    (ctx, { params, body }) => adoptNode(ctx, params.name, body),
+    async (ctx, { params: { name }, body }) => {
+      await authorize(ctx, accessTo('adopt'), { name, grants: () => [body.grant] })
+      return adoptNode(ctx, name, body)
+    },
   ),
 
   adminRoute(
@@ -173,14 +194,16 @@ export const nodeRoutes = [
       tag,
       summary: "Evict a grant's trusted machines",
       description: 'Registered or not. The grant stays as it is. After a leak, use `revoke-and-evict`.',
-      access: MAY_EVICT,
+      access: accessTo('evict'),
       params: z.object({ grant: nameField }),
+      grantsOf: (_, { params }) => [params.grant],
       body: grantEviction,
       answers,
       problems: ['conflict', 'unsupported_cluster'],
     },
-    (ctx, { params, body }) => {
+    async (ctx, { params, body }) => {
       ctx.note({ grant: params.grant })
+      await authorizeEviction(ctx, params.grant, body)
       return evictGrantNodes(ctx, params.grant, evictOptionsOf(ctx, body))
     },
   ),
@@ -192,7 +215,7 @@ export const nodeRoutes = [
       path: '/grants/{name}/revoke-and-evict',
       tag,
       summary: 'Revoke a grant, and evict its machines',
-      description: 'The filters narrow only the eviction. The caller must also have `create` on `nodes/evict`.',
+      description: 'The filters narrow only the eviction. The caller must also have the right to evict its nodes.',
       access: { verb: 'create', resource: 'joingrants/revoke' },
       params: Named,
       body: grantEviction,
@@ -209,8 +232,8 @@ export const nodeRoutes = [
       },
       problems: ['unsupported_cluster'],
     },
-    async (ctx, { params, body, user }) => {
-      if (user) await authorizeAdmin(ctx.cluster, user, MAY_EVICT)
+    async (ctx, { params, body }) => {
+      await authorizeEviction(ctx, params.name, body)
       return revokeAndEvict(ctx, params.name, evictOptionsOf(ctx, body))
     },
   ),
@@ -222,7 +245,7 @@ export const nodeRoutes = [
       path: '/evictions',
       tag,
       summary: 'List evicted names',
-      access: { verb: 'list', resource: 'nodejoins' },
+      access: MAY_LIST,
       answers: {
         200: {
           description: 'All of them, in one page.',
@@ -231,6 +254,6 @@ export const nodeRoutes = [
         },
       },
     },
-    async ({ cluster }) => ({ items: await listEvicted(cluster) }),
+    async ({ cluster }, { within }) => ({ items: await listEvicted(cluster, within) }),
   ),
 ]

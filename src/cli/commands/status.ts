@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { awaitsApproval, lastActive, stepOf } from '../../api/join-summary.ts'
 import type { GrantView, JoinView } from '../../api/views.ts'
+import { isProblem } from '../../lib/problems.ts'
 import { oneLine, someOf } from '../../lib/text.ts'
 import { type Api, allPages, openApi } from '../api.ts'
 import { Finding } from '../io/exit.ts'
@@ -22,10 +23,15 @@ function byWarning(joins: JoinView[]) {
   return [...nodesOf].map(([warning, nodes]) => ({ warning, nodes }))
 }
 
+/** A team's Role covers its grants, and not the doctor. */
+function unlessForbidden(error: unknown): undefined {
+  if (!isProblem(error, 'forbidden')) throw error
+}
+
 async function readStatus(api: Api) {
   const [cluster, diagnosis, grants, nodes, { periods }, waiting, failed, warned] = await Promise.all([
     api.getCluster(),
-    api.getDiagnosis(),
+    api.getDiagnosis().catch(unlessForbidden),
     allPages(api.listGrants),
     allPages(api.listNodes),
     api.countJoins({ within: '24h' }),
@@ -57,8 +63,10 @@ async function readStatus(api: Api) {
   const newestFirst = (joins: JoinView[]) => joins.toSorted((a, b) => lastActive(b).localeCompare(lastActive(a)))
   return {
     cluster,
-    healthy: diagnosis.healthy,
-    findings: ['failed', 'warning'].flatMap((wanted) => diagnosis.findings.filter(({ status }) => status === wanted)),
+    healthy: diagnosis?.healthy,
+    findings: ['failed', 'warning'].flatMap(
+      (wanted) => diagnosis?.findings.filter(({ status }) => status === wanted) ?? [],
+    ),
     nodes: { total: nodes.length, ready: nodes.filter(({ ready }) => ready).length },
     drifted: nodes.flatMap(({ name, grant, drift }) => (drift?.length ? { name, grant, drift } : [])),
     lastDay: { joined: sum(periods.map(({ joined }) => joined)), failed: sum(periods.map(({ failed }) => failed)) },
@@ -90,7 +98,7 @@ function describe(status: Awaited<ReturnType<typeof readStatus>>): string {
     fields({
       Cluster: `${cluster.name}, Kubernetes ${cluster.kubernetesVersion}`,
       Service: cluster.url,
-      Health: healthy ? 'ok' : 'FAILING',
+      Health: healthy === undefined ? 'not checked, because you may not run the doctor' : healthy ? 'ok' : 'FAILING',
       FROZEN: describeAct(cluster.frozen),
       Nodes: `${nodes.ready} of ${nodes.total} ready`,
       'Last 24 hours': `${lastDay.joined} joined, ${lastDay.failed} failed`,
@@ -126,7 +134,8 @@ async function run(options: ApiOptions): Promise<void> {
   const status = await readStatus(await openApi(options))
   await show(options, status, () => describe(status))
   const failures = status.findings.filter((finding) => finding.status === 'failed').length
-  if (!status.healthy) throw new Finding(`${count(failures, 'check')} failed. See the fixes with: kubejoin doctor`)
+  if (status.healthy === false)
+    throw new Finding(`${count(failures, 'check')} failed. See the fixes with: kubejoin doctor`)
 }
 
 export function define(command: Command): void {

@@ -158,6 +158,14 @@ describe('the admin API', () => {
     expect((await rig.service.admin('GET', '/grants/bad')).status).toBe(404)
   })
 
+  test('gives the route that does what the command in an error does', async () => {
+    const { name } = await rig.grant()
+    const { body } = await rig.service.admin('POST', '/grants', { name, spec: { expiresAt: inDays(1) } })
+    expect(body.operations).toEqual([
+      { id: 'patchGrant', method: 'PATCH', path: '/v1/clusters/{cluster}/grants/{name}' },
+    ])
+  })
+
   test('does not lose a change made since a grant was read', async () => {
     const { name } = await rig.grant()
     const { spec, resourceVersion } = await succeeded(rig.service.admin('GET', `/grants/${name}`))

@@ -10,6 +10,7 @@ import { commandLine } from '../../lab/command-line.ts'
 import { jsonApi, succeeded } from '../../lab/index.ts'
 import { startIssuer } from '../../lab/issuer.ts'
 import { CSRS, codeOf, idOf, inDays, OURS, SECRETS, URL_SETTING, useRig } from '../rig.ts'
+import { account, teamRules } from './roles.ts'
 
 const NODES = '/api/v1/nodes'
 const OWN = '/api/v1/namespaces/kubejoin'
@@ -133,6 +134,18 @@ holder('`kubejoin-viewer`', async () => {
   expect(await statusesOf(direct, [`${OURS}/joingrants`, `${OWN}/secrets/kubejoin-state`])).toEqual([200, 403])
 })
 
+holder("[a team's Role](docs/operations.md#teams)", async () => {
+  const [own, other] = await Promise.all([rig.grant({ nodeNamePattern: 'red-*' }), rig.grant()])
+  const team = await account(rig)
+  const takeBack = await team.give(teamRules(own.name))
+  await succeeded(team.api('PATCH', `/grants/${own.name}`, { spec: { nodeNamePattern: null } }))
+  await Promise.all([rig.service.machine(own.pass, 'any').join(), rig.service.machine(other.pass, 'theirs').join()])
+  await succeeded(team.api('POST', '/nodes/any/evict'))
+  expect((await team.api('POST', '/nodes/theirs/evict')).status).toBe(403)
+  await takeBack()
+  expect((await team.api('GET', `/grants/${own.name}/user-data`)).status).toBe(403)
+})
+
 holder('`kubejoin-admin`', async () => {
   const { name, pass } = await rig.grant()
   const api = asAdminApi(rig.tokens.admin)
@@ -208,6 +221,22 @@ holder("the service's kubeconfig", async () => {
     if (metadata.name.startsWith('kubejoin-credential-'))
       await succeeded(rig.plane.api('DELETE', `${OWN}/secrets/${metadata.name}`))
   await expect.poll(async () => (await api('GET', NODES)).status, SOON).toBe(401)
+})
+
+holder('[a backup](docs/backup.md)', async () => {
+  const cli = commandLine({ KUBECONFIG: rig.plane.kubeconfig })
+  const { pass } = await rig.grant()
+  await ensureServiceCa(rig.asAdmin())
+  const { secrets } = JSON.parse(await cli.out('backup --file -'))
+  const dataOf = (name: string) => secrets.find(({ metadata }) => metadata.name === name).data
+  expect(atob(dataOf('kubejoin-ca')['tls.key'])).toContain('PRIVATE KEY')
+  const { keys } = JSON.parse(atob(Object.values<string>(dataOf('kubejoin-state'))[0]))
+  const signed = await signPass(peekPass(pass), keys[0])
+  const ask = async () => (await rig.instance().machine(signed).requestToken()).status
+  expect(await ask()).toBe(200)
+
+  await cli.ok('keys rotate --retire-now --yes')
+  expect(await ask()).toBe(401)
 })
 
 holder("the service's TLS key", async () => {

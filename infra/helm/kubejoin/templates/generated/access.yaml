@@ -501,8 +501,11 @@ spec:
     - name: not-the-service
       expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin"
   validations:
-    - expression: '!has(object.spec.accepted) || (request.operation == "UPDATE" && has(object.spec.accepted) == has(oldObject.spec.accepted) && (!has(object.spec.accepted) || object.spec.accepted == oldObject.spec.accepted) && has(object.spec.tpmKey) == has(oldObject.spec.tpmKey) && (!has(object.spec.tpmKey) || object.spec.tpmKey == oldObject.spec.tpmKey) && has(object.spec.nodeName) == has(oldObject.spec.nodeName) && (!has(object.spec.nodeName) || object.spec.nodeName == oldObject.spec.nodeName) && has(object.spec.grant) == has(oldObject.spec.grant) && (!has(object.spec.grant) || object.spec.grant == oldObject.spec.grant)) || authorizer.group("kubejoin.internal").resource("nodejoins").subresource("approve").namespace("kubejoin").check("create").allowed()'
-      message: spec.accepted skips manual approval. Setting it, or changing such an entry's key, name or grant, needs the right to create nodejoins/approve. Remove spec.accepted, and have an admin approve the machine
+    - expression: '!has(object.spec.accepted) || (request.operation == "UPDATE" && has(object.spec.accepted) == has(oldObject.spec.accepted) && (!has(object.spec.accepted) || object.spec.accepted == oldObject.spec.accepted) && has(object.spec.tpmKey) == has(oldObject.spec.tpmKey) && (!has(object.spec.tpmKey) || object.spec.tpmKey == oldObject.spec.tpmKey) && has(object.spec.nodeName) == has(oldObject.spec.nodeName) && (!has(object.spec.nodeName) || object.spec.nodeName == oldObject.spec.nodeName) && has(object.spec.grant) == has(oldObject.spec.grant) && (!has(object.spec.grant) || object.spec.grant == oldObject.spec.grant)) || authorizer.group("kubejoin.internal").resource("nodejoins").subresource("approve").namespace("kubejoin").check("create").allowed() || authorizer.group("kubejoin.internal").resource("joingrants").subresource("nodes").namespace("kubejoin").name(object.spec.grant).check("create").allowed()'
+      message: spec.accepted skips manual approval. Setting it, or changing such an entry's key, name or grant, needs the right to create that grant's joingrants/nodes, or nodejoins/approve. Remove spec.accepted, and have an admin approve the machine
+      reason: Forbidden
+    - expression: authorizer.group("kubejoin.internal").resource("joinmachines").namespace("kubejoin").name(object.spec.grant).check("create").allowed() || !authorizer.group("kubejoin.internal").resource("joinmachines").namespace("kubejoin").name(request.name).check("create").allowed()
+      message: Writing to this grant's inventory needs create on joinmachines with the grant in resourceNames
       reason: Forbidden
 ---
 apiVersion: admissionregistration.k8s.io/v1
@@ -513,6 +516,493 @@ metadata:
     kubejoin.internal/installed: "true"
 spec:
   policyName: kubejoin-accepted-keys
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-secret-use-1
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - kubejoin.internal
+        apiVersions:
+          - v1alpha1
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - joingrants
+  matchConditions:
+    - name: not-the-service
+      expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin" && !authorizer.group("kubejoin.internal").resource("grantsecrets").namespace("kubejoin").check("use").allowed()
+  variables:
+    - name: had
+      expression: 'request.operation == "CREATE" ? [] : ((has(oldObject.spec.proxy) ? (has(oldObject.spec.proxy.passwordFrom) ? [oldObject.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(oldObject.spec.registries) ? oldObject.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(oldObject.spec.files) ? oldObject.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(oldObject.spec.env) ? oldObject.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(oldObject.spec.serverTokenFrom) ? [oldObject.spec.serverTokenFrom.secretKeyRef] : [])).map(ref, ref.name + "/" + ref.key)'
+    - name: added
+      expression: '((has(object.spec.proxy) ? (has(object.spec.proxy.passwordFrom) ? [object.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(object.spec.registries) ? object.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(object.spec.files) ? object.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(object.spec.env) ? object.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(object.spec.serverTokenFrom) ? [object.spec.serverTokenFrom.secretKeyRef] : [])).filter(ref, !(ref.name + "/" + ref.key in variables.had)).map(ref, string(ref.name))'
+  validations:
+    - expression: size(variables.added) <= 0 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[0]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[0] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 1 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[1]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[1] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 2 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[2]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[2] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 3 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[3]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[3] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 4 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[4]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[4] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 5 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[5]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[5] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 6 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[6]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[6] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 7 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[7]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[7] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 8 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[8]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[8] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 9 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[9]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[9] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 10 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[10]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[10] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 11 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[11]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[11] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 12 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[12]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[12] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 13 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[13]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[13] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 14 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[14]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[14] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 15 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[15]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[15] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 16 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[16]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[16] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 17 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[17]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[17] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 18 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[18]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[18] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 19 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[19]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[19] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 20 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[20]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[20] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 21 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[21]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[21] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 22 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[22]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[22] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 23 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[23]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[23] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 24 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[24]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[24] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 25 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[25]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[25] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 26 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[26]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[26] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 27 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[27]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[27] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-secret-use-1
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-secret-use-1
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-secret-use-2
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - kubejoin.internal
+        apiVersions:
+          - v1alpha1
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - joingrants
+  matchConditions:
+    - name: not-the-service
+      expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin" && !authorizer.group("kubejoin.internal").resource("grantsecrets").namespace("kubejoin").check("use").allowed()
+  variables:
+    - name: had
+      expression: 'request.operation == "CREATE" ? [] : ((has(oldObject.spec.proxy) ? (has(oldObject.spec.proxy.passwordFrom) ? [oldObject.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(oldObject.spec.registries) ? oldObject.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(oldObject.spec.files) ? oldObject.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(oldObject.spec.env) ? oldObject.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(oldObject.spec.serverTokenFrom) ? [oldObject.spec.serverTokenFrom.secretKeyRef] : [])).map(ref, ref.name + "/" + ref.key)'
+    - name: added
+      expression: '((has(object.spec.proxy) ? (has(object.spec.proxy.passwordFrom) ? [object.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(object.spec.registries) ? object.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(object.spec.files) ? object.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(object.spec.env) ? object.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(object.spec.serverTokenFrom) ? [object.spec.serverTokenFrom.secretKeyRef] : [])).filter(ref, !(ref.name + "/" + ref.key in variables.had)).map(ref, string(ref.name))'
+  validations:
+    - expression: size(variables.added) <= 28 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[28]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[28] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 29 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[29]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[29] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 30 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[30]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[30] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 31 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[31]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[31] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 32 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[32]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[32] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 33 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[33]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[33] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 34 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[34]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[34] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 35 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[35]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[35] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 36 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[36]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[36] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 37 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[37]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[37] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 38 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[38]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[38] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 39 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[39]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[39] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 40 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[40]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[40] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 41 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[41]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[41] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 42 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[42]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[42] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 43 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[43]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[43] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 44 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[44]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[44] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 45 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[45]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[45] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 46 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[46]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[46] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 47 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[47]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[47] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 48 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[48]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[48] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 49 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[49]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[49] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 50 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[50]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[50] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 51 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[51]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[51] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 52 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[52]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[52] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 53 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[53]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[53] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 54 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[54]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[54] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 55 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[55]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[55] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-secret-use-2
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-secret-use-2
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-secret-use-3
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - kubejoin.internal
+        apiVersions:
+          - v1alpha1
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - joingrants
+  matchConditions:
+    - name: not-the-service
+      expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin" && !authorizer.group("kubejoin.internal").resource("grantsecrets").namespace("kubejoin").check("use").allowed()
+  variables:
+    - name: had
+      expression: 'request.operation == "CREATE" ? [] : ((has(oldObject.spec.proxy) ? (has(oldObject.spec.proxy.passwordFrom) ? [oldObject.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(oldObject.spec.registries) ? oldObject.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(oldObject.spec.files) ? oldObject.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(oldObject.spec.env) ? oldObject.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(oldObject.spec.serverTokenFrom) ? [oldObject.spec.serverTokenFrom.secretKeyRef] : [])).map(ref, ref.name + "/" + ref.key)'
+    - name: added
+      expression: '((has(object.spec.proxy) ? (has(object.spec.proxy.passwordFrom) ? [object.spec.proxy.passwordFrom.secretKeyRef] : []) : []) + (has(object.spec.registries) ? object.spec.registries.filter(one, has(one.passwordFrom)).map(one, one.passwordFrom.secretKeyRef) : []) + (has(object.spec.files) ? object.spec.files.filter(one, has(one.contentFrom)).map(one, one.contentFrom.secretKeyRef) : []) + (has(object.spec.env) ? object.spec.env.filter(one, has(one.valueFrom)).map(one, one.valueFrom.secretKeyRef) : []) + (has(object.spec.serverTokenFrom) ? [object.spec.serverTokenFrom.secretKeyRef] : [])).filter(ref, !(ref.name + "/" + ref.key in variables.had)).map(ref, string(ref.name))'
+  validations:
+    - expression: size(variables.added) <= 56 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[56]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[56] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 57 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[57]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[57] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 58 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[58]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[58] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 59 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[59]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[59] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 60 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[60]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[60] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 61 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[61]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[61] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 62 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[62]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[62] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 63 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[63]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[63] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 64 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[64]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[64] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 65 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[65]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[65] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 66 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[66]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[66] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 67 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[67]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[67] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 68 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[68]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[68] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 69 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[69]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[69] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 70 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[70]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[70] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 71 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[71]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[71] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 72 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[72]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[72] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 73 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[73]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[73] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 74 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[74]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[74] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 75 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[75]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[75] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 76 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[76]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[76] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 77 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[77]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[77] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 78 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[78]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[78] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 79 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[79]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[79] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 80 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[80]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[80] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+    - expression: size(variables.added) <= 81 || authorizer.group("").resource("secrets").namespace("kubejoin-secrets").name(variables.added[81]).check("use").allowed()
+      message: Adding a reference to a Secret needs use on secrets with resourceNames [NAME] (API group "", namespace kubejoin-secrets)
+      messageExpression: '"Adding a reference to a Secret needs use on secrets with resourceNames [" + variables.added[81] + "] (API group \"\", namespace kubejoin-secrets)"'
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-secret-use-3
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-secret-use-3
+  validationActions:
+    - Deny
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: kubejoin-trusted-labels
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - apiGroups:
+          - kubejoin.internal
+        apiVersions:
+          - v1alpha1
+        operations:
+          - CREATE
+          - UPDATE
+        resources:
+          - joingrants
+          - joinmachines
+  matchConditions:
+    - name: not-the-service
+      expression: request.userInfo.username != "system:serviceaccount:kubejoin:kubejoin"
+  validations:
+    - expression: '!has(object.spec.labels) || object.spec.labels.all(key, !key.matches("(^|[.])node-restriction[.]kubernetes[.]io/") || (request.operation == "UPDATE" && (request.resource.resource == "joingrants" || (dyn(object.spec).grant == dyn(oldObject.spec).grant && dyn(object.spec).nodeName == dyn(oldObject.spec).nodeName)) && has(oldObject.spec.labels) && key in oldObject.spec.labels && oldObject.spec.labels[key] == object.spec.labels[key])) || authorizer.group("kubejoin.internal").resource("trustedlabels").namespace("kubejoin").check("use").allowed()'
+      message: Setting a label under node-restriction.kubernetes.io/ needs use on trustedlabels (API group kubejoin.internal, namespace kubejoin)
+      reason: Forbidden
+---
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: kubejoin-trusted-labels
+  labels:
+    kubejoin.internal/installed: "true"
+spec:
+  policyName: kubejoin-trusted-labels
   validationActions:
     - Deny
 {{- end }}
@@ -664,6 +1154,13 @@ rules:
       - create
     resourceNames:
       - kubejoin
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - roles
+      - rolebindings
+    verbs:
+      - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -746,6 +1243,13 @@ rules:
       - secrets
     verbs:
       - get
+  - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - roles
+      - rolebindings
+    verbs:
+      - list
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
@@ -926,6 +1430,12 @@ rules:
     verbs:
       - create
   - apiGroups:
+      - rbac.authorization.k8s.io
+    resources:
+      - clusterroles
+    verbs:
+      - list
+  - apiGroups:
       - networking.k8s.io
     resources:
       - servicecidrs
@@ -1076,6 +1586,23 @@ rules:
     verbs:
       - create
       - delete
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - joingrants/nodes
+    verbs:
+      - get
+      - list
+      - create
+      - update
+      - delete
+  - apiGroups:
+      - kubejoin.internal
+    resources:
+      - grantsecrets
+      - trustedlabels
+    verbs:
+      - use
   - apiGroups:
       - kubejoin.internal
     resources:
