@@ -14,7 +14,7 @@ import { DAY, hasPassed } from '../lib/time.ts'
 import { passwordsInTheClear } from '../model/clear-text.ts'
 import { needsMoreThanPass, ROLE_IS_FIXED, type StoredGrant } from '../model/grant.ts'
 import { revocationOf } from '../model/grant-copy.ts'
-import { isForControlPlane } from '../model/lifetime.ts'
+import { applierOf, isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
 import { forAdmission, nameOfReference, referencesIn } from '../model/secrets.ts'
 import { countBehind } from '../updates/behind.ts'
@@ -77,6 +77,16 @@ export function warningsAboutSpec(spec: GrantSpec, now: number): string[] {
 
 async function warningsAbout({ cluster, now }: Context, spec: GrantSpec): Promise<string[]> {
   return [...warningsAboutSpec(spec, now()), ...((await ifAllowed(missingSecrets(cluster, spec))) ?? [])]
+}
+
+/** `before` is the grant as it was, because a change takes its fields from the tool that applied them. */
+function appliedElsewhere(before: StoredGrant, after: StoredGrant): string[] {
+  return Object.entries(Object(before.spec)).flatMap(([field, value]) => {
+    const tool = !isDeepStrictEqual(value, Object(after.spec)[field]) && applierOf(before, field)
+    return tool
+      ? `${tool} applies ${field}. Make the same change in its file, or its next run may fail or undo this.`
+      : []
+  })
 }
 
 export async function createGrant(
@@ -145,7 +155,7 @@ export async function changeGrant(
     )
   }
 
-  const warnings = await warningsAbout(ctx, spec)
+  const warnings = [...(await warningsAbout(ctx, spec)), ...appliedElsewhere(before, grant)]
   if (revocationOf(grant))
     warnings.push(`Grant "${name}" stays revoked. Make a new one with: kubejoin grant create NEW --like ${name}`)
   else if (earlier && grant.status?.passes && stubChanges(earlier, spec))

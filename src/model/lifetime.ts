@@ -29,18 +29,20 @@ interface Writer {
   fieldsV1?: { 'f:spec'?: object }
 }
 
-/** A tool that applies the grant on the server would refuse its next run if another writer had changed the field. */
-export function howToExtend({
-  metadata,
-  spec,
-}: {
+interface Written {
   metadata: { name: string; managedFields?: Writer[] }
   spec: unknown
-}) {
-  const owner = metadata.managedFields?.find(
-    ({ operation, fieldsV1 }) => operation === 'Apply' && 'f:expiresAt' in (fieldsV1?.['f:spec'] ?? {}),
-  )
-  return owner
-    ? `a later expiresAt in the file that ${owner.manager} applies`
-    : `kubejoin grant edit ${metadata.name} --ttl ${usualTtl(spec)}`
+}
+
+/** The tool that applies this field on the server. It would refuse its next run if another writer had changed the field. */
+export const applierOf = ({ metadata }: Written, field: string) =>
+  metadata.managedFields?.find(
+    ({ operation, fieldsV1 }) => operation === 'Apply' && `f:${field}` in (fieldsV1?.['f:spec'] ?? {}),
+  )?.manager
+
+export function howToExtend(grant: Written) {
+  const tool = applierOf(grant, 'expiresAt')
+  return tool
+    ? `a later expiresAt in the file that ${tool} applies`
+    : `kubejoin grant edit ${grant.metadata.name} --ttl ${usualTtl(grant.spec)}`
 }

@@ -10,6 +10,7 @@ import { isProblem, Problem } from '../lib/problems.ts'
 import { SECOND } from '../lib/time.ts'
 import { PROBES, REFUSALS } from '../manifests/eviction.ts'
 import type { Within } from '../model/grant.ts'
+import type { Join } from '../model/join.ts'
 import { EVICTED_SECRET } from '../model/names.ts'
 
 export const EVICTED_LIST: EventSubject = { apiVersion: 'v1', kind: 'Secret', name: EVICTED_SECRET }
@@ -64,20 +65,20 @@ function actIn(text: string): Act | undefined {
   }
 }
 
+/** The join whose machine had a name when it was evicted. */
+export const holderWhenEvicted = (joins: Join[], name: string, at: string | undefined) =>
+  joins.find(
+    ({ spec, status: { trustedAt, released } }) =>
+      spec.nodeName === name && trustedAt && (!released || (at && released.at >= at)),
+  )
+
 /** With `within`, the names that a machine of those grants held when they were evicted. */
 export async function listEvicted(cluster: Cluster, within?: Within) {
   const all = Object.entries(await readEvicted(cluster)).map(([name, text]) => ({ name, evicted: actIn(text) }))
   if (!within || all.length === 0) return all
   const { labels, where = () => true } = selectionOf({ within })
-  const held = (await cluster.joins.list({ labels, cached: true })).filter(
-    (join) => where(join) && join.status.trustedAt,
-  )
-  const heldThen = ({ name, evicted }: (typeof all)[number]) =>
-    held.some(
-      ({ spec, status: { released } }) =>
-        spec.nodeName === name && (!released || (evicted && released.at >= evicted.at)),
-    )
-  return all.filter(heldThen)
+  const joins = (await cluster.joins.list({ labels, cached: true })).filter(where)
+  return all.filter(({ name, evicted }) => holderWhenEvicted(joins, name, evicted?.at))
 }
 
 /** Whether the policy that this probe is for now refuses all of these names, or all of these hashes. */

@@ -5,7 +5,7 @@ import { type Api, allPages, openApi } from '../api.ts'
 import { confirm } from '../io/confirm.ts'
 import { plain, section } from '../io/layout.ts'
 import { show } from '../io/output.ts'
-import { examples, withApi, withReason, withYes } from '../options.ts'
+import { examples, withApi, withDryRun, withReason } from '../options.ts'
 import { type RevokeOptions, requireComplete } from '../revocation.ts'
 
 async function planRetirement(api: Api): Promise<string> {
@@ -18,10 +18,10 @@ async function planRetirement(api: Api): Promise<string> {
 }
 
 async function run(options: RevokeOptions & { retireNow?: boolean; yes?: boolean }): Promise<void> {
-  const { retireNow, reason } = options
+  const { retireNow, reason, dryRun } = options
   const api = await openApi(options)
-  if (retireNow) await confirm(options, await planRetirement(api))
-  const { first, total } = await rotateFully(() => api.rotateKeys({ retireNow, reason }))
+  if (retireNow && !dryRun) await confirm(options, await planRetirement(api))
+  const { first, total } = await rotateFully(() => api.rotateKeys({ retireNow, reason, dryRun }))
   const result = { ...total, retired: first.retired }
   await show(options, result, () => plain(describeKeyRotation(result)))
   if (total.revocation)
@@ -34,6 +34,6 @@ export function define(command: Command): void {
     .description('Make a new signing key; existing user-data goes on working')
     .option('--retire-now', 'end every earlier key, and so all existing user-data')
   const lines = ['kubejoin keys rotate', 'kubejoin keys rotate --retire-now --reason "etcd backup leaked"']
-  examples(withApi(withYes(withReason(rotating))).action(run), ...lines)
+  examples(withApi(withDryRun(withReason(rotating))).action(run), ...lines)
   examples(command, ...lines)
 }

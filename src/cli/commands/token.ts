@@ -6,7 +6,7 @@ import { allPages, type InputOf, type OutputOf, openApi, untilComplete } from '.
 import { UsageError } from '../io/exit.ts'
 import { type Columns, showList, table } from '../io/layout.ts'
 import { keepOutputPrivate, remark, show, warn } from '../io/output.ts'
-import { type ApiOptions, duration, examples, withApi, withReason } from '../options.ts'
+import { type ApiOptions, duration, examples, withApi, withDryRun, withReason } from '../options.ts'
 import { type RevokeOptions, showRevocation } from '../revocation.ts'
 
 const COLUMNS: Columns<TokenSummary> = {
@@ -54,7 +54,12 @@ async function revoke(given: string, options: RevokeOptions & { any?: boolean })
   const id = idIn(given)
   const api = await openApi(options)
   const revocation = await untilComplete(() =>
-    api.revokeToken({ id, reason: options.reason, any: options.any ? 'true' : undefined }),
+    api.revokeToken({
+      id,
+      reason: options.reason,
+      any: options.any ? 'true' : undefined,
+      dryRun: options.dryRun ? 'true' : undefined,
+    }),
   )
   await showRevocation(options, revocation, describeTokenRevocation(id, revocation))
   warn(revocation.warning ? [revocation.warning] : [])
@@ -80,7 +85,7 @@ export function define(command: Command): void {
     .argument('<id>', 'its six-character id, or the whole token')
     .option('--any', 'even if kubejoin did not make it')
   examples(
-    withApi(withReason(revoking)).action(revoke),
+    withApi(withDryRun(withReason(revoking))).action(revoke),
     'kubejoin token revoke abcdef --reason "pasted in chat"',
     'kubejoin token revoke abcdef --any',
   )

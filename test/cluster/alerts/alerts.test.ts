@@ -144,7 +144,7 @@ describe('the webhook', () => {
         .sort(),
     ).toEqual(['e1', 'e2', 'e3'])
     expect(told('node.retired')).toMatchObject([{ node: 'e1', grant: 'events', addresses: ['192.0.2.31'] }])
-    expect(told('node.evicted')).toMatchObject([{ node: 'e1' }])
+    expect(told('node.evicted')).toMatchObject([{ node: 'e1', grant: 'events', addresses: ['192.0.2.31'] }])
   })
 
   test('takes a test message, signed with a key in the standard form, or the answer says why not', async () => {

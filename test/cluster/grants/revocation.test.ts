@@ -367,6 +367,26 @@ describe('a preview', () => {
     expect(refusal).toContain('unsupported_cluster')
   })
 
+  test.each([
+    'grant pause NAME',
+    'grant rotate NAME',
+    'grant delete NAME',
+    'token revoke ID',
+    'keys rotate --retire-now',
+  ])('of %s names the token and ends nothing, and the command takes --yes', async (line) => {
+    const { name, pass } = await rig.grant()
+    const machine = rig.instance().machine(pass)
+    const { token } = await succeeded(machine.requestToken())
+    const command = line.replace('NAME', name).replace('ID', idOf(token))
+    expect(await cli().out(`${command} --dry-run`)).toMatch(new RegExp(`^This .*will delete .*${idOf(token)}`, 's'))
+    expect([(await machine.requestToken()).body.token, await rig.secrets({ name })]).toEqual([
+      token,
+      [expect.anything()],
+    ])
+    await cli().ok(`${command} --yes`)
+    expect(await rig.secrets({ name })).toEqual([])
+  })
+
   test('of an edit shows its changes, and saves nothing', async () => {
     const { name } = await rig.grant()
     expect(await cli().out(`grant edit ${name} --max-nodes 7 --dry-run`)).toMatch(/would change.*maxNodes.*7/s)

@@ -34,6 +34,19 @@ async function applied(spec = {}) {
 const stored = async (name: string) => (await succeeded(rig.plane.api('GET', `${OURS}/joingrants/${name}`))).spec
 const kubectlPatch = (name: string, spec) => succeeded(rig.plane.api('PATCH', `${OURS}/joingrants/${name}`, { spec }))
 
+test('an edit of a field that another tool applies says so, and an edit of any other field does not', async () => {
+  const name = unique('g')
+  const apply = (spec = {}) =>
+    rig.plane.kubectl(['-n', 'kubejoin', 'apply', '--server-side', '--field-manager=Terraform', '-f', '-'], {
+      input: JSON.stringify(manifestOf(name, spec)),
+    })
+  await apply()
+  expect((await cli.ok(`grant edit ${name} --max-nodes 3`)).stderr).not.toContain('Terraform')
+  expect((await cli.ok(`grant edit ${name} --ttl 30d`)).stderr).toContain('Terraform applies expiresAt')
+  await expect(apply()).rejects.toThrow(/conflict/)
+  await apply({ expiresAt: (await stored(name)).expiresAt })
+})
+
 test('after a leak the old file is refused and the old pass stays out, until the file is forced', async () => {
   const name = await applied()
   const pass = await rig.passOf(name)

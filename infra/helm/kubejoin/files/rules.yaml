@@ -21,14 +21,14 @@ groups:
           severity: warning
         annotations:
           summary: Grant {{ $labels.grant }} expires within 7 days.
-          description: "Extend it with: kubejoin grant edit {{ $labels.grant }} --ttl 30d"
+          description: "Move its expiresAt in the file or module that applies it. If none does, run: kubejoin grant edit {{ $labels.grant }} --ttl 30d"
       - alert: KubejoinGrantExpired
         expr: min by (cluster, grant) (kubejoin_grant_expiry_timestamp_seconds) <= time()
         labels:
           severity: warning
         annotations:
           summary: Grant {{ $labels.grant }} has expired, so its user-data joins no machine.
-          description: "Delete it if you are done with it, or extend it with: kubejoin grant edit {{ $labels.grant }} --ttl 30d"
+          description: "Delete it, or move its expiresAt in the file or module that applies it. If none does, run: kubejoin grant edit {{ $labels.grant }} --ttl 30d"
       - alert: KubejoinGrantFull
         expr: max by (cluster, grant) (kubejoin_grant_free_places) == 0
         for: 30m

@@ -4,14 +4,14 @@ import { describePause, describeResumption } from '../../../api/wording/revocati
 import { openApi } from '../../api.ts'
 import { plain } from '../../io/layout.ts'
 import { remark, show } from '../../io/output.ts'
-import { examples, withApi, withReason } from '../../options.ts'
+import { examples, withApi, withDryRun, withReason } from '../../options.ts'
 import { type RevokeOptions, requireComplete } from '../../revocation.ts'
 
 async function pause(name: string, options: RevokeOptions): Promise<void> {
   const api = await openApi(options)
-  const answer = await untilComplete(() => api.pauseGrant({ name, reason: options.reason }))
+  const answer = await untilComplete(() => api.pauseGrant({ name, reason: options.reason, dryRun: options.dryRun }))
   await show(options, answer, () => plain(describePause(name, answer)))
-  remark(`Its nodes keep running. Let machines join again with: kubejoin grant resume ${name}`)
+  if (!options.dryRun) remark(`Its nodes keep running. Let machines join again with: kubejoin grant resume ${name}`)
   requireComplete(answer)
 }
 
@@ -24,7 +24,7 @@ export function definePause(grant: Command): void {
   const named = (name: string, description: string) =>
     withApi(withReason(grant.command(name).description(description).argument('<name>', "the grant's name")))
   examples(
-    named('pause', "Stop one grant's joins for now; its machines wait").action(pause),
+    withDryRun(named('pause', "Stop one grant's joins for now; its machines wait")).action(pause),
     'kubejoin grant pause workers --reason "bad image"',
   )
   examples(named('resume', 'Let a paused grant join machines again').action(resume), 'kubejoin grant resume workers')

@@ -3,7 +3,7 @@ import { describeDeletion, describeGrantRevocation, willDelete } from '../../../
 import { openApi, untilComplete } from '../../api.ts'
 import { confirm } from '../../io/confirm.ts'
 import { UsageError } from '../../io/exit.ts'
-import { examples, withApi, withReason, withYes } from '../../options.ts'
+import { examples, withApi, withDryRun, withReason } from '../../options.ts'
 import { type RevokeOptions, showRevocation } from '../../revocation.ts'
 import { addEvictFlags, type GrantEvictOptions, isNarrowed, revokeAndEvict } from '../node/evict-by-grant.ts'
 
@@ -21,10 +21,14 @@ async function revoke(name: string, options: GrantEvictOptions): Promise<void> {
 
 async function remove(name: string, options: RevokeOptions & { yes?: boolean }): Promise<void> {
   const api = await openApi(options)
-  // Read the grant first, so that a mistyped name fails before the user is asked to confirm.
-  if (!options.yes) await api.getGrant({ name })
-  await confirm(options, willDelete(name))
-  const revocation = await untilComplete(() => api.deleteGrant({ name, reason: options.reason }))
+  if (!options.dryRun) {
+    // Read the grant first, so that a mistyped name fails before the user is asked to confirm.
+    if (!options.yes) await api.getGrant({ name })
+    await confirm(options, willDelete(name))
+  }
+  const revocation = await untilComplete(() =>
+    api.deleteGrant({ name, reason: options.reason, dryRun: options.dryRun ? 'true' : undefined }),
+  )
   await showRevocation(options, revocation, describeDeletion(name, revocation))
 }
 
@@ -43,6 +47,6 @@ export function defineDelete(grant: Command): void {
     .command('delete')
     .description('Revoke a grant and delete it')
     .argument('<name>', "the grant's name")
-  withApi(withYes(withReason(command))).action(remove)
+  withApi(withDryRun(withReason(command))).action(remove)
   examples(command, 'kubejoin grant delete workers', 'kubejoin grant delete workers --yes --reason "pool retired"')
 }
