@@ -227,7 +227,9 @@ holder('[a backup](docs/backup.md)', async () => {
   const cli = commandLine({ KUBECONFIG: rig.plane.kubeconfig })
   const { pass } = await rig.grant()
   await ensureServiceCa(rig.asAdmin())
-  const { secrets } = JSON.parse(await cli.out('backup --file -'))
+  const file = `${rig.plane.dir}/backup.json`
+  await cli.ok(`backup --file ${file}`)
+  const { secrets } = JSON.parse(readFileSync(file, 'utf8'))
   const dataOf = (name: string) => secrets.find(({ metadata }) => metadata.name === name).data
   expect(atob(dataOf('kubejoin-ca')['tls.key'])).toContain('PRIVATE KEY')
   const { keys } = JSON.parse(atob(Object.values<string>(dataOf('kubejoin-state'))[0]))
