@@ -1,7 +1,8 @@
 import { randomBytes } from 'node:crypto'
-import { findGrant, grantNotFound, liveGrant } from '../auth/grants.ts'
+import { findGrant, grantNotFound, liveGrant, unrevokedGrant } from '../auth/grants.ts'
 import { signPass } from '../auth/passes.ts'
 import type { Context } from '../cluster/context.ts'
+import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { readState, type State } from '../cluster/state.ts'
 import { type Grant, grantIdOf, type PassRecord, type StoredGrant } from '../model/grant.ts'
 import { identityOf } from '../model/grant-copy.ts'
@@ -63,4 +64,12 @@ export async function issuePass(
     id: record.id,
     grant: usable(await markAsOriginal(cluster, stored), ctx.now()),
   }
+}
+
+/** The pass for a script that checks or updates a joined node. Both go on after the grant has expired. */
+export async function passForUpkeep(ctx: Context, name: string, script: 'a check' | 'an update') {
+  const pass = await issuePass(ctx, name, undefined, undefined, unrevokedGrant)
+  const subject = subjectOf('JoinGrant', pass.grant)
+  await recordEvent(ctx, subject, 'Rendered', `Pass ${pass.id} rendered as ${script} by ${ctx.actor}`)
+  return pass
 }

@@ -1,12 +1,10 @@
-import { unrevokedGrant } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
-import { recordEvent, subjectOf } from '../cluster/events.ts'
 import { readServiceAddress } from '../cluster/settings.ts'
 import { readJoinedTarget } from '../distributions/target.ts'
 import { flag } from '../lib/shell.ts'
 import { ACTIONS } from '../machine/actions/table.ts'
 import { renderScript } from '../machine/render.ts'
-import { issuePass } from './pass.ts'
+import { passForUpkeep } from './pass.ts'
 
 export interface UpdateOptions {
   upgrade?: boolean
@@ -16,9 +14,8 @@ export interface UpdateOptions {
 
 export async function updateScriptOf(ctx: Context, name: string, options: UpdateOptions): Promise<string> {
   const { cluster } = ctx
-  const { text, id, grant } = await issuePass(ctx, name, undefined, undefined, unrevokedGrant)
+  const { text, grant } = await passForUpkeep(ctx, name, 'an update')
   const [target, address] = await Promise.all([readJoinedTarget(cluster, grant.spec), readServiceAddress(cluster)])
-  await recordEvent(ctx, subjectOf('JoinGrant', grant), 'Rendered', `Pass ${id} rendered as an update by ${ctx.actor}`)
   const inputs = { ...ACTIONS.update.inputs, KJ_UPGRADE: flag(options.upgrade), KJ_CONFIRMED: flag(options.confirmed) }
   const stub = { ...address, pass: text, grantName: name, spec: grant.spec }
   return renderScript(cluster, stub, target, '', { ...ACTIONS.update, inputs })

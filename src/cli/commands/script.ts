@@ -1,5 +1,9 @@
 import { type Command, Option } from 'commander'
+import { callerContext } from '../../cluster/caller.ts'
+import type { Cluster } from '../../cluster/cluster.ts'
+import { passForUpkeep } from '../../grants/pass.ts'
 import { scriptOf } from '../../grants/script.ts'
+import { hasPassed } from '../../lib/time.ts'
 import { ACTIONS, type ActionName } from '../../machine/actions/table.ts'
 import { localApi, openCluster } from '../api.ts'
 import { worksUntil } from '../io/layout.ts'
@@ -7,15 +11,23 @@ import { keepOutputPrivate, printExactly, remark } from '../io/output.ts'
 import { examples, type KubeconfigOptions, withKubeconfig } from '../options.ts'
 import { printsUpdate, type UpdateFlags, withUpdateFlags } from './update-script.ts'
 
+async function passFor(cluster: Cluster, name: string, action: ActionName) {
+  if (action !== 'check') return (await localApi(cluster)).renderUserData({ name, format: 'pass' })
+  const { text, id, grant } = await passForUpkeep(await callerContext(cluster), name, 'a check')
+  return { userData: text, passId: id, expiresAt: grant.spec.expiresAt }
+}
+
 async function run(name: string, options: KubeconfigOptions & UpdateFlags & { action: ActionName }): Promise<void> {
   if (await printsUpdate(name, options)) return
   const action = ACTIONS[options.action]
   const cluster = await openCluster(options)
-  const pass = action.holdsPass ? await (await localApi(cluster)).renderUserData({ name, format: 'pass' }) : undefined
+  const pass = action.holdsPass ? await passFor(cluster, name, options.action) : undefined
   const script = await scriptOf(cluster, name, action, pass?.userData.trim())
   if (pass) keepOutputPrivate()
   printExactly(`${script}\n`)
-  if (pass) remark(`This holds a secret, pass ${pass.passId}. It ${worksUntil(pass.expiresAt)}.`)
+  if (!pass) return
+  const life = hasPassed(pass.expiresAt, cluster.now()) ? 'has expired' : worksUntil(pass.expiresAt)
+  remark(`This holds a secret, pass ${pass.passId}. It ${life}.`)
 }
 
 export function define(command: Command): void {

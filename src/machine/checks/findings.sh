@@ -68,7 +68,8 @@ json_findings() (
 
 print_json() {
   if has_finding fault; then passed=false; else passed=true; fi
-  printf '{"ok":%s,"summary":%s,"grant":"%s","nodeName":"%s",' "$passed" "$(json_string "$1")" "$KJ_GRANT" "$NODE_NAME"
+  if [ -n "$JOINED" ]; then is_node=true; else is_node=false; fi
+  printf '{"ok":%s,"summary":%s,"grant":"%s","nodeName":"%s","joined":%s,' "$passed" "$(json_string "$1")" "$KJ_GRANT" "$NODE_NAME" "$is_node"
   printf '"faults":%s,"warnings":%s,"skipped":%s,' "$(json_findings fault)" "$(json_findings warning)" "$(json_findings skipped)"
   printf '"passed":%s,"changes":%s}\n' "$(json_findings ok)" "$(json_findings change)"
 }

@@ -1,4 +1,5 @@
 import { expect, onTestFinished, test } from 'vitest'
+import { commandLine } from '../../lab/command-line.ts'
 import { loadPodImage, succeeded } from '../../lab/index.ts'
 import { shareMachine } from '../host/shared-machine.ts'
 
@@ -145,7 +146,7 @@ test('a machine that has only warnings passes, spends no single use, joins, and 
 
   const checked = await check(grant.sh)
 
-  expect(checked).toMatchObject({ status: 0, ok: true, faults: [], nodeName: grant.name })
+  expect(checked).toMatchObject({ status: 0, ok: true, faults: [], nodeName: grant.name, joined: false })
   expect(checked.warnings.filter(({ check }) => check !== 'disk')).toEqual([
     { check: 'registry', message: expect.stringContaining('lab.test cannot be reached') },
     { check: 'routes', message: expect.stringContaining('"10.244.9.0/24 dev eth0') },
@@ -163,4 +164,34 @@ test('a machine that has only warnings passes, spends no single use, joins, and 
   await machine.run('sh', { input: grant.sh })
   const again = await machine.exec('KUBEJOIN_DRY_RUN=1 sh', { input: grant.sh })
   expect(again).toMatchObject({ status: 0, stdout: expect.stringContaining('has already joined') })
+  const asJson = await machine.run('KUBEJOIN_DRY_RUN=1 KUBEJOIN_OUTPUT=json sh', { input: grant.sh })
+  expect(JSON.parse(asJson)).toMatchObject({ joined: true, nodeName: grant.name, changes: [] })
+  // MicroK8s puts the name first in its certificate.
+  await machine.run(`openssl req -x509 -newkey ed25519 -nodes -keyout /dev/null -days 9 \
+    -subj /CN=system:node:${grant.name}/O=system:nodes -out /var/lib/kubelet/pki/kubelet-client-current.pem`)
+  const reordered = await machine.exec('KUBEJOIN_DRY_RUN=1 KUBEJOIN_OUTPUT=json sh', { input: grant.sh })
+  expect(JSON.parse(reordered.stdout)).toMatchObject({ joined: true, nodeName: grant.name })
+})
+
+test("an expired grant's check passes on its node and fails on a new machine, and a revoked grant has none", async () => {
+  const cli = commandLine({ KUBECONFIG: site.plane.kubeconfig })
+  const [used, unused] = [await site.grant(), await site.grant()]
+  async function expireAndCheck({ name }) {
+    const patch = JSON.stringify({ spec: { expiresAt: '2020-01-01T00:00:00Z' } })
+    await site.plane.kubectl(['-n', 'kubejoin', 'patch', 'joingrant', name, '--type=merge', '-p', patch])
+    const { stdout: input, stderr } = await cli.ok(`script ${name} --action check`)
+    expect(stderr).toContain('It has expired.')
+    return JSON.parse((await machine.exec('KUBEJOIN_OUTPUT=json sh', { input })).stdout)
+  }
+
+  expect(await expireAndCheck(unused)).toMatchObject({
+    ok: false,
+    faults: [{ message: expect.stringContaining('grant_expired') }],
+  })
+  await machine.run('sh', { input: used.sh })
+  expect(await expireAndCheck(used)).toMatchObject({ ok: true, joined: true })
+
+  expect(await cli.refused(`script ${unused.name}`)).toContain('expired')
+  await cli.ok(`grant revoke ${unused.name} --yes`)
+  expect(await cli.refused(`script ${unused.name} --action check`)).toContain('revoked')
 })
