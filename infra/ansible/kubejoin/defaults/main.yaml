@@ -1,0 +1,3 @@
+kubejoin_ignore_faults: false
+kubejoin_update: true
+kubejoin_update_flags: []
