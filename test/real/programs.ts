@@ -44,6 +44,7 @@ const SOURCES = {
     file: 'bin/limactl',
   },
   // The makers of these publish no file with a checksum.
+  'cluster-autoscaler': { variable: 'KUBEJOIN_REAL_CLUSTER_AUTOSCALER', onPath: 'cluster-autoscaler' },
   "MicroK8s's cluster agent": { variable: 'KUBEJOIN_REAL_MICROK8S_AGENT' },
   "MicroK8s's source": { variable: 'KUBEJOIN_REAL_MICROK8S_SOURCE' },
   "MAAS's source": { variable: 'KUBEJOIN_REAL_MAAS_SOURCE' },
