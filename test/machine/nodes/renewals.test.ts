@@ -47,7 +47,7 @@ test('a kubelet that renews keeps working, through a restart of the API server a
   const sha256 = await nextRenewal()
   await kubejoin.cli(['sweep'])
   const [join] = JSON.parse(await plane.kubectl(['get', 'nodejoins', '-n', 'kubejoin', '-o', 'json'])).items
-  expect(join.status.renewals).toContainEqual({ sha256, expiresAt: expect.any(String) })
+  expect(join.status.renewals).toContainEqual({ sha256, key: expect.any(String), expiresAt: expect.any(String) })
   await nextHeartbeat()
   expect(await kubeletLog()).not.toMatch(/evicted-writes|earlier machine/)
 })
