@@ -39,6 +39,7 @@ export default defineConfig({
       project('machine', 10, BOOTED),
       project('cluster-full', 5, BUILT),
       project('machine-full', 10, BOOTED),
+      project('cluster-real', 20, BUILT),
       project('real', 20, { ...BOOTED, globalSetup: [...BOOTED.globalSetup, 'test/lab/real-setup.ts'] }),
       project('vm', 90, { ...BOOTED, globalSetup: [...BOOTED.globalSetup, 'test/vm/setup.ts'] }),
     ],

@@ -11,6 +11,9 @@ const SLOW_CLUSTER = [
   'test/cluster/auth/{holders,teams}.test.ts',
 ]
 
+/** Cluster tests that even CI has no time for. Unlike those in `real`, they can reach a package registry. */
+const SLOWEST_CLUSTER = ['test/cluster/deploy/package-sources.test.ts']
+
 /** The few real boots that `npm test` has time for. */
 const QUICK_MACHINE = ['test/machine/joins/join.test.ts']
 
@@ -18,14 +21,15 @@ const all = (folder: string) => [`test/${folder}/**/*.test.ts`]
 
 /**
  * The files of each Vitest project. `npm run test:full` runs those whose name ends in `-full`, `npm run test:real` runs
- * `real`, `npm run test:vm` runs `vm`, and `npm test` the others.
+ * those that end in `real`, `npm run test:vm` runs `vm`, and `npm test` the others.
  */
 export const TIERS: Record<string, { include: string[]; exclude?: string[] }> = {
   unit: { include: all('unit') },
   programs: { include: all('programs') },
   cluster: { include: all('cluster'), exclude: SLOW_CLUSTER },
   machine: { include: QUICK_MACHINE },
-  'cluster-full': { include: SLOW_CLUSTER },
+  'cluster-full': { include: SLOW_CLUSTER, exclude: SLOWEST_CLUSTER },
+  'cluster-real': { include: SLOWEST_CLUSTER },
   'machine-full': { include: all('machine'), exclude: QUICK_MACHINE },
   real: { include: all('real') },
   vm: { include: all('vm') },
