@@ -60,7 +60,8 @@ test('joins that the release began finish, with the same token and a recorded ce
   await withCertificate.reach('joined')
 
   expect(withToken.held.token).toBe(token)
-  const { certificates } = JSON.parse(await current.cli(['join', 'show', 'has-certificate', '-o', 'json']))
+  const { items } = JSON.parse(await current.cli(['join', 'list', '--grant', 'early', '-o', 'json']))
+  const { certificates } = items.find(({ nodeName }) => nodeName === 'has-certificate')
   expect(certificates).toMatchObject([{ csr: withCertificate.held.csr, sha256: expect.any(String) }])
 })
 
