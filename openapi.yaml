@@ -2000,7 +2000,7 @@ components:
     Diagnosis:
       type: object
       properties:
-        healthy: {type: boolean, description: False if any finding is `failed`.}
+        healthy: {type: boolean, description: False if any finding is `failed` or `unfinished`.}
         findings:
           type: array
           items:
@@ -2010,6 +2010,7 @@ components:
               status: {type: string, enum: [ok, warning, failed, unchecked]}
               detail: {type: string}
               fix: {type: string, description: "What to do. For an unchecked one, how to check it."}
+              unfinished: {type: string, enum: [joining, access, surroundings, fleet], description: Set if the check was cut short. Ask again with this as `part`.}
             required: [check, status, detail]
           description: At least one for each check that applies to the cluster.
       required: [healthy, findings]
@@ -2038,10 +2039,14 @@ components:
       properties:
         issuer: {type: string, description: Absent unless single sign-on is set up.}
         authorizationUrl: {type: string, description: "Add `redirect_uri`, `state`, `nonce` and a PKCE challenge, and send the browser there."}
+        fallbackScope: {type: string, description: "The `scope` to try next, if the issuer answers `invalid_scope`."}
+        promptAfterSignOut: {type: string, description: The `prompt` that makes the issuer ask who is signing in.}
     FinishSignInAnswer:
       type: object
-      properties: {idToken: {type: string}}
-      required: [idToken]
+      properties:
+        idToken: {type: string}
+        bearer: {type: string, description: "For the admin routes: the ID token, and an access token if claims are read with one."}
+      required: [idToken, bearer]
     FinishSignInRequest:
       type: object
       properties:
@@ -4113,7 +4118,13 @@ paths:
       security:
       - admin: []
       x-kubernetes-access: {group: kubejoin.internal, verb: get, resource: diagnoses}
-      parameters: [{$ref: "#/components/parameters/cluster"}]
+      parameters:
+      - {$ref: "#/components/parameters/cluster"}
+      - schema: {type: string, enum: [joining, access, surroundings, fleet]}
+        required: false
+        description: Only this part, where a request may not make the calls for all.
+        name: part
+        in: query
       responses:
         "200":
           description: The findings. Check `healthy`.
@@ -4121,12 +4132,14 @@ paths:
             application/json:
               example: {healthy: true, findings: [{check: pinning, status: ok, detail: A join's token gets a certificate for its own name only.}]}
               schema: {$ref: "#/components/schemas/Diagnosis"}
+        "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}
         "403": {$ref: "#/components/responses/Forbidden"}
         "404": {$ref: "#/components/responses/NotFound"}
         "409": {$ref: "#/components/responses/UnsupportedCluster"}
         "424": {$ref: "#/components/responses/ServiceMisconfigured"}
         "429": {$ref: "#/components/responses/TooManyRequests"}
+        "431": {$ref: "#/components/responses/UrlTooLong"}
         "503": {$ref: "#/components/responses/ClusterUnavailableOrOverloaded"}
   /v1/clusters/{cluster}/sweep:
     post:
@@ -4230,10 +4243,10 @@ paths:
             schema: {$ref: "#/components/schemas/FinishSignInRequest"}
       responses:
         "200":
-          description: A bearer token for the admin routes.
+          description: The tokens.
           content:
             application/json:
-              example: {idToken: eyJ...}
+              example: {idToken: eyJ..., bearer: eyJ...}
               schema: {$ref: "#/components/schemas/FinishSignInAnswer"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

@@ -22,7 +22,7 @@ variable "domain" {
 }
 
 variable "function_url" {
-  description = "False removes the function's own URL. Set it once no user-data holds that URL."
+  description = "False removes the function's own URL. Set it once no user-data holds that URL, and from the start in a region that has no function URLs."
   type        = bool
   default     = true
 }

@@ -15,5 +15,6 @@ export interface AlertKind {
   follows?: string
   /** For a kind that is costly to find: how long to wait between two looks. */
   lookEvery?: number
-  find(ctx: Context): Promise<Found[]>
+  /** A subject that is not found has recovered, unless `leaveOpen` is told that this look did not cover it. */
+  find(ctx: Context, leaveOpen: (isUnknown: (subject: string) => boolean) => void): Promise<Found[]>
 }

@@ -48,13 +48,16 @@ async function sendKind(ctx: Context, webhook: Webhook, { type, find, lookEvery 
 
   const { quietUntil, sent = [], fault, salt = crypto.randomUUID() } = memoryIn(lease)
   if (quietUntil && !hasPassed(quietUntil, ctx.now())) return
-  const found = await find(ctx)
+  const open = new Set<string>()
+  const found = await find(ctx, (isUnknown) => {
+    for (const [subject] of sent) if (isUnknown(subject)) open.add(subject)
+  })
   const revisions = new Map(sent)
   const unsent = found.filter((one) => one.revision > (revisions.get(keyOf(one)) ?? ''))
   // Events that do not fit go with the next message.
   const news = unsent[0]?.series ? unsent.slice(0, MOST_ALERTS) : unsent
   // A subject that has recovered is forgotten, so that its next fault is news again.
-  const kept = sent.filter(([subject]) => found.some((alert) => keyOf(alert) === subject))
+  const kept = sent.filter(([subject]) => open.has(subject) || found.some((alert) => keyOf(alert) === subject))
   if (news.length === 0) {
     if (lookEvery || fault || kept.length < sent.length) await remember(lookEvery ?? 0, { sent: kept })
     return

@@ -5,7 +5,7 @@ import { refreshSome } from '../grants/readiness.ts'
 import { confirmConfinement } from '../install/in-force.ts'
 import { isProblem, isRefusal, messageOf, Problem } from '../lib/problems.ts'
 import type { SweepReport } from '../sweep/sweep.ts'
-import { upkeep } from '../sweep/upkeep.ts'
+import { type UpkeepOptions, upkeep } from '../sweep/upkeep.ts'
 import { json, problemResponse, securityHeaders } from './answers.ts'
 import { openExchange } from './exchange.ts'
 import { operationsIn } from './fixes.ts'
@@ -18,7 +18,7 @@ export type { AppOptions, Caller, LogEntry } from './options.ts'
 export interface App {
   fetch(request: Request, caller?: Caller): Promise<Response>
   /** Cleans up every cluster. A cluster's fault is in its report, and does not stop the others. After `within` milliseconds it starts no more work, and the next sweep goes on from there. */
-  sweep(options?: { within?: number }): Promise<(SweepReport & { cluster: string })[]>
+  sweep(options?: UpkeepOptions): Promise<(SweepReport & { cluster: string })[]>
   /** Writes the status of grants that have changed, and notices admission policies that have gone. It is cheap enough to call every few seconds. */
   refreshGrants(): Promise<void>
 }
@@ -72,12 +72,12 @@ async function serve(
   }
 }
 
-async function sweepAll(options: AppOptions, within?: number) {
+async function sweepAll(options: AppOptions, upkeepOptions?: UpkeepOptions) {
   const clusters = await openExchange(options).clusters()
   return Promise.all(
     clusters.map(async (cluster) => {
       const exchange = openExchange(options)
-      const report = await upkeep(exchange.contextFor(cluster, 'sweep'), within)
+      const report = await upkeep(exchange.contextFor(cluster, 'sweep'), upkeepOptions)
       const [detail] = report.errors
       if (detail) exchange.close({ action: 'sweep', outcome: 'failed', detail })
       return { cluster: cluster.name, ...report }
@@ -109,7 +109,7 @@ export function createApp(options: AppOptions): App {
   return {
     fetch: async (request, caller) =>
       hono.fetch(request, { source: caller?.source, waitUntil: caller?.waitUntil, takeTurn: caller?.takeTurn }),
-    sweep: ({ within } = {}) => sweepAll(options, within),
+    sweep: (upkeepOptions) => sweepAll(options, upkeepOptions),
     refreshGrants: () => refreshGrants(options),
   }
 }

@@ -1,5 +1,6 @@
 // The admin API as functions, one for each operation id. Only the routes' types are imported, so this loads none of them.
 import { isProblem, PROBLEMS, Problem } from '../lib/problems.ts'
+import { explainStoppedWorker } from '../lib/stopped-worker.ts'
 import type { ProblemDocument } from './answers.ts'
 import type { Endpoint, Operation } from './route.ts'
 import type { ROUTES } from './routes/index.ts'
@@ -47,6 +48,8 @@ export function parseAnswer({ status, text }: Awaited<ReturnType<Send>>): unknow
       // The reader gave arguments, and never saw the request that was made from them.
       answer.detail.replace(/^The request's \w+ is not valid/, 'An argument is not valid'),
     )
+  const stopped = explainStoppedWorker(text)
+  if (stopped) throw new Problem('overloaded', stopped)
   throw new Problem(
     status >= 502 ? 'cluster_unavailable' : 'service_misconfigured',
     `The answer (HTTP ${status}) is not kubejoin's. Check that --server is the service's URL, and that the service is up.`,
@@ -124,9 +127,11 @@ const withFault = <T extends Progress>(total: T, detail: string): T => ({
 /** One call deletes only so many tokens and Nodes. This repeats it while less and less is left, and adds up the answers. */
 export async function untilComplete<T extends Progress>(call: () => Promise<T>, soFar?: T): Promise<T> {
   let total: T = soFar ?? (await call())
-  let before = Number.POSITIVE_INFINITY
-  while (leftIn(total) > 0 && leftIn(total) < before) {
-    before = leftIn(total)
+  let [least, leastTokens] = [Number.POSITIVE_INFINITY, Number.POSITIVE_INFINITY]
+  // Until the tokens have gone, the count of Nodes may be an estimate.
+  while (leftIn(total) > 0 && (leftIn(total) < least || leftIn(total.revocation) < leastTokens)) {
+    least = leftIn(total)
+    leastTokens = Math.min(leastTokens, leftIn(total.revocation))
     try {
       total = added(total, await call())
     } catch (error) {

@@ -8,6 +8,7 @@ import { ADMIN_AUDIENCE, GROUP, NAMESPACE } from '../model/names.ts'
 import { type Sso, ssoOf } from '../model/sso.ts'
 import { shown } from '../proofs/kind.ts'
 import { ssoUser, withoutSystemNames } from './sso.ts'
+import { splitBearer } from './user-info.ts'
 
 const unauthenticated = (cause: string) =>
   new Problem(
@@ -27,7 +28,7 @@ const NOT_FOR_US = `This is not a Kubernetes token with audience ${ADMIN_AUDIENC
 
 function claimsIn(text: string): JWTPayload {
   try {
-    return decodeJwt(text)
+    return decodeJwt(splitBearer(text).idToken)
   } catch {
     throw unauthenticated(NOT_FOR_US)
   }

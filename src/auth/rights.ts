@@ -62,8 +62,11 @@ export async function lackingAmong(ctx: Context, right: Right, names: string[]):
 }
 
 /** `needs` are the rights that would each do, the narrowest first. */
-export const refusal = ({ actor }: Context, what: string, place: Right, ...needs: string[]) =>
-  new Problem('forbidden', `${actor} may not ${what}. Ask an admin for ${needs.join(', or for ')} ${placeOf(place)}.`)
+export const refusal = ({ actor, user }: Context, what: string, place: Right, ...needs: string[]) =>
+  new Problem(
+    'forbidden',
+    `${actor} may not ${what}. Ask an admin for ${needs.join(', or for ')} ${placeOf(place)}.${user?.caveat ? ` ${user.caveat}` : ''}`,
+  )
 
 export interface Target {
   /** The name that the right itself is asked about. */

@@ -7,6 +7,7 @@ import { oneLine } from '../lib/text.ts'
 import { isSystemName, NO_PREFIX, type Sso } from '../model/sso.ts'
 import { claimAt, verifySigned } from '../proofs/jwt.ts'
 import { keysOf } from './issuer.ts'
+import { splitBearer, withUserInfo } from './user-info.ts'
 
 const refused = (detail: string) => new Problem('unauthenticated', detail)
 
@@ -50,8 +51,14 @@ function refuseUnverified(email: string, verified: unknown): void {
   )
 }
 
-export async function ssoUser(ctx: Context, sso: Sso, token: string): Promise<User> {
-  const claims = await verifiedClaims(ctx, sso, token)
+/** Entra ID does this above 200 groups. */
+const TOO_MANY_GROUPS =
+  'The issuer left their groups out of the token, because they are too many. Have it send only the groups that are assigned to the application.'
+
+export async function ssoUser(ctx: Context, sso: Sso, bearer: string): Promise<User> {
+  const { idToken, accessToken } = splitBearer(bearer)
+  const verified = await verifiedClaims(ctx, sso, idToken)
+  const claims = accessToken ? await withUserInfo(ctx, sso, idToken, accessToken) : verified
   const name = claimAt(claims, sso.adminUserClaim)
   if (!isName(name))
     throw refused(
@@ -62,5 +69,6 @@ export async function ssoUser(ctx: Context, sso: Sso, token: string): Promise<Us
   return withoutSystemNames({
     username: prefixed(sso.adminUserPrefix, name),
     groups: groups.map((group) => prefixed(sso.adminGroupsPrefix, group)),
+    caveat: claimAt(claims, `/_claim_names/${sso.adminGroupsClaim}`) ? TOO_MANY_GROUPS : undefined,
   })
 }

@@ -13,6 +13,7 @@ import {
   REFUSED_SECRET,
   SERVICE_CA_SECRET,
   SETTINGS_CONFIG_MAP,
+  SSO_SECRET,
   STATE_SECRET,
   WEBHOOK_SECRET,
   WORKERS_SECRET,
@@ -61,7 +62,7 @@ export const SAVED: Record<keyof Contents, Part> = {
   },
   secrets: {
     kind: 'Secret',
-    names: [STATE_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET, EVICTED_SECRET, FORMER_SECRET, REFUSED_SECRET],
+    names: [STATE_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET, SSO_SECRET, EVICTED_SECRET, FORMER_SECRET, REFUSED_SECRET],
     title: 'Secrets',
     from: ({ secrets }) => secrets,
   },

@@ -7,6 +7,8 @@ export interface User {
   uid?: string
   groups?: string[]
   extra?: Record<string, string[]>
+  /** Why the user may have fewer rights than they expect. A refusal ends with it. */
+  caveat?: string
 }
 
 /** Asks the cluster whose token this is. Undefined if it does not work, or is not meant for `audience`. */

@@ -7,6 +7,7 @@ import { noteApproval } from '../joins/csr/other-approver.ts'
 import { reconcile } from '../joins/reconcile.ts'
 import { recoverJoin } from '../joins/recover.ts'
 import { TRANSITIONS } from '../joins/state.ts'
+import { workThrough } from '../lib/call-limit.ts'
 import type { Act } from '../lib/fields.ts'
 import { isProblem } from '../lib/problems.ts'
 import { SECOND } from '../lib/time.ts'
@@ -78,14 +79,17 @@ export async function applySurvey(ctx: Context, survey: Survey, cause: Cause): P
   const asProblem = (error: unknown) => (isProblem(error) ? error : Promise.reject(error))
   const deadline = ctx.now() + WORKING_TIME
   let failures = 0
-  await pLimit(AT_ONCE).map(survey.targets, async (target, index) => {
+  const work = async (target: Target, index: number) => {
     // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each token.
     const hasTurn = failures < AT_ONCE && index < ctx.revocationSize && ctx.now() < deadline
-    const result = hasTurn && (await withdraw(ctx, target, cause, after).catch(asProblem))
-    if (result === true) return outcome.deleted.push(target)
-    if (result) failures++
-    return outcome.left.push({ target, fault: result || undefined })
+    if (hasTurn && (await withdraw(ctx, target, cause, after))) outcome.deleted.push(target)
+    else outcome.left.push({ target })
+  }
+  const postponed = await workThrough(survey.targets, AT_ONCE, work, (fault, target) => {
+    failures++
+    outcome.left.push({ target, fault })
   })
+  outcome.left.push(...postponed.map((target) => ({ target })))
   // Tokens go first, because each can still let a machine in.
   if (outcome.left.length === 0)
     await recordBacklog(ctx, survey).catch(async (error) => after.faults.push(await asProblem(error)))

@@ -1,5 +1,6 @@
 import { doubling, poll } from '../lib/poll.ts'
 import { causeOf, Problem } from '../lib/problems.ts'
+import { explainStoppedWorker } from '../lib/stopped-worker.ts'
 import { parseJson } from '../lib/text.ts'
 import { SECOND } from '../lib/time.ts'
 import { createTransport } from '../runtimes/node/transport.ts'
@@ -30,8 +31,9 @@ export async function waitUntilReady({ url, ca, credentials }: Service, within: 
         signal: AbortSignal.timeout(ANSWER_WITHIN),
         redirect: 'manual',
       })
-      const body = parseJson(await response.text()) as { status?: unknown; detail?: string } | undefined
-      last = `It answers: ${body?.detail ?? `HTTP ${response.status}.`}`
+      const text = await response.text()
+      const body = parseJson(text) as { status?: unknown; detail?: string } | undefined
+      last = explainStoppedWorker(text) ?? `It answers: ${body?.detail ?? `HTTP ${response.status}.`}`
       if (response.headers.get('cf-mitigated')) last = CHALLENGED
       return body?.status === 'ok'
     } catch (error) {

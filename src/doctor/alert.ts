@@ -1,13 +1,18 @@
 import type { AlertKind } from '../alerts/kind.ts'
 import { today } from '../alerts/kinds.ts'
 import { HOUR } from '../lib/time.ts'
+import type { Part } from './finding.ts'
 
-export const failedChecks: AlertKind = {
+/** With a part, the caller's schedule decides how often the doctor looks. */
+export const failedChecks = (part?: Part): AlertKind => ({
   type: 'doctor.failed',
-  lookEvery: HOUR,
-  async find(ctx) {
+  lookEvery: part ? undefined : HOUR,
+  async find(ctx, leaveOpen) {
     // The doctor imports all the manifests, so it is loaded only when it is needed.
-    const { findings } = await (await import('./diagnose.ts')).diagnose(ctx)
+    const { diagnose, isCheckedIn } = await import('./diagnose.ts')
+    const { findings } = await diagnose(ctx, part)
+    const cutShort = findings.flatMap(({ check, unfinished }) => (unfinished ? check : []))
+    leaveOpen((check) => cutShort.includes(check) || (part !== undefined && !isCheckedIn(part, check)))
     return findings
       .filter(({ status }) => status === 'failed')
       .map(({ check, detail, fix }) => ({
@@ -16,4 +21,4 @@ export const failedChecks: AlertKind = {
         text: `The doctor's "${check}" check fails. ${detail} ${fix}`,
       }))
   },
-}
+})

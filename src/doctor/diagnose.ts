@@ -1,6 +1,7 @@
 import type { Context } from '../cluster/context.ts'
 import { readVersion } from '../cluster/facts.ts'
 import { readDistribution } from '../distributions/target.ts'
+import { withinRequest } from '../kube/reads.ts'
 import type { Dial, Dialled } from '../lib/dial.ts'
 import { isProblem } from '../lib/problems.ts'
 import { checkAdmissionWebhooks } from './checks/admission-webhooks.ts'
@@ -26,7 +27,18 @@ import { checkSkew } from './checks/skew.ts'
 import { checkFreeze, checkGrants, checkKeys } from './checks/state.ts'
 import { checkTunnel } from './checks/tunnel.ts'
 import { checkWebhook } from './checks/webhook.ts'
-import { AS_ADMIN, type Check, type Diagnosis, type Finding, failed, ok, unchecked } from './finding.ts'
+import {
+  AS_ADMIN,
+  type Check,
+  type Diagnosis,
+  type Finding,
+  failed,
+  ok,
+  PARTS,
+  type Part,
+  unchecked,
+} from './finding.ts'
+import { diagnosisOf } from './whole.ts'
 
 const CHECKS: Record<string, Check> = {
   rbac: checkRights,
@@ -61,6 +73,17 @@ const CHECKS: Record<string, Check> = {
   'serving-csrs': checkServingCsrs,
 }
 
+/** All other checks are in `fleet`. The mint is in the first part, so that calls are left for deleting its token. */
+const MEMBERS: Partial<Record<Part, string[]>> = {
+  joining: [
+    ...['bootstrap-tokens', 'signer', 'pinning', 'endpoint', 'clock', 'freeze'],
+    ...['service-url', 'service-certificate', 'earlier-addresses', 'service-token'],
+  ],
+  access: ['rbac', 'capabilities', 'policies', 'node-restriction'],
+  surroundings: ['admission-webhooks', 'distribution', 'tunnel', 'webhook'],
+}
+const partOf = (name: string) => PARTS.find((part) => MEMBERS[part]?.includes(name)) ?? 'fleet'
+
 async function checkCluster({ cluster }: Context) {
   try {
     return ok(`The API server answers. It is Kubernetes ${await readVersion(cluster)}.`)
@@ -73,11 +96,14 @@ async function checkCluster({ cluster }: Context) {
 /** The checks that all others depend on, in order. */
 const FIRST: Record<string, Check> = { cluster: checkCluster, install: checkInstall, keys: checkKeys }
 
-/** Runs one check. If a call to the cluster fails on the way, the check is reported as `unchecked`. */
-async function run(ctx: Context, name: string, check: Check): Promise<Finding[]> {
+export const isCheckedIn = (part: Part, name: string) => name in FIRST || partOf(name) === part
+
+/** Runs one check. If the cluster refuses it a call, it is `unchecked`. If a call gets no answer, it is also unfinished. */
+async function run(ctx: Context, part: Part, name: string, check: Check): Promise<Finding[]> {
   const verdicts = await check(ctx).catch((error) => {
     if (!isProblem(error)) throw error
-    return unchecked(error.message, error.code === 'forbidden' ? AS_ADMIN : 'Mend that, and run the doctor again.')
+    const fix = error.code === 'forbidden' ? AS_ADMIN : 'Mend that, and run the doctor again.'
+    return { ...unchecked(error.message, fix), ...(error.status === 503 && { unfinished: part }) }
   })
   return [verdicts].flat().map((verdict) => ({ check: name, ...verdict }))
 }
@@ -92,21 +118,25 @@ function cachedDial(dial: Dial): Dial {
   }
 }
 
-export async function diagnose(given: Context): Promise<Diagnosis> {
-  const ctx = { ...given, dial: given.dial && cachedDial(given.dial) }
+export async function diagnose(given: Context, only?: Part): Promise<Diagnosis> {
   // The admin may have changed something a moment ago, so read everything afresh.
-  ctx.cluster.cache.clear()
+  given.cluster.cache.clear()
+  const cluster = { ...given.cluster, cache: withinRequest(given.cluster.cache) }
+  const ctx = { ...given, cluster, dial: given.dial && cachedDial(given.dial) }
   const findings: Finding[] = []
-  const isHealthy = () => findings.every(({ status }) => status !== 'failed')
-  const runUnlessBlocked = async (name: string, check: Check, blocked: boolean) =>
+  const hasFailed = () => findings.some(({ status }) => status === 'failed')
+  const runUnlessBlocked = async (part: Part, [name, check]: [string, Check], blocked: boolean) =>
     blocked
       ? [{ check: name, status: 'unchecked' as const, detail: 'It depends on the check that failed.' }]
-      : run(ctx, name, check)
+      : run(ctx, part, name, check)
 
-  for (const [name, check] of Object.entries(FIRST))
-    findings.push(...(await runUnlessBlocked(name, check, !isHealthy())))
-  const blocked = !isHealthy()
-  const rest = await Promise.all(Object.entries(CHECKS).map(([name, check]) => runUnlessBlocked(name, check, blocked)))
-  findings.push(...rest.flat())
-  return { healthy: isHealthy(), findings }
+  for (const entry of Object.entries(FIRST))
+    findings.push(...(await runUnlessBlocked(only ?? PARTS[0], entry, hasFailed())))
+  const blocked = hasFailed()
+  const found = new Map<string, Finding[]>()
+  for (const part of only ? [only] : PARTS) {
+    const entries = Object.entries(CHECKS).filter(([name]) => partOf(name) === part)
+    await Promise.all(entries.map(async (entry) => found.set(entry[0], await runUnlessBlocked(part, entry, blocked))))
+  }
+  return diagnosisOf([...findings, ...Object.keys(CHECKS).flatMap((name) => found.get(name) ?? [])])
 }

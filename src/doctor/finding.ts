@@ -7,17 +7,22 @@ import { ok, type Verdict } from '../lib/verdict.ts'
 export { someOf } from '../lib/text.ts'
 export * from '../lib/verdict.ts'
 
+/** Each part of a diagnosis fits into the 50 calls that Cloudflare's free plan allows one request. */
+export const PARTS = ['joining', 'access', 'surroundings', 'fleet'] as const
+export type Part = (typeof PARTS)[number]
+
 const Finding = z.object({
   check: z.string(),
   status: z.enum(['ok', 'warning', 'failed', 'unchecked']),
   detail: z.string(),
   fix: z.string().optional().describe('What to do. For an unchecked one, how to check it.'),
+  unfinished: z.enum(PARTS).optional().describe('Set if the check was cut short. Ask again with this as `part`.'),
 })
 export type Finding = z.infer<typeof Finding>
 
 export const Diagnosis = z
   .object({
-    healthy: z.boolean().describe('False if any finding is `failed`.'),
+    healthy: z.boolean().describe('False if any finding is `failed` or `unfinished`.'),
     findings: z.array(Finding).describe('At least one for each check that applies to the cluster.'),
   })
   .meta({ id: 'Diagnosis' })

@@ -6,6 +6,7 @@ import { applySurvey } from '../containment/apply.ts'
 import { evictSurveyed, type GrantEvictOptions, selectJoins } from '../containment/eviction.ts'
 import { Revocation, reportOn } from '../containment/report.ts'
 import { takeSurvey } from '../containment/survey.ts'
+import { OutOfCalls } from '../lib/call-limit.ts'
 import type { Act } from '../lib/fields.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import type { StoredGrant } from '../model/grant.ts'
@@ -62,6 +63,9 @@ export async function revokeAndEvict(ctx: Context, name: string, options: GrantE
   const eviction = await evictSurveyed(ctx, name, after, { ...options, ids, room }).catch((error) => {
     // The revocation has happened, and still has to be reported.
     if (options.dryRun || !isProblem(error)) throw error
+    // The tokens have used up this request's calls, and the next request has fewer of them to delete.
+    if (error instanceof OutOfCalls && revocation.deleted.length > 0)
+      return outcomeOf({ remaining: Math.max(1, revocation.stillTrusted.length) })
     return outcomeOf({ failed: [{ name: '*', detail: error.message }] })
   })
   const gone = new Set(eviction.nodes.map((node) => node.name))

@@ -11,7 +11,7 @@ import { someOf } from '../lib/text.ts'
 import { MINUTE } from '../lib/time.ts'
 import { confinesService } from '../manifests/builders.ts'
 import { policiesFor } from './manifests.ts'
-import { describeObject, pathOf } from './objects.ts'
+import { describeObject, readObjects } from './objects.ts'
 
 /** How long requests rely on a check. Readiness probes and timers repeat it sooner, and a failure ends that at once. */
 const RELIED_ON_FOR = 5 * MINUTE
@@ -24,14 +24,10 @@ const unconfined = (cause: string) =>
   )
 
 /** The text of a policy is not compared, so that an upgrade does not stop the instances of the release before it. */
-async function isInPlace(cluster: Cluster, manifest: Manifest): Promise<boolean> {
-  const { ok, body } = await cluster.call<{ spec: { validationActions?: string[]; matchResources?: object } }>({
-    method: 'GET',
-    path: pathOf(manifest),
-    tolerate: [404],
-  })
-  if (!ok || manifest.kind === 'ValidatingAdmissionPolicy') return ok
-  return Boolean(body.spec.validationActions?.includes('Deny')) && !body.spec.matchResources
+function isInPlace({ kind }: Manifest, stored: Manifest | undefined): boolean {
+  if (!stored || kind === 'ValidatingAdmissionPolicy') return Boolean(stored)
+  const spec = stored.spec as { validationActions?: string[]; matchResources?: object }
+  return Boolean(spec.validationActions?.includes('Deny')) && !spec.matchResources
 }
 
 async function check(cluster: Cluster): Promise<number> {
@@ -44,11 +40,8 @@ async function check(cluster: Cluster): Promise<number> {
   const all = policiesFor({ settings, distribution, kubernetesVersion })
   const names = all.filter(confinesService).map(({ metadata }) => metadata.name)
   const wanted = all.filter(({ metadata }) => names.includes(metadata.name))
-  const [probe, ...inPlace] = await Promise.all([
-    probeConfinement(cluster),
-    ...wanted.map((manifest) => isInPlace(cluster, manifest)),
-  ])
-  const lacking = wanted.filter((_, index) => !inPlace[index])
+  const [probe, stored] = await Promise.all([probeConfinement(cluster), readObjects(cluster, wanted)])
+  const lacking = wanted.filter((manifest, index) => !isInPlace(manifest, stored[index]))
   if (lacking.length > 0) throw unconfined(`missing or switched off are ${someOf(lacking.map(describeObject))}`)
   if (!probe.refused) throw unconfined('the API server does not enforce the admission policy kubejoin-tokens')
   // The API server names only one policy that refuses, and that may be another of the cluster's.

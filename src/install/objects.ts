@@ -33,6 +33,26 @@ export const pathOf = (manifest: Manifest) =>
 export const describeObject = ({ kind, metadata: { namespace, name } }: Pick<Manifest, 'kind' | 'metadata'>) =>
   `${kind} ${namespace ? `${namespace}/` : ''}${name}`
 
+/**
+ * The stored form of each manifest, or undefined where there is none. Admission policies are many, so each of their two
+ * kinds is listed in one call. Whatever that does not find is asked for by name.
+ */
+export async function readObjects(cluster: Cluster, manifests: Manifest[]): Promise<(Manifest | undefined)[]> {
+  const policies = manifests.filter(({ kind }) => kind.startsWith('ValidatingAdmissionPolicy'))
+  const listed = new Map<string, Manifest>()
+  const list = async (path: string) => {
+    const query = { labelSelector: LABEL.installed }
+    const { ok, body } = await cluster.call<{ items: Manifest[] }>({ method: 'GET', path, query, tolerate: [403, 404] })
+    for (const item of ok ? body.items : []) listed.set(`${path}/${item.metadata.name}`, item)
+  }
+  await Promise.all([...new Set(policies.map((policy) => pathOfKind(policy)))].map(list))
+  const get = async (path: string) => {
+    const { ok, body } = await cluster.call<Manifest>({ method: 'GET', path, tolerate: [404] })
+    return ok ? body : undefined
+  }
+  return Promise.all(manifests.map(pathOf).map((path) => listed.get(path) ?? get(path)))
+}
+
 export async function applyObject(cluster: Cluster, manifest: Manifest): Promise<void> {
   // Server-side apply keeps fields that someone else added, and those can switch a policy off. So replace the spec first.
   if (manifest.kind.startsWith('ValidatingAdmissionPolicy'))

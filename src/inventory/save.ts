@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util'
-import pLimit from 'p-limit'
 import * as z from 'zod'
 import { findGrant, validGrant } from '../auth/grants.ts'
 import { authorizeUse, trustedLabelsAdded } from '../auth/use.ts'
 import type { Context } from '../cluster/context.ts'
+import { workThrough } from '../lib/call-limit.ts'
 import { sha256Hex } from '../lib/certificates.ts'
 import type { Act } from '../lib/fields.ts'
 import { matchesGlob } from '../lib/glob.ts'
@@ -102,8 +102,9 @@ export async function saveMachines(
     .filter(({ spec, before }) => !isDeepStrictEqual(spec, before?.spec))
   const labels = due.flatMap(({ spec, before }) => trustedLabelsAdded(before?.spec, spec))
   await authorizeUse(ctx, { labels, secrets: [] })
-  const batch = dryRun ? due : due.slice(0, ctx.batchSize)
-  if (!dryRun) await pLimit(AT_ONCE).map(batch, ({ spec, before }) => write(ctx, spec, before))
+  const tried = dryRun ? due : due.slice(0, ctx.batchSize)
+  const postponed = dryRun ? [] : await workThrough(tried, AT_ONCE, ({ spec, before }) => write(ctx, spec, before))
+  const batch = tried.filter((one) => !postponed.includes(one))
   const indexWarnings = !dryRun && batch.length === due.length ? await updateIndex(cluster) : []
   const changed = batch.filter(({ before }) => before).length
   return {

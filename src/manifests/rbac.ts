@@ -15,6 +15,7 @@ import {
   SERVICE_ACCOUNT,
   SERVICE_CA_SECRET,
   SETTINGS_CONFIG_MAP,
+  SSO_SECRET,
   STATE_SECRET,
   WEBHOOK_SECRET,
   WORKERS_SECRET,
@@ -45,7 +46,7 @@ export const serviceRights = (): Manifest[] => [
       rule('coordination.k8s.io', ['leases'], ['get', 'list', 'create', 'delete']),
       rule('coordination.k8s.io', ['leases'], ['update'], [INVENTORY_INDEX]),
       rule('', ['secrets', 'events'], ['create']),
-      rule('', ['secrets'], ['get'], [STATE_SECRET, EVICTED_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET]),
+      rule('', ['secrets'], ['get'], [STATE_SECRET, EVICTED_SECRET, SERVICE_CA_SECRET, WEBHOOK_SECRET, SSO_SECRET]),
       rule('coordination.k8s.io', ['leases'], ['update'], [...ALERT_TYPES, ...NODE_EVENT_TYPES].map(alertLease)),
       rule('', ['secrets'], ['update'], [STATE_SECRET, EVICTED_SECRET]),
       rule('', ['secrets'], ['get', 'patch'], [WORKERS_SECRET, FORMER_SECRET, REFUSED_SECRET]),
@@ -102,7 +103,7 @@ export const serviceRights = (): Manifest[] => [
       rule(
         'admissionregistration.k8s.io',
         ['validatingadmissionpolicies', 'validatingadmissionpolicybindings'],
-        ['get'],
+        ['get', 'list'],
       ),
       rule(
         'apiextensions.k8s.io',

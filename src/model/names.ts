@@ -18,6 +18,7 @@ export const REFUSED_SECRET = 'kubejoin-refused-certificates'
 export const STATE_SECRET = 'kubejoin-state'
 export const SERVICE_CA_SECRET = 'kubejoin-ca'
 export const WEBHOOK_SECRET = 'kubejoin-webhook'
+export const SSO_SECRET = 'kubejoin-sso'
 
 export const ALERT_TYPES = ['join.failed', 'join.waiting', 'grant.expiring', 'nodes.held', 'doctor.failed'] as const
 export const NODE_EVENT_TYPES = ['node.joined', 'node.retired', 'node.evicted'] as const

@@ -1,11 +1,11 @@
-import pLimit from 'p-limit'
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { recordEvent } from '../cluster/events.ts'
 import { minorOf, readVersion } from '../cluster/facts.ts'
 import { readEvicted } from '../cluster/state.ts'
 import { readRemains } from '../distributions/target.ts'
 import { joinsNamed } from '../joins/find.ts'
-import { isProblem, Problem } from '../lib/problems.ts'
+import { OutOfCalls, workThrough } from '../lib/call-limit.ts'
+import { Problem } from '../lib/problems.ts'
 import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
 import { holdsClaims } from '../model/join.ts'
 import { addEvicted, admissionAgrees, dropEvicted, EVICTED_LIST } from './evicted.ts'
@@ -56,22 +56,23 @@ export async function evictNames(ctx: Context, planned: Occupancy[], reason?: st
 
   const nodes: AffectedNode[] = []
   const failed: NodeOutcome['failed'] = []
-  await pLimit(AT_ONCE).map(planned, async ({ name, joins }) => {
+  const evict = async ({ name, joins }: Occupancy) => {
     // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each node.
     if (failed.length >= AT_ONCE) return
-    try {
-      // Read only now, when nothing more can arrive under the name.
-      const occupancy = await readOccupancy(ctx, name)
-      await vacate(ctx, occupancy, 'Evicted', reason)
-      // A machine that gave up its name earlier has no join to end, and is shown with the one that it had.
-      const shown = affected(occupancy.joins.length > 0 ? occupancy : { ...occupancy, joins })
-      ctx.audit('node.evict', 'allowed', { node: name, grant: shown.joins[0]?.grant, reason })
-      nodes.push(shown)
-    } catch (error) {
-      if (!isProblem(error)) throw error
-      failed.push({ name, detail: error.message })
-    }
+    // Read only now, when nothing more can arrive under the name.
+    const occupancy = await readOccupancy(ctx, name)
+    await vacate(ctx, occupancy, 'Evicted', reason)
+    // A machine that gave up its name earlier has no join to end, and is shown with the one that it had.
+    const shown = affected(occupancy.joins.length > 0 ? occupancy : { ...occupancy, joins })
+    ctx.audit('node.evict', 'allowed', { node: name, grant: shown.joins[0]?.grant, reason })
+    nodes.push(shown)
+  }
+  let outOfCalls: OutOfCalls | undefined
+  await workThrough(planned, AT_ONCE, evict, (fault, { name }) => {
+    if (fault instanceof OutOfCalls) outOfCalls = fault
+    else failed.push({ name, detail: fault.message })
   })
+  if (outOfCalls && nodes.length === 0) throw outOfCalls
   return { nodes: nodes.sort((a, b) => a.name.localeCompare(b.name)), failed }
 }
 

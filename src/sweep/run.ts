@@ -1,5 +1,6 @@
 import * as z from 'zod'
 import type { Context } from '../cluster/context.ts'
+import { OutOfCalls, widening } from '../lib/call-limit.ts'
 import { isProblem } from '../lib/problems.ts'
 
 export const SweepReport = z
@@ -26,6 +27,8 @@ const AT_ONCE = 16
 export interface Run {
   ctx: Context
   report: SweepReport
+  /** Set once the platform has refused a call. That leaves work for the next sweep, and is no fault in itself. */
+  outOfCalls?: OutOfCalls
   /**
    * Starts one piece of work if the batch and the time have room, and returns without waiting for it to end. A fault is
    * noted, and the sweep goes on. `false` is not counted.
@@ -52,18 +55,23 @@ export function startRun(ctx: Context, within = Number.POSITIVE_INFINITY): Run {
   const report: SweepReport = { complete: true, ...counts, errors: [] }
   const deadline = performance.now() + within
   const running = new Set<Promise<void>>()
+  const inTurn = widening(AT_ONCE)
   const bugs: unknown[] = []
   let started = 0
   let outages = 0
   function noteFault(error: unknown): void {
     if (!isProblem(error)) return void bugs.push(error)
     report.complete = false
+    if (error instanceof OutOfCalls) return void Object.assign(run, { outOfCalls: error })
     if (report.errors.length < MAX_ERRORS) report.errors.push(error.message)
     if (error.status === 503) outages++
   }
   // An outage ends the sweep. Other faults do not, or a few objects that always fail would block all the rest.
   const hasRoom = () =>
-    started < ctx.batchSize && outages < MAX_ERRORS && (started < AT_ONCE || performance.now() < deadline)
+    !run.outOfCalls &&
+    started < ctx.batchSize &&
+    outages < MAX_ERRORS &&
+    (started < AT_ONCE || performance.now() < deadline)
   const act: Run['act'] = async (counter, work) => {
     while (running.size >= AT_ONCE) await Promise.race(running)
     if (!hasRoom()) {
@@ -71,7 +79,7 @@ export function startRun(ctx: Context, within = Number.POSITIVE_INFINITY): Run {
       return
     }
     started++
-    const task = work()
+    const task = inTurn(work)
       .then((done) => void (done !== false && counter && report[counter]++), noteFault)
       .finally(() => running.delete(task))
     running.add(task)
@@ -82,5 +90,6 @@ export function startRun(ctx: Context, within = Number.POSITIVE_INFINITY): Run {
     await drain()
     if (bugs.length > 0) throw bugs[0]
   }
-  return { ctx, report, act, drain, part }
+  const run: Run = { ctx, report, act, drain, part }
+  return run
 }

@@ -8,7 +8,7 @@ import { LABEL } from '../model/names.ts'
 import { clearClassicToken } from '../tokens/classic.ts'
 import { sweepCsrs } from './csrs.ts'
 import { RETENTION, sweepJoins } from './joins.ts'
-import { type Run, type SweepReport, startRun } from './run.ts'
+import { type Run, startRun } from './run.ts'
 import { sweepServingCsrs } from './serving.ts'
 
 export { SweepReport } from './run.ts'
@@ -49,13 +49,13 @@ async function sweepClassicTokens({ ctx, act }: Run): Promise<void> {
 }
 
 /** All clean-up. It can be repeated, and run by several instances at once. Safety never depends on it. */
-export async function sweep(ctx: Context, within?: number): Promise<SweepReport> {
+export async function sweep(ctx: Context, within?: number): Promise<Pick<Run, 'report' | 'outOfCalls'>> {
   const run = startRun(ctx, within)
   await run.part(() => confirmConfinement(ctx.cluster))
-  if (!run.report.complete) return run.report
+  if (!run.report.complete) return run
   await run.part(() => sweepClassicTokens(run))
   await run.part(() => sweepJoinsAndClaims(run))
   await run.part(() => sweepCsrs(run))
   await run.part(() => sweepServingCsrs(run))
-  return run.report
+  return run
 }

@@ -138,6 +138,14 @@ export async function startRig(planeOptions = {}, installOptions = {}) {
     tokenOf,
     list,
     passOf,
+    /** For the service, with the API server under this URL. */
+    serviceKubeconfig: (server: string) =>
+      JSON.stringify({
+        'current-context': 'lab',
+        contexts: [{ name: 'lab', context: { cluster: 'lab', user: 'lab' } }],
+        clusters: [{ name: 'lab', cluster: { server, 'certificate-authority-data': btoa(plane.ca) } }],
+        users: [{ name: 'lab', user: { token: tokens.service } }],
+      }),
     async grant(spec = {}, name = unique('g')) {
       const { uid } = await succeeded(
         service.admin('POST', '/grants', { name, spec: { expiresAt: inDays(365), ...spec } }),

@@ -1,9 +1,10 @@
-// A real OpenID provider (oidc-provider) on loopback, with one public client that must use PKCE.
+// A real OpenID provider (oidc-provider) on loopback, with one client that must use PKCE.
 import { once } from 'node:events'
 import { createServer as createHttpServer } from 'node:http'
 import { createServer as createHttpsServer } from 'node:https'
 import { exportJWK, generateKeyPair, SignJWT } from 'jose'
 import Provider from 'oidc-provider'
+import { HABITS } from './issuer-habits.ts'
 
 export const ADA = { sub: 'u-1815', email: 'ada@example.com', email_verified: true, groups: ['platform'] }
 
@@ -11,6 +12,8 @@ export async function startIssuer({
   clientId = 'kubejoin-console',
   redirectUri = 'http://127.0.0.1/console',
   tls,
+  secret,
+  like,
 }: any = {}) {
   const server = (tls ? createHttpsServer(tls) : createHttpServer()).listen(0, '127.0.0.1')
   await once(server, 'listening')
@@ -18,10 +21,18 @@ export async function startIssuer({
   const { privateKey } = await generateKeyPair('RS256', { extractable: true })
   const provider = new Provider(url, {
     jwks: { keys: [{ ...(await exportJWK(privateKey)), kid: 'k1' }] },
-    clients: [{ client_id: clientId, token_endpoint_auth_method: 'none', redirect_uris: [redirectUri] }],
+    clients: [
+      {
+        client_id: clientId,
+        client_secret: secret,
+        token_endpoint_auth_method: secret ? 'client_secret_basic' : 'none',
+        redirect_uris: [redirectUri].flat(),
+      },
+    ],
     pkce: { required: () => true },
     claims: { email: ['email', 'email_verified'], groups: ['groups'] },
     conformIdTokenClaims: false,
+    clientBasedCORS: () => Boolean(like?.startsWith('Entra')),
     findAccount: (_, accountId) => ({ accountId, claims: () => ADA }),
     // Its own sign-in page loads a font from the Internet.
     features: { devInteractions: { enabled: false } },
@@ -46,6 +57,8 @@ export async function startIssuer({
       server.close()
     },
   }
+
+  if (like) provider.use(HABITS[like](self))
 
   async function signIn(request, response) {
     if (!self.admits) return provider.interactionFinished(request, response, { error: 'access_denied' })

@@ -33,7 +33,6 @@ test('the template with a function URL fails in just the regions where the comma
   expect(await faultyRegions({ alarmActions: [] })).toEqual(REGIONS_WITHOUT_URLS)
 })
 
-test('the template with a domain passes in all of those', async () => {
-  const faulty = await faultyRegions({ alarmActions: [], domain: EVERY_OPTION.domain, withoutUrl: true })
-  expect(faulty.filter((region) => REGIONS_WITHOUT_URLS.includes(region))).toEqual([])
+test('the template with a domain passes in every region', async () => {
+  expect(await faultyRegions({ alarmActions: [], domain: EVERY_OPTION.domain, withoutUrl: true })).toEqual([])
 })

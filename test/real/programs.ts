@@ -47,6 +47,7 @@ const SOURCES = {
   'cluster-autoscaler': { variable: 'KUBEJOIN_REAL_CLUSTER_AUTOSCALER', onPath: 'cluster-autoscaler' },
   "MicroK8s's cluster agent": { variable: 'KUBEJOIN_REAL_MICROK8S_AGENT' },
   "MicroK8s's source": { variable: 'KUBEJOIN_REAL_MICROK8S_SOURCE' },
+  Dex: { variable: 'KUBEJOIN_REAL_DEX', onPath: 'dex' },
   "MAAS's source": { variable: 'KUBEJOIN_REAL_MAAS_SOURCE' },
   "Talos's source": { variable: 'KUBEJOIN_REAL_TALOS_SOURCE' },
 } satisfies Record<string, Source>

@@ -1,5 +1,5 @@
 import * as z from 'zod'
-import { authorizationUrl, redeemCode } from '../../auth/issuer.ts'
+import { offerOf, redeemCode } from '../../auth/sign-in.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { readSettings } from '../../cluster/settings.ts'
 import { Problem } from '../../lib/problems.ts'
@@ -24,6 +24,8 @@ const SignIn = z
       .string()
       .optional()
       .describe('Add `redirect_uri`, `state`, `nonce` and a PKCE challenge, and send the browser there.'),
+    fallbackScope: z.string().optional().describe('The `scope` to try next, if the issuer answers `invalid_scope`.'),
+    promptAfterSignOut: z.string().optional().describe('The `prompt` that makes the issuer ask who is signing in.'),
   })
   .meta({ id: 'SignIn' })
 export type SignIn = z.infer<typeof SignIn>
@@ -76,7 +78,7 @@ export const consoleRoutes = (routes: () => Route[]) => [
     },
     async (exchange, { query }): Promise<SignIn> => {
       const { ctx, sso } = await signInTo(exchange, query.cluster)
-      return sso ? { issuer: sso.adminIssuer, authorizationUrl: await authorizationUrl(ctx, sso) } : {}
+      return sso ? { issuer: sso.adminIssuer, ...(await offerOf(ctx, sso)) } : {}
     },
   ),
 
@@ -98,16 +100,21 @@ export const consoleRoutes = (routes: () => Route[]) => [
       },
       answers: {
         200: {
-          description: 'A bearer token for the admin routes.',
-          schema: z.object({ idToken: z.string() }),
-          example: { idToken: 'eyJ...' },
+          description: 'The tokens.',
+          schema: z.object({
+            idToken: z.string(),
+            bearer: z
+              .string()
+              .describe('For the admin routes: the ID token, and an access token if claims are read with one.'),
+          }),
+          example: { idToken: 'eyJ...', bearer: 'eyJ...' },
         },
       },
       problems: [...signIn.problems, 'unauthenticated', 'too_many_requests'],
     },
     async (exchange, { body }) => {
       const { ctx, sso } = await signInTo(exchange, body.cluster)
-      if (sso) return { idToken: await redeemCode(ctx, sso, body) }
+      if (sso) return redeemCode(ctx, sso, body)
       throw new Problem(
         'not_found',
         'Single sign-on is not set up. Run: kubejoin install --admin-issuer URL --admin-audience ID',

@@ -1,4 +1,5 @@
-import { Diagnosis } from '../../doctor/finding.ts'
+import * as z from 'zod'
+import { Diagnosis, PARTS } from '../../doctor/finding.ts'
 import { adminRoute } from '../route.ts'
 
 export const doctorRoute = adminRoute(
@@ -10,6 +11,9 @@ export const doctorRoute = adminRoute(
     summary: 'Check everything that a join depends on',
     description: 'It mints one token that nobody sees, and deletes it again.',
     access: { verb: 'get', resource: 'diagnoses' },
+    query: z.strictObject({
+      part: z.enum(PARTS).optional().describe('Only this part, where a request may not make the calls for all.'),
+    }),
     answers: {
       200: {
         description: 'The findings. Check `healthy`.',
@@ -24,5 +28,5 @@ export const doctorRoute = adminRoute(
     },
   },
   // The doctor imports all the manifests, so it is loaded only when it is asked for.
-  async (ctx) => (await import('../../doctor/diagnose.ts')).diagnose(ctx),
+  async (ctx, { query }) => (await import('../../doctor/diagnose.ts')).diagnose(ctx, query.part),
 )

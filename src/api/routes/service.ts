@@ -47,7 +47,7 @@ export const sweepRoute = adminRoute(
       },
     },
   },
-  (ctx) => upkeep(ctx, WORKING_TIME),
+  (ctx) => upkeep(ctx, { within: WORKING_TIME }),
 )
 
 async function requireServable(cluster: Cluster): Promise<void> {

@@ -9,7 +9,7 @@ import type { Act } from '../../lib/fields.ts'
 import { someOf } from '../../lib/text.ts'
 import { grantIdOf } from '../../model/grant.ts'
 import { isTrusted } from '../../model/join.ts'
-import { EVICTED_SECRET, SETTINGS_CONFIG_MAP, WEBHOOK_SECRET } from '../../model/names.ts'
+import { EVICTED_SECRET, SETTINGS_CONFIG_MAP, SSO_SECRET, WEBHOOK_SECRET } from '../../model/names.ts'
 import { SECRETS_NAMESPACE } from '../../model/secrets.ts'
 import { byName, type Contents, missingFrom, named } from '../contents.ts'
 import type { Backup } from '../format.ts'
@@ -107,7 +107,8 @@ export async function planRestore(ctx: Context, backup: Backup, options: Restore
   const grantSecrets = missingFrom(stored, backup.grantSecrets) as Backup['grantSecrets']
   const available = byName([...stored, ...grantSecrets])
   const lacking = secretNamesOf(backup.grants).filter((name) => !available.has(name))
-  const webhook = named(missingFrom(present.secrets, backup.secrets), WEBHOOK_SECRET)
+  const missing = missingFrom(present.secrets, backup.secrets)
+  const adminsSecrets = [WEBHOOK_SECRET, SSO_SECRET].flatMap((name) => named(missing, name) ?? [])
   const evicted = Object.keys(evictedIn(backup)).filter((name) => !Object.hasOwn(evictedIn(present), name))
 
   const report: RestoreReport = {
@@ -122,11 +123,11 @@ export async function planRestore(ctx: Context, backup: Backup, options: Restore
       joins: joins.filter(({ over }) => !over).length,
       trusted: joins.filter(({ join, over }) => !over && isTrusted(join)).length,
       proofs: missingFrom(present.proofs, backup.proofs).length,
-      secrets: grantSecrets.length + (webhook ? 1 : 0),
+      secrets: grantSecrets.length + adminsSecrets.length,
     },
     warnings: warningsAbout(situation, settings, evicted, lacking),
   }
-  return { report, situation, install, caps, machines, joins, tokens, grantSecrets, webhook }
+  return { report, situation, install, caps, machines, joins, tokens, grantSecrets, adminsSecrets }
 }
 
 export type RestorePlan = Awaited<ReturnType<typeof planRestore>>

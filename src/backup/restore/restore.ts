@@ -57,7 +57,7 @@ export async function restore(ctx: Context, plan: RestorePlan, progress: Progres
   await restoreKeys(cluster, situation, unfinished)
 
   await restoreLists(cluster, situation)
-  if (plan.webhook) await cluster.secrets.create(draftOf(plan.webhook))
+  for (const secret of plan.adminsSecrets) await cluster.secrets.create(draftOf(secret))
   for (const secret of plan.grantSecrets) await grantSecretsOf(cluster).create(draftOf(secret))
   await restoreInventory(cluster, plan.machines, progress)
   await eachWithProgress(plan.tokens, 'Restoring tokens', progress, (token) => cluster.tokens.create(draftOf(token)))

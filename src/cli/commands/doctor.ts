@@ -1,5 +1,6 @@
 import type { Command } from 'commander'
 import type { Diagnosis } from '../../doctor/finding.ts'
+import { wholeDiagnosis } from '../../doctor/whole.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { oneLine } from '../../lib/text.ts'
 import { openApi } from '../api.ts'
@@ -20,7 +21,7 @@ const describe = ({ findings }: Diagnosis) =>
 async function diagnose(options: ApiOptions): Promise<Diagnosis> {
   const api = await openApi(options)
   try {
-    return await api.getDiagnosis()
+    return await wholeDiagnosis(api)
   } catch (error) {
     if (!isProblem(error, 'cluster_unavailable', 'service_misconfigured', 'overloaded')) throw error
     const [check, fix] = options.server
@@ -30,10 +31,16 @@ async function diagnose(options: ApiOptions): Promise<Diagnosis> {
   }
 }
 
+export function requireFinished({ findings }: Pick<Diagnosis, 'findings'>): void {
+  const cutShort = findings.filter(({ unfinished }) => unfinished)
+  if (cutShort[0]) throw new Finding(`${count(cutShort.length, 'check')} could not finish. ${cutShort[0].detail}`)
+}
+
 async function run(options: ApiOptions & { strict?: boolean }): Promise<void> {
   const diagnosis = await diagnose(options)
   await show(options, diagnosis, () => describe(diagnosis))
   const tally = (wanted: string) => diagnosis.findings.filter(({ status }) => status === wanted).length
+  requireFinished(diagnosis)
   if (!diagnosis.healthy || (options.strict && tally('warning') > 0))
     throw new Finding(
       `The doctor found ${count(tally('failed'), 'failure')} and ${count(tally('warning'), 'warning')}.`,

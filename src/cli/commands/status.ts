@@ -1,6 +1,7 @@
 import type { Command } from 'commander'
 import { awaitsApproval, lastActive, stepOf } from '../../api/join-summary.ts'
 import type { GrantView, JoinView } from '../../api/views.ts'
+import { wholeDiagnosis } from '../../doctor/whole.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { oneLine, someOf } from '../../lib/text.ts'
 import { type Api, allPages, openApi } from '../api.ts'
@@ -8,6 +9,7 @@ import { Finding } from '../io/exit.ts'
 import { align, count, describeAct, fields, relative, section, table } from '../io/layout.ts'
 import { show } from '../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../options.ts'
+import { requireFinished } from './doctor.ts'
 
 const MOST_GRANTS = 8
 const MOST_ROWS = 4
@@ -31,7 +33,7 @@ function unlessForbidden(error: unknown): undefined {
 async function readStatus(api: Api) {
   const [cluster, diagnosis, grants, nodes, { periods }, waiting, failed, warned] = await Promise.all([
     api.getCluster(),
-    api.getDiagnosis().catch(unlessForbidden),
+    wholeDiagnosis(api).catch(unlessForbidden),
     allPages(api.listGrants),
     allPages(api.listNodes),
     api.countJoins({ within: '24h' }),
@@ -64,8 +66,10 @@ async function readStatus(api: Api) {
   return {
     cluster,
     healthy: diagnosis?.healthy,
-    findings: ['failed', 'warning'].flatMap(
-      (wanted) => diagnosis?.findings.filter(({ status }) => status === wanted) ?? [],
+    findings: ['failed', 'warning', 'unchecked'].flatMap((wanted) =>
+      (diagnosis?.findings ?? []).filter(
+        ({ status, unfinished }) => status === wanted && (unfinished || status !== 'unchecked'),
+      ),
     ),
     nodes: { total: nodes.length, ready: nodes.filter(({ ready }) => ready).length },
     drifted: nodes.flatMap(({ name, grant, drift }) => (drift?.length ? { name, grant, drift } : [])),
@@ -133,6 +137,7 @@ function describe(status: Awaited<ReturnType<typeof readStatus>>): string {
 async function run(options: ApiOptions): Promise<void> {
   const status = await readStatus(await openApi(options))
   await show(options, status, () => describe(status))
+  requireFinished(status)
   const failures = status.findings.filter((finding) => finding.status === 'failed').length
   if (status.healthy === false)
     throw new Finding(`${count(failures, 'check')} failed. See the fixes with: kubejoin doctor`)

@@ -1,7 +1,7 @@
 import { render } from 'preact'
 import { useEffect, useState } from 'preact/hooks'
 import { messageOf } from '../../lib/problems.ts'
-import { tokenOnArrival } from './credentials.ts'
+import { noteSignOut, tokenOnArrival } from './credentials.ts'
 import { Loading } from './parts/states.tsx'
 import { openSession, type Session } from './session.ts'
 import { Shell } from './shell.tsx'
@@ -10,6 +10,11 @@ import { SignIn } from './sign-in.tsx'
 function Page() {
   const [state, setState] = useState<{ arriving?: boolean; session?: Session; refusal?: string }>({ arriving: true })
   const refuse = (refusal?: string) => setState({ refusal })
+
+  function signOut() {
+    noteSignOut()
+    refuse()
+  }
 
   async function enter(found: Promise<string | undefined> | string) {
     try {
@@ -27,7 +32,7 @@ function Page() {
   }, [])
 
   if (state.arriving) return <Loading what="the console" />
-  if (state.session) return <Shell session={state.session} signOut={() => refuse()} />
+  if (state.session) return <Shell session={state.session} signOut={signOut} />
   return <SignIn refusal={state.refusal} enter={enter} />
 }
 

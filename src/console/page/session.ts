@@ -1,6 +1,7 @@
 import { type ComponentChildren, createContext } from 'preact'
 import { useContext } from 'preact/hooks'
 import type { Api } from '../../api/client.ts'
+import { wholeDiagnosis } from '../../doctor/whole.ts'
 import { chosenCluster } from './credentials.ts'
 import { adminApi } from './service.ts'
 
@@ -12,7 +13,8 @@ export interface Session {
 }
 
 export async function openSession(token: string, onRefused: (detail: string) => void): Promise<Session> {
-  const api = adminApi(token, chosenCluster(), onRefused)
+  const routes = adminApi(token, chosenCluster(), onRefused)
+  const api = { ...routes, getDiagnosis: () => wholeDiagnosis(routes) }
   const { username, operations } = await api.whoAmI()
   return { api, username, may: (...wanted) => wanted.every((id) => operations.includes(id)) }
 }

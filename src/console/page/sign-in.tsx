@@ -34,7 +34,7 @@ function Ways({ enter }: Props) {
       {offer.error && <Notice tone="warn">{offer.error}</Notice>}
       {authorizationUrl && (
         <>
-          <button type="button" class="primary" onClick={() => leaveForIssuer(authorizationUrl)}>
+          <button type="button" class="primary" onClick={() => leaveForIssuer(offer.data ?? {})}>
             Sign in with {new URL(authorizationUrl).host}
           </button>
           <p class="divider">or</p>

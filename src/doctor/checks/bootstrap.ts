@@ -8,6 +8,7 @@ import { readState } from '../../cluster/state.ts'
 import { GrantSpec } from '../../distributions/grant-spec.ts'
 import { readDistribution } from '../../distributions/target.ts'
 import { ifAllowed } from '../../kube/reads.ts'
+import { OutOfCalls } from '../../lib/call-limit.ts'
 import { poll } from '../../lib/poll.ts'
 import { isProblem } from '../../lib/problems.ts'
 import { MINUTE, timestamp } from '../../lib/time.ts'
@@ -40,7 +41,7 @@ async function tryToken(cluster: Cluster, service: Cluster): Promise<boolean> {
 }
 
 function explainRefusal(error: unknown): Verdict {
-  if (!isProblem(error)) throw error
+  if (!isProblem(error) || error instanceof OutOfCalls) throw error
   if (error.message.includes('cannot impersonate'))
     return unchecked(
       "This caller may not act as the service, so no mint was tried with the service's rights.",

@@ -4,7 +4,7 @@ import { readSettings } from '../../cluster/settings.ts'
 import { GrantSpec } from '../../distributions/grant-spec.ts'
 import { readDistribution } from '../../distributions/target.ts'
 import { manifestsFor } from '../../install/manifests.ts'
-import { pathOf } from '../../install/objects.ts'
+import { readObjects } from '../../install/objects.ts'
 import type { Manifest } from '../../kube/objects.ts'
 import { ifAllowed } from '../../kube/reads.ts'
 import { isProblem } from '../../lib/problems.ts'
@@ -36,10 +36,11 @@ export async function driftOf(
   manifests: Manifest[],
 ): Promise<{ missing: string[]; changed: string[] }> {
   const drift = { missing: [] as string[], changed: [] as string[] }
-  for (const manifest of manifests) {
-    const { ok, body } = await cluster.call<Manifest>({ method: 'GET', path: pathOf(manifest), tolerate: [404] })
-    if (!ok || !holds(body.spec, manifest.spec) || isNarrowed(body))
-      drift[ok ? 'changed' : 'missing'].push(`${manifest.kind} ${manifest.metadata.name}`)
+  const all = await readObjects(cluster, manifests)
+  for (const [index, manifest] of manifests.entries()) {
+    const stored = all[index]
+    if (!stored || !holds(stored.spec, manifest.spec) || isNarrowed(stored))
+      drift[stored ? 'changed' : 'missing'].push(`${manifest.kind} ${manifest.metadata.name}`)
   }
   return drift
 }

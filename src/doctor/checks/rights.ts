@@ -1,4 +1,4 @@
-import type { V1PolicyRule, V1ResourceAttributes } from '@kubernetes/client-node'
+import type { V1PolicyRule, V1ResourceAttributes, V1ResourceRule } from '@kubernetes/client-node'
 import pLimit from 'p-limit'
 import { allowsEveryone } from '../../auth/admins.ts'
 import { isAllowed, PINNED_TOKEN_USER, type User } from '../../cluster/access.ts'
@@ -56,12 +56,38 @@ async function excess(cluster: Cluster) {
   )
 }
 
+/** No RoleBinding can be in it, so a review of this namespace lists only cluster-wide rights. */
+const NO_NAMESPACE = 'kubejoin.nowhere'
+
+const covers = ({ apiGroups, resources, verbs, resourceNames }: V1ResourceRule, right: V1ResourceAttributes) => {
+  const has = (given: string[] = [], wanted = '') => given.includes(wanted) || given.includes('*')
+  const resource = [right.resource, right.subresource].filter(Boolean).join('/')
+  const hasName = !resourceNames?.length || resourceNames.includes(right.name ?? '')
+  return has(apiGroups, right.group) && has(resources, resource) && has(verbs, right.verb) && hasName
+}
+
+/** The service can list its own rules, with one call for each namespace. Only the rights that are not among them are in doubt. */
+async function inDoubt(cluster: Cluster, rights: V1ResourceAttributes[]): Promise<V1ResourceAttributes[]> {
+  if ((await cluster.tokenClaims())?.sub !== SERVICE_USER) return rights
+  const doubts = await pLimit(AT_ONCE).map(new Set(rights.map(({ namespace }) => namespace)), async (namespace) => {
+    const { ok, body } = await cluster.call<{ status: { resourceRules?: V1ResourceRule[] } }>({
+      method: 'POST',
+      path: '/apis/authorization.k8s.io/v1/selfsubjectrulesreviews',
+      body: { spec: { namespace: namespace ?? NO_NAMESPACE } },
+      tolerate: [403],
+    })
+    const rules = (ok && body.status.resourceRules) || []
+    return rights.filter((right) => right.namespace === namespace && !rules.some((rule) => covers(rule, right)))
+  })
+  return doubts.flat()
+}
+
 /** Asks the authoriser about each right, which covers a role that was edited as well as one that has gone. */
 export const checkRights: Check = async ({ cluster }) => {
   const manifests = await wantedManifests(cluster)
   return orElse(
     [
-      await lacking(cluster, 'The service', SERVICE, rightsOf(manifests, SERVICE_ACCOUNT)),
+      await lacking(cluster, 'The service', SERVICE, await inDoubt(cluster, rightsOf(manifests, SERVICE_ACCOUNT))),
       await lacking(cluster, "A join's token", PINNED_TOKEN_USER, rightsOf(manifests, PINNED_GROUP)),
       await excess(cluster),
     ],

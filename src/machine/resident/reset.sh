@@ -127,7 +127,9 @@ run_reset() {
   # A grant's onFailure command runs under the lock of a join that is over.
   if [ -d "$STATE" ] && [ -z "${KUBEJOIN_FAILURE:-}" ] && has flock; then
     exec 9>>"$STATE/lock"
-    flock -w 3 9 || fail 'a join is running on this machine. Wait for it, or end it with: systemctl stop kubejoin-resume cloud-final'
+    # Stopping one of cloud-init's units leaves its scripts running. A pattern is no error where this release lacks that unit.
+    flock -w 3 9 ||
+      fail "a join is running on this machine. Wait for it, or end it with: systemctl kill 'kubejoin-resume*' 'cloud-final*' 'cloud-init-main*'"
   fi
   reset_machine 9>&-
   commands_had_secrets=$(grep -s '^env\.' "$FILE_RECORDS/wanted") || :

@@ -27,8 +27,8 @@ export function functionOptions(
 }
 
 /** Fails the invocation after any fault, since that is what the platforms' alarms see. */
-export async function runSchedule(service: Service, within: number | undefined): Promise<void> {
-  const { failures } = await service.renewAndSweep(within)
+export async function runSchedule(service: Service, within: number | undefined, turn?: number): Promise<void> {
+  const { failures } = await service.renewAndSweep(within, turn)
   if (failures.length > 0) throw new Error(`The scheduled run had ${failures.length} fault(s). They are in the log.`)
 }
 

@@ -25,7 +25,7 @@ export interface Service {
   refreshGrants: App['refreshGrants']
   clusters(): Promise<Cluster[]>
   /** Renews stored tokens, then sweeps. Faults are logged and returned, never thrown. No work starts after `within` ms. */
-  renewAndSweep(within?: number): Promise<ScheduledRun>
+  renewAndSweep(within?: number, turn?: number): Promise<ScheduledRun>
   /** Logs a fault that belongs to no request. */
   warn(action: string, detail: string): void
 }
@@ -65,8 +65,8 @@ export function createService({ source, context, connect, shareReads, ...options
     }
   }
 
-  async function sweep(run: ScheduledRun, deadline: number) {
-    for (const { cluster, complete, errors } of await app.sweep({ within: deadline - Date.now() })) {
+  async function sweep(run: ScheduledRun, deadline: number, turn?: number) {
+    for (const { cluster, complete, errors } of await app.sweep({ within: deadline - Date.now(), turn })) {
       run.failures.push(...errors)
       if (errors.length > 0) continue
       run.swept.push(cluster)
@@ -79,12 +79,12 @@ export function createService({ source, context, connect, shareReads, ...options
     refreshGrants: app.refreshGrants,
     clusters,
     warn,
-    async renewAndSweep(within = Number.POSITIVE_INFINITY) {
+    async renewAndSweep(within = Number.POSITIVE_INFINITY, turn?: number) {
       const deadline = Date.now() + within
       const run: ScheduledRun = { swept: [], more: false, failures: [] }
       // Renewal is first, as a long sweep may use up the run's time.
       for (const [action, step] of Object.entries({ renew, sweep }))
-        await step(run, deadline).catch((error) => {
+        await step(run, deadline, turn).catch((error) => {
           warn(action, messageOf(error))
           run.failures.push(messageOf(error))
         })

@@ -1,6 +1,7 @@
 import ipaddr from 'ipaddr.js'
 import type { Connection, Fetch, FetchResponse } from '../../kube/client.ts'
 import { contextProblem, type ResolvedContext } from '../../kubeconfig/access.ts'
+import { OutOfCalls } from '../../lib/call-limit.ts'
 import { messageOf, Problem } from '../../lib/problems.ts'
 import { textOf, type Variables } from '../shared/variables.ts'
 
@@ -64,8 +65,7 @@ function unusable({ server, cert, proxyUrl, serverName }: ResolvedContext, throu
 /** Explains why Cloudflare made no call. It says so only in the error's text. */
 function thrownProblem(message: string, context: string, throughVpc: boolean): Problem | undefined {
   if (/too many subrequests/i.test(message))
-    return new Problem(
-      'overloaded',
+    return new OutOfCalls(
       'The Worker has made all the calls that its Cloudflare plan allows for one request. Try again; if it lasts, use the paid plan or lower KUBEJOIN_BATCH_SIZE.',
     )
   if (!throughVpc) return undefined

@@ -18,6 +18,15 @@ interface Instance {
 // A run ends before the cron starts the next.
 const SWEEP_FOR = 4 * MINUTE
 
+interface Tick {
+  cron?: string
+  scheduledTime: number
+}
+
+/** Another schedule than the one in wrangler.toml might always skip the same turn, so each of its runs does all the work. */
+const turnOf = ({ cron, scheduledTime }: Tick) =>
+  cron === '*/5 * * * *' ? Math.floor(scheduledTime / (5 * MINUTE)) : undefined
+
 // Keyed by `env`, which is a new object when a secret changes under a running isolate.
 const instances = new WeakMap<Variables, Instance>()
 
@@ -67,5 +76,5 @@ export default {
     return response
   },
 
-  scheduled: async (_event: unknown, env: Variables) => runSchedule(instanceFor(env).service, SWEEP_FOR),
+  scheduled: async (event: Tick, env: Variables) => runSchedule(instanceFor(env).service, SWEEP_FOR, turnOf(event)),
 }

@@ -110,6 +110,13 @@ describe("a token of the admins' issuer", () => {
     expect(refusal(await (await withSso()).as(claims))).toMatch(new RegExp(`^401 .*${cause}`))
   })
 
+  test("with too many groups to list, as Entra ID's may have, is told why it lacks its rights", async () => {
+    const overage = { groups: undefined, _claim_names: { groups: 'src1' } }
+    const service = await withSso()
+    expect(refusal(await service.as(overage, 'GET', '/grants'))).toMatch(/^403 .*too many/)
+    expect(refusal(await service.as({ groups: undefined }, 'GET', '/grants'))).not.toContain('too many')
+  })
+
   test('needs no email_verified if a stable claim names people, and may have it as text', async () => {
     expect((await (await withSso()).as({ email_verified: 'true' })).body.username).toBe('oidc:ada@example.com')
     const bySubject = await withSso({ adminUserClaim: 'sub' })

@@ -9,6 +9,8 @@ import { CLI, DIST, freePort, jsonApi, startDaemon, succeeded, waitFor } from '.
 export const ROOT = fileURLToPath(new URL('../../..', import.meta.url))
 
 export const LAMBDA_BUNDLE = join(DIST, 'lambda/index.mjs')
+export const ON_FREE_PLAN = fileURLToPath(new URL('free-plan.ts', import.meta.url))
+export const CRON = '*/5 * * * *'
 export const WRANGLER = createRequire(import.meta.url).resolve('wrangler')
 
 /** Keeps wrangler off the network, and its files in `dir`. */
@@ -94,7 +96,7 @@ async function onWorkers(variables, trust = '') {
     '--env-file',
     secrets,
   ]
-  const daemon = startDaemon(process.execPath, [WRANGLER, 'dev', ...flags], {
+  const daemon = startDaemon(process.execPath, [WRANGLER, 'dev', ON_FREE_PLAN, ...flags], {
     log,
     cwd: ROOT,
     env: { ...wranglerVariables(dir), NODE_EXTRA_CA_CERTS: roots },
@@ -105,8 +107,10 @@ async function onWorkers(variables, trust = '') {
     url,
     fetch: (path, init = {}, source = '198.51.100.7') =>
       fetch(url + path, { ...init, headers: { ...init.headers, 'cf-connecting-ip': source } }),
-    async schedule() {
-      const outcome = await (await fetch(`${url}/cdn-cgi/handler/scheduled`)).text()
+    async schedule(turn = 0) {
+      // The time decides which of the cron's jobs goes first. At turn 0 it is the sweep.
+      const query = new URLSearchParams({ cron: CRON, time: String(1 + turn * 300_000) })
+      const outcome = await (await fetch(`${url}/cdn-cgi/handler/scheduled?${query}`)).text()
       if (outcome !== 'ok') throw new Error(`The scheduled run ended with ${outcome}`)
     },
     entries: () => entriesIn(output()),

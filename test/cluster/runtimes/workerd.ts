@@ -11,9 +11,9 @@ const WORKERD = createRequire(WRANGLER)('workerd').default
 const quote = JSON.stringify
 
 /** What `wrangler deploy` would upload, and what it says of it. */
-export async function bundleWorker() {
+export async function bundleWorker(...entry: string[]) {
   const dir = mkdtempSync(join(tmpdir(), 'worker-'))
-  const args = [WRANGLER, 'deploy', '--dry-run', '--outdir', dir]
+  const args = [WRANGLER, 'deploy', ...entry, '--dry-run', '--outdir', dir]
   return { dir, output: await run(process.execPath, args, { cwd: ROOT, env: wranglerVariables(dir) }) }
 }
 

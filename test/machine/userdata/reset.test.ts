@@ -50,6 +50,17 @@ async function useDistribution(name: string, endpoint = '192.0.2.1:6443') {
 
 const proxiesInMemory = () => machine.run('tr "\\0" "\\n" </proc/$(systemctl show -P MainPID containerd)/environ')
 
+test("a reset waits for a join that cloud-init's main process runs, and its advice ends that join", async () => {
+  await join({})
+  const holder = `sh -c 'flock /var/lib/kubejoin/lock sh -c "touch /run/held; sleep 600"; true'`
+  await machine.run(
+    `systemd-run -u cloud-init-main -p KillMode=process ${holder}; until [ -e /run/held ]; do sleep 0.2; done`,
+  )
+  const [, advice] = /end it with: (.*)/.exec((await machine.exec('kubejoin-reset 2>&1')).stdout)
+  await machine.exec(advice)
+  expect(await machine.run('kubejoin-reset')).toContain('or become an image')
+})
+
 describe('with kubeadm', () => {
   test('only root can read a value from a Secret, and a reset leaves none, and puts back what they replaced', async () => {
     await join({})

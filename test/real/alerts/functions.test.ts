@@ -35,6 +35,8 @@ test.each([
   await succeeded(machine.progress({ step: 'install', failure: 'no disk' }))
   await expect.poll(() => types).toEqual(isPrompt ? ['join.failed'] : [])
   await kubejoin.cli(['freeze'])
+  // A Worker's doctor has one turn in three.
+  await service.schedule(2)
   await service.schedule()
   expect(types.toSorted()).toEqual(['doctor.failed', 'join.failed'])
 })

@@ -1102,6 +1102,7 @@ rules:
       - kubejoin-evicted
       - kubejoin-ca
       - kubejoin-webhook
+      - kubejoin-sso
   - apiGroups:
       - coordination.k8s.io
     resources:
@@ -1450,6 +1451,7 @@ rules:
       - validatingadmissionpolicybindings
     verbs:
       - get
+      - list
   - apiGroups:
       - apiextensions.k8s.io
     resources:
