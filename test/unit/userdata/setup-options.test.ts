@@ -50,7 +50,7 @@ test.each([
 })
 
 describe('flags', () => {
-  const fromFlags = (args: string[], current?) =>
+  const fromFlags = (args: string[], current = {}) =>
     changesFromFlags(addGrantFlags(new Command().exitOverride()).parse(args, { from: 'user' }).opts(), current, {
       readFile: readBytes,
     })
@@ -122,7 +122,7 @@ describe('flags', () => {
   test.each([
     [['--kubelet-arg', 'max-pods'], 'Write it as --kubelet-arg NAME=VALUE'],
     [['--ca-certificate', '/absent.pem'], 'Cannot read /absent.pem'],
-    [['--write-file', `/x=${saved('x'.repeat(300_000))}`], 'larger than a grant can hold'],
+    [['--write-file', `/x=${saved('x'.repeat(300_000))}`], 'Give a smaller file'],
     [['--write-file', `/x=${saved(Buffer.from('caf\xe9 au lait', 'latin1'))}`], 'not Unicode text'],
   ])('refuse bad input (%#) with the cause', async (args, message) => {
     await expect(fromFlags(args)).rejects.toThrow(message)
