@@ -13,9 +13,9 @@ certificate_words() {
   one_line_certificates "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" | head -n 1 | base64 -d | LC_ALL=C tr -cs "$1" '\n'
 }
 
-# The name is the last part of the certificate's subject, and the next byte there reads as "0".
+# The byte after the name reads as "0", or as "1" if the subject goes on, as MicroK8s's does.
 credential_holder() {
-  certificate_words 'a-z0-9:.-' | sed -n 's/^.*system:node:\(.*\)0$/\1/p' | head -n 1
+  certificate_words 'a-z0-9:.-' | sed -n 's/^.*system:node:\(.*\)[01]$/\1/p' | head -n 1
 }
 
 # Prints "YYYY-MM-DD HH:MM:SS", in UTC. The end is a certificate's second time, and its year has two digits before 2050.

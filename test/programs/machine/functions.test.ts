@@ -1,5 +1,6 @@
 import { parse } from 'smol-toml'
 import { expect, test } from 'vitest'
+import { run } from '../../lab/index.ts'
 import { functions, outputsOf } from './pure.ts'
 
 const FAIL = 'fail() { printf %s "$1"; exit 1; }\n'
@@ -133,4 +134,18 @@ test("only a route that uses a cluster's addresses is called a clash", () => {
     },
     { variables: { KJ_POD_RANGES: '10.244.0.0/16', KJ_SERVICE_RANGES: '' } },
   )
+})
+
+test("a certificate's node is read wherever its subject names it", async () => {
+  const request = 'req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -keyout /dev/null -subj'.split(' ')
+  const holderOf = async (subject: string) => {
+    const files = { crt: await run('openssl', [...request, subject]) }
+    const code = functions('one_line_certificates', 'certificate_words', 'credential_holder')
+    return (await outputsOf(code, ['credential_holder'], { files, variables: { SOFTWARE_CERTIFICATE: 'crt' } }))[0]
+  }
+  for (const name of ['w10', 'w11', 'rack-7.example.com']) {
+    expect(await holderOf(`/O=system:nodes/CN=system:node:${name}`)).toBe(`${name}\n`)
+    expect(await holderOf(`/CN=system:node:${name}/O=system:nodes`)).toBe(`${name}\n`)
+  }
+  expect(await holderOf('/O=system:masters/CN=admin')).toBe('')
 })
