@@ -1361,6 +1361,7 @@ components:
       type: object
       properties:
         spec: {type: object, additionalProperties: {}}
+        named: {type: array, items: {type: string}, description: "The fields that the flags speak of, for a PUT of the spec."}
         faults:
           type: array
           items:
@@ -1369,7 +1370,7 @@ components:
               flag: {type: string}
               detail: {type: string}
             required: [detail]
-      required: [faults]
+      required: [named, faults]
     DraftGrantRequest:
       type: object
       properties:
@@ -3088,7 +3089,7 @@ paths:
           description: A valid spec, or else the faults.
           content:
             application/json:
-              example: {faults: [{flag: maxNodes, detail: Give a whole number.}]}
+              example: {named: [maxNodes], faults: [{flag: maxNodes, detail: Give a whole number.}]}
               schema: {$ref: "#/components/schemas/GrantDraft"}
         "400": {$ref: "#/components/responses/InvalidRequest"}
         "401": {$ref: "#/components/responses/Unauthenticated"}

@@ -5,6 +5,7 @@ import built from '#console'
 import { FormatOptions, TAKEN_BY } from '../userdata/formats/options.ts'
 import { DEFAULT_FORMAT, FORMAT_NAMES } from '../userdata/formats/table.ts'
 import { text } from './answers.ts'
+import { grantForm } from './grant-form.ts'
 import type { Endpoint, Route } from './route.ts'
 
 export interface FormatOption {
@@ -23,6 +24,7 @@ export interface PageConfig {
   formats: string[]
   defaultFormat: string
   formatOptions: FormatOption[]
+  grantForm: ReturnType<typeof grantForm>
 }
 
 const hashOf = (source: string) => `'sha256-${createHash('sha256').update(source).digest('base64')}'`
@@ -57,6 +59,7 @@ export function consolePage(routes: Route[], local: boolean): Response {
     formats: FORMAT_NAMES,
     defaultFormat: DEFAULT_FORMAT,
     formatOptions: formatOptions(),
+    grantForm: grantForm(),
   }
   const page = `<!doctype html><html lang="en"><meta charset="utf-8"><meta name="viewport" content="width=device-width">
 <title>kubejoin</title><link rel="icon" href="${ICON}"><style>${built.style}</style>

@@ -40,10 +40,11 @@ export const formRoutes = [
           schema: z
             .object({
               spec: anyMap.optional(),
+              named: z.array(z.string()).describe('The fields that the flags speak of, for a PUT of the spec.'),
               faults: z.array(z.object({ flag: z.string().optional(), detail: z.string() })),
             })
             .meta({ id: 'GrantDraft' }),
-          example: { faults: [{ flag: 'maxNodes', detail: 'Give a whole number.' }] },
+          example: { named: ['maxNodes'], faults: [{ flag: 'maxNodes', detail: 'Give a whole number.' }] },
         },
       },
     },

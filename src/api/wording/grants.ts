@@ -44,3 +44,6 @@ export function describeImport(
 export const describeUnlisting = ({ grant, nodeName }: OutputOf<'removeMachine'>): Report => [
   `Machine "${nodeName}" removed from the inventory of grant "${grant}".`,
 ]
+
+// The mask reaches to the last "@", because a password may hold one.
+export const maskPasswords = (text: string) => text.replace(/(:\/\/[^\s/:]{0,256}:)[^\s/]{1,1024}@/g, '$1xxxxx@')

@@ -54,3 +54,7 @@ export const describeInspection = ({ passes, unreadable, tokens }: Inspection): 
   ...(unreadable > 0 ? [['There is part of a pass, too little to name its grant.']] : []),
   ...tokens.map((token) => [describeToken(token)]),
 ]
+
+export const findingOf = ({ passes, tokens }: Inspection) =>
+  (passes.some(({ dangerous }) => dangerous) || tokens.some(({ standing }) => standing === 'live')) &&
+  'What leaked can still be used.'

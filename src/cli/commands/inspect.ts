@@ -1,5 +1,5 @@
 import type { Command } from 'commander'
-import { describeInspection } from '../../api/wording/inspection.ts'
+import { describeInspection, findingOf } from '../../api/wording/inspection.ts'
 import type { Inspection } from '../../incidents/inspect.ts'
 import { findSecrets, idOfToken, type Secrets } from '../../incidents/secrets-in-text.ts'
 import { type Api, openApi } from '../api.ts'
@@ -29,11 +29,8 @@ async function run(file: string | undefined, options: ApiOptions): Promise<void>
     )
   const inspection = await inspectSecrets(await openApi(options), found)
   await show(options, inspection, () => describeInspection(inspection).map(plain).join('\n\n'))
-  if (
-    inspection.passes.some(({ dangerous }) => dangerous) ||
-    inspection.tokens.some(({ standing }) => standing === 'live')
-  )
-    throw new Finding('What leaked can still be used.')
+  const finding = findingOf(inspection)
+  if (finding) throw new Finding(finding)
 }
 
 export function define(command: Command): void {

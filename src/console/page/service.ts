@@ -15,21 +15,28 @@ function unreachable(what: string): Problem {
   return new Problem('cluster_unavailable', `${what}. Check ${fix}.`)
 }
 
+let reads = new AbortController()
+
+/** A browser has few connections to one host, and reads that hang would keep them all. */
+export function abandonReads(): void {
+  reads.abort()
+  reads = new AbortController()
+}
+
 const sendWith =
   (token?: string): Send =>
   async (method, target, body) => {
+    const lost = () => Promise.reject(unreachable('The service does not answer'))
     const response = await fetch(SERVICE_URL + target, {
       method,
       body,
       headers: { accept: 'application/json', ...(token && { authorization: `Bearer ${token}` }) },
       redirect: 'error',
-      signal: AbortSignal.timeout(2 * MINUTE),
-    }).catch(() => {
-      throw unreachable('The service does not answer')
-    })
+      signal: AbortSignal.any([AbortSignal.timeout(2 * MINUTE), ...(method === 'GET' ? [reads.signal] : [])]),
+    }).catch(lost)
     if (!response.headers.get('content-type')?.includes('json'))
       throw unreachable(`Something other than kubejoin answered, with HTTP ${response.status}`)
-    return { status: response.status, text: await response.text() }
+    return { status: response.status, text: await response.text().catch(lost) }
   }
 
 /** Calls one of the routes that come before a session. */

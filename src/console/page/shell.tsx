@@ -1,35 +1,51 @@
 // What surrounds every view: the navigation, the cluster, the freeze and the open dialog.
 import type { ComponentChildren, ComponentType } from 'preact'
-import { useEffect, useMemo, useRef, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import type { Api, OutputOf } from '../../api/client.ts'
 import { SECOND } from '../../lib/time.ts'
 import { NAMESPACE } from '../../model/names.ts'
 import { linkTo, useAddress } from './address.ts'
 import { chosenCluster } from './credentials.ts'
-import { Freeze, Thaw } from './dialogs/revoke.tsx'
+import { useWaiting } from './data.ts'
+import { Freeze, Thaw } from './dialogs/cluster.tsx'
 import { useLive } from './live.ts'
-import { Opener } from './parts/dialog.tsx'
+import { awaitsResult, Opener } from './parts/dialog.tsx'
 import { Brand, Icon, type IconName } from './parts/icons.tsx'
-import { Empty, Notice } from './parts/states.tsx'
+import { Empty, Notice, Outage } from './parts/states.tsx'
 import { Done } from './parts/text.tsx'
+import { usePulse } from './pulse.ts'
 import { config } from './service.ts'
 import { ConsoleContext, type Session, useConsole } from './session.ts'
-import { Approvals, useWaiting } from './views/approvals.tsx'
+import { Approvals } from './views/approvals.tsx'
+import { GrantPage } from './views/grant.tsx'
 import { Grants } from './views/grants.tsx'
 import { Inventory } from './views/inventory.tsx'
+import { JoinPage } from './views/join.tsx'
 import { Joins } from './views/joins.tsx'
+import { NodePage } from './views/node.tsx'
 import { Nodes } from './views/nodes.tsx'
+import { mayOperate, Operations } from './views/operations.tsx'
 import { Overview } from './views/overview.tsx'
 import { Tokens } from './views/tokens.tsx'
 
-const VIEWS: { name: IconName; title: string; needs: (keyof Api)[]; View: ComponentType }[] = [
-  { name: 'overview', title: 'Overview', needs: ['listJoins', 'listGrants'], View: Overview },
-  { name: 'joins', title: 'Joins', needs: ['listJoins'], View: Joins },
-  { name: 'approvals', title: 'Approvals', needs: ['listJoins'], View: Approvals },
-  { name: 'grants', title: 'Grants', needs: ['listGrants'], View: Grants },
-  { name: 'inventory', title: 'Inventory', needs: ['listMachines'], View: Inventory },
-  { name: 'nodes', title: 'Nodes', needs: ['listNodes'], View: Nodes },
-  { name: 'tokens', title: 'Tokens', needs: ['listTokens'], View: Tokens },
+interface View {
+  name: IconName
+  title: string
+  needs: (keyof Api)[] | ((session: Session) => boolean)
+  List: ComponentType
+  /** The page of one of the list's items, and what that is called. */
+  page?: { noun: string; Page: ComponentType<{ name: string }> }
+}
+
+const VIEWS: View[] = [
+  { name: 'overview', title: 'Overview', needs: ['listJoins', 'listGrants'], List: Overview },
+  { name: 'joins', title: 'Joins', needs: ['listJoins'], List: Joins, page: { noun: 'Join', Page: JoinPage } },
+  { name: 'approvals', title: 'Approvals', needs: ['listJoins'], List: Approvals },
+  { name: 'grants', title: 'Grants', needs: ['listGrants'], List: Grants, page: { noun: 'Grant', Page: GrantPage } },
+  { name: 'inventory', title: 'Inventory', needs: ['listMachines'], List: Inventory },
+  { name: 'nodes', title: 'Nodes', needs: ['listNodes'], List: Nodes, page: { noun: 'Node', Page: NodePage } },
+  { name: 'tokens', title: 'Tokens', needs: ['listTokens'], List: Tokens },
+  { name: 'operations', title: 'Operations', needs: mayOperate, List: Operations },
 ]
 
 function WaitingCount() {
@@ -58,34 +74,55 @@ function ClusterChoice({ cluster }: { cluster: OutputOf<'getCluster'> }) {
   )
 }
 
-const NoRights = ({ username }: { username: string }) => (
-  <div class="card">
-    <Empty title="You are signed in, but may not see anything">
-      Ask an admin of the cluster to run this, and then sign in again:
-      <pre>{`kubectl -n ${NAMESPACE} create rolebinding NAME --role kubejoin-viewer --user ${username}`}</pre>
-    </Empty>
-  </div>
-)
+/** It keeps asking, because the rights may be given, and an API server that has just started refuses everyone. */
+function NoRights({ onRenewed }: { onRenewed(session: Session): void }) {
+  const { username, renewed } = useConsole()
+  useLive(() => renewed().then(onRenewed), [], 10 * SECOND)
+  return (
+    <div class="card">
+      <Empty title="You are signed in, but may not see anything">
+        Ask an admin of the cluster to run this:
+        <pre>{`kubectl -n ${NAMESPACE} create rolebinding NAME --role kubejoin-viewer --user ${username}`}</pre>
+      </Empty>
+    </div>
+  )
+}
 
-export function Shell({ session, signOut }: { session: Session; signOut(): void }) {
-  const { api, may, username } = session
-  const [dialog, show] = useState<ComponentChildren>()
-  const context = useMemo(() => ({ ...session, show }), [session])
-  const { view } = useAddress()
-  const views = VIEWS.filter(({ needs }) => may(...needs))
+export function Shell({ session: opened, signOut }: { session: Session; signOut(): void }) {
+  const [session, setSession] = useState(opened)
+  const { may, username } = session
+  const [dialog, setDialog] = useState<ComponentChildren>()
+  const show = (next?: ComponentChildren) => void (awaitsResult() || setDialog(next))
+  const pulse = usePulse(session)
+  const { cluster } = pulse
+  const { view, item } = useAddress()
+  const views = VIEWS.filter(({ needs }) => (Array.isArray(needs) ? may(...needs) : needs(session)))
   const current = views.find(({ name }) => name === view) ?? views[0]
-  const cluster = useLive(async () => (may('getCluster') ? api.getCluster() : undefined), [], 10 * SECOND).data
+  const page = item && current?.name === view ? current.page : undefined
+  const [better, retitle] = useState<{ item: string; name: string }>()
+  const title = page
+    ? `${page.noun} ${better && better.item === item ? better.name : item}`
+    : (current?.title ?? 'Console')
   const heading = useRef<HTMLHeadingElement>(null)
 
   useEffect(() => {
-    document.title = `${current?.title ?? 'Console'} · kubejoin`
+    document.title = `${title} · kubejoin`
+  }, [title])
+
+  useEffect(() => {
     show(undefined)
     // Keyboard and screen reader go on from the new view, as they would after loading a page.
     if (view) heading.current?.focus()
-  }, [current])
+  }, [current, item])
+
+  useEffect(() => {
+    const warn = (event: Event) => awaitsResult() && event.preventDefault()
+    addEventListener('beforeunload', warn)
+    return () => removeEventListener('beforeunload', warn)
+  }, [])
 
   return (
-    <ConsoleContext.Provider value={context}>
+    <ConsoleContext.Provider value={{ ...session, ...pulse, show, retitle }}>
       <div class="shell">
         <header class="side">
           <Brand />
@@ -108,10 +145,10 @@ export function Shell({ session, signOut }: { session: Session; signOut(): void 
             )}
           </div>
         </header>
-        <main>
+        <main class={pulse.outage && 'old'}>
           <div class="bar">
             <h1 ref={heading} tabIndex={-1}>
-              {current?.title ?? 'Console'}
+              {title}
             </h1>
             {cluster && !cluster.frozen && (
               <Opener needs={['freeze']} dialog={<Freeze />}>
@@ -120,6 +157,7 @@ export function Shell({ session, signOut }: { session: Session; signOut(): void 
               </Opener>
             )}
           </div>
+          <Outage />
           {cluster?.frozen && (
             <Notice tone="warn">
               <span>
@@ -130,7 +168,13 @@ export function Shell({ session, signOut }: { session: Session; signOut(): void 
               </Opener>
             </Notice>
           )}
-          {current ? <current.View /> : <NoRights username={username} />}
+          {page && item ? (
+            <page.Page key={item} name={item} />
+          ) : current ? (
+            <current.List />
+          ) : (
+            <NoRights onRenewed={setSession} />
+          )}
         </main>
       </div>
       {dialog}

@@ -6,7 +6,7 @@ import { attributeOf, type Flag } from '../../lib/grant-field.ts'
 import { describeIssues, isProblem, messageOf, Problem, UsageError } from '../../lib/problems.ts'
 import { hasPassed, parseDuration, timestamp } from '../../lib/time.ts'
 import { usualTtl } from '../../model/lifetime.ts'
-import { applyFlags, FIELDS } from './apply.ts'
+import { applyFlags, FIELDS, fieldsNamedBy } from './apply.ts'
 import type { Spec } from './spec.ts'
 
 export interface Form {
@@ -48,12 +48,23 @@ function flagAt([name, ...inner]: string[], given: Spec): { flag?: Flag; rest: s
   return { flag: near, rest: near ? path : [name ?? '', ...inner].filter(Boolean) }
 }
 
+/** A key that `KEY=VALUE` lines give twice. In a form, that is a slip and not a correction. */
+function repeatedKey({ value }: Flag, given: string | string[] | true): string | undefined {
+  if (value !== 'labels' && value !== 'pairs') return undefined
+  const pairs = [given].flat().flatMap((line) => (value === 'labels' ? String(line).split(',') : String(line)))
+  const keys = [...new Set(pairs)].flatMap((pair) => /^([^=]+)=/.exec(pair)?.[1] ?? [])
+  const seen = new Set<string>()
+  return keys.find((key) => seen.size === seen.add(key).size)
+}
+
 function misuses(given: NonNullable<Form['flags']>): Fault[] {
   return Object.entries(given).flatMap(([attribute, value]) => {
     const flag = FLAGS.get(attribute)
     if (!flag) return { detail: `A grant has no flag "${attribute.slice(0, 64)}". Check the spelling.` }
     if (flag.usage.includes(' ') === (value === true))
       return { flag: attribute, detail: value === true ? 'Give a value.' : 'Give true, or leave it out.' }
+    const twice = repeatedKey(flag, value)
+    if (twice) return { flag: attribute, detail: `"${twice.slice(0, 64)}" has two values. Give one.` }
     const other = FLAGS.get(flag.conflicts ?? '')
     return other && attributeOf(other) in given
       ? { flag: attribute, detail: `Give this or ${other.usage}, not both.` }
@@ -62,7 +73,7 @@ function misuses(given: NonNullable<Form['flags']>): Fault[] {
 }
 
 /** The spec that a form describes, or all that is wrong with the form. */
-export async function draftGrant(form: Form, now: number): Promise<{ spec?: Spec; faults: Fault[] }> {
+export async function draftGrant(form: Form, now: number): Promise<{ spec?: Spec; named: string[]; faults: Fault[] }> {
   const { name, flags = {}, unset, files = {} } = form
   const faults = misuses(flags)
   const usable = Object.entries(flags).filter(([one]) => FLAGS.has(one) && !faults.some(({ flag }) => flag === one))
@@ -87,5 +98,6 @@ export async function draftGrant(form: Form, now: number): Promise<{ spec?: Spec
     if (!attribute || !faults.some((known) => known.flag === attribute))
       faults.push({ flag: attribute, detail: describeIssues([{ ...issue, path: rest }]) })
   }
-  return { spec: faults.length === 0 ? spec : undefined, faults }
+  const named = fieldsNamedBy({ ...flags, unset }, form.spec ?? {}, spec)
+  return { spec: faults.length === 0 ? spec : undefined, named, faults }
 }

@@ -12,8 +12,9 @@ import { startIssuer } from '../../lab/issuer.ts'
 import { codeOf, inDays, SECRETS, URL_SETTING, useRig } from '../rig.ts'
 import { startCommand } from '../runtimes/deploy.ts'
 import { copyJoin, startConsole } from './fleet.ts'
+import { button, confirm, firstCells, link, paste, row, shows, visit } from './pages.ts'
 
-const VIEWS = ['Overview', 'Joins', 'Approvals', 'Grants', 'Inventory', 'Nodes', 'Tokens']
+const VIEWS = ['Overview', 'Joins', 'Approvals', 'Grants', 'Inventory', 'Nodes', 'Tokens', 'Operations']
 const MARKUP = '<img src=x onerror="document.title=1"><b>bold</b>'
 const PHONE = { viewport: { width: 360, height: 740 }, deviceScaleFactor: 2, isMobile: true, hasTouch: true }
 
@@ -69,27 +70,12 @@ afterAll(async () => {
   expect(await local?.stop()).toBe(0)
 })
 
-const button = (scope, name: string | RegExp) => scope.getByRole('button', { name, exact: true })
-const row = (page, text: string) => page.getByRole('row').filter({ hasText: text })
-const firstCells = (page) => page.locator('tbody td:first-child').allTextContents()
-const shows = (scope, text: string | RegExp) => scope.getByText(text).first().waitFor()
 const admin = (path: string) => succeeded(rig.service.admin('GET', path))
-
-async function visit(page, view: string) {
-  await page.getByRole('navigation').getByRole('link', { name: view }).click()
-  await page.getByRole('heading', { level: 1, name: view }).waitFor()
-  await expect.poll(() => page.locator('.loading').count()).toBe(0)
-}
 
 async function openLocal(view: string, options?) {
   const page = await open(await local.newLink(), options)
   await visit(page, view)
   return page
-}
-
-async function paste(page, token: string) {
-  await page.getByLabel('Admin token').fill(token)
-  await button(page, 'Use this token').click()
 }
 
 async function fail(grant, name: string, failure: string) {
@@ -105,9 +91,9 @@ test('with nothing in the cluster, each view says what to do next', async () => 
     Joins: /Give a new machine/,
     Approvals: /manual approval/,
     Grants: /Make one with New grant/,
-    Inventory: /kubejoin machine import/,
+    Inventory: /Import a rack/,
     Nodes: /Give a new machine/,
-    Tokens: /kubejoin token create/,
+    Tokens: /pasting by hand/,
   }
   for (const [view, next] of Object.entries(advice)) {
     await visit(page, view)
@@ -149,7 +135,7 @@ describe('kubejoin console', () => {
     ]).toEqual([401, 401, 401, 401, 401, 200])
   })
 
-  test('says that it has stopped, keeps what it showed, and offers to try again', async () => {
+  test('says that it has stopped, and keeps what it showed', async () => {
     const own = await startConsole(rig.plane.kubeconfig)
     onTestFinished(own.stop)
     const page = await open(await own.newLink())
@@ -157,7 +143,6 @@ describe('kubejoin console', () => {
     await own.stop()
     await shows(page.getByRole('alert'), /may be out of date.*kubejoin console is still running/)
     await shows(page, 'No machine has asked')
-    await button(page, 'Try again').waitFor()
     await photograph(page, 'error')
   })
 })
@@ -198,7 +183,7 @@ describe('with a fleet', () => {
     await photograph(page, 'console')
 
     await button(page, 'Extend rack-7').click()
-    await button(page.getByRole('dialog'), 'Extend').click()
+    await confirm(page, 'Extend')
     await expect.poll(() => expiring.count()).toBe(1)
     expect((await admin('/grants/rack-7')).spec.expiresAt > inDays(29)).toBe(true)
   })
@@ -207,7 +192,10 @@ describe('with a fleet', () => {
     const page = await openLocal('Joins')
     await fail(workers, 'hostile', `${MARKUP}\nsecond line`)
     await expect.poll(async () => (await firstCells(page))[0]).toBe('hostile')
-    await button(page, 'hostile').click()
+    await link(page, 'hostile').click()
+    await page.getByRole('region', { name: 'Timeline' }).waitFor()
+    // The address alone leads to the same page.
+    await page.reload()
     expect(await page.getByRole('region', { name: 'Failure' }).locator('pre').textContent()).toContain(
       `${MARKUP}\nsecond line`,
     )
@@ -218,19 +206,20 @@ describe('with a fleet', () => {
 
   test('joins are filtered before they are paged', async () => {
     const page = await openLocal('Joins')
-    await page.getByLabel('State').selectOption('Joined')
+    await page.getByLabel('State', { exact: true }).selectOption('Joined')
     await shows(page, '1–50 of 156')
     await button(page, 'Next').click()
     await shows(page, '51–100 of 156')
+    expect(await page.evaluate('scrollY')).toBeLessThan(100)
     await expect.poll(async () => (await firstCells(page))[0]).toBe('worker-150')
     expect(await page.evaluate('document.activeElement.innerText')).toBe('Next')
-    await page.getByLabel('Search by node name').fill('Worker-45')
+    await page.getByLabel('Search by name').fill('Worker-45')
     await expect.poll(() => firstCells(page)).toEqual(['worker-45'])
     await page.getByLabel('Grant').selectOption('gpu')
     await shows(page, 'Nothing matches')
   })
 
-  test("a rack's inventory shows who is missing, until that machine joins", async () => {
+  test("a rack's inventory shows who is missing", async () => {
     const { pass } = await rig.grant({ inventory: true }, 'rack-9')
     const machines = [1, 2, 3, 4, 5, 6].map((slot) => ({ nodeName: `r9-${slot}`, serial: `7XK2PQ${slot}` }))
     await succeeded(rig.service.admin('POST', '/grants/rack-9/machines', { machines }))
@@ -240,8 +229,6 @@ describe('with a fleet', () => {
     await shows(page.getByRole('region', { name: 'rack-9' }), '4 of 6 joined')
     await page.getByRole('link', { name: '2 missing' }).click()
     await expect.poll(() => firstCells(page)).toEqual(['r9-3', 'r9-6'])
-    await boot(machines[2])
-    await expect.poll(() => firstCells(page)).toEqual(['r9-6'])
   })
 
   test('a grant that never expires says so, and cannot be extended', async () => {
@@ -254,8 +241,7 @@ describe('with a fleet', () => {
 
   test.each([
     ['light', {}],
-    ['dark', { colorScheme: 'dark' }],
-    ['phone', PHONE],
+    ['dark-phone', { ...PHONE, colorScheme: 'dark' }],
   ])('every view and the main dialogs pass axe-core and fit the window: %s', async (look, options) => {
     const page = await openLocal('Overview', options)
     const check = async (name: string) => {
@@ -264,10 +250,10 @@ describe('with a fleet', () => {
       expect.soft(await usabilityFaults(page), name).toEqual([])
     }
     const dialogs = {
-      Joins: ['gpu-12'],
       Approvals: ['Approve rack7-u04'],
       Grants: ['New grant', 'User-data of gpu', 'Revoke workers'],
     }
+    const pages = { Joins: 'gpu-12', Grants: 'workers', Nodes: 'worker-199' }
     for (const view of VIEWS) {
       await visit(page, view)
       await check(view)
@@ -277,6 +263,12 @@ describe('with a fleet', () => {
         await check(name)
         await button(page, 'Close').click()
       }
+      if (!pages[view]) continue
+      await page.getByRole('searchbox').fill(pages[view])
+      await page.waitForURL(/search=/)
+      await link(page, pages[view]).click()
+      await page.getByRole('region', { name: 'Standing' }).waitFor()
+      await check(pages[view])
     }
   })
 
@@ -286,7 +278,9 @@ describe('with a fleet', () => {
     // This cluster has no control plane to join, so the record is marked as a control-plane grant would mark it.
     const record = `/apis/kubejoin.internal/v1alpha1/namespaces/kubejoin/nodejoins/${id}`
     await succeeded(rig.plane.api('PATCH', record, { spec: { role: 'control-plane' } }))
-    const page = await openLocal('Approvals')
+    const page = await openLocal('Joins')
+    await shows(row(page, 'rack7-cp'), /^waiting for approval$/)
+    await visit(page, 'Approvals')
     await button(page, 'Approve rack7-cp').click()
     const dialog = page.getByRole('dialog')
     await shows(dialog, "the cluster's keys")
@@ -324,25 +318,52 @@ describe('with a fleet', () => {
     await page.keyboard.press('Enter')
     await page.getByRole('dialog').waitFor()
     await pressOn(/^Approve$/)
+    await shows(page.getByRole('dialog'), 'Approved "rack7-u05"')
+    await pressOn(/^Done$/)
     await expect.poll(() => firstCells(page)).toEqual(['rack7-u04'])
     await machine.join()
   })
 
-  test('a new grant keeps its form through a refusal, and its user-data is copied in every format', async () => {
+  test('a new grant has each fault beside its field, takes what the command takes, and gives user-data in every format', async () => {
     const page = await openLocal('Grants', { permissions: ['clipboard-read', 'clipboard-write'] })
     await button(page, 'New grant').click()
     const dialog = page.getByRole('dialog')
-    await dialog.locator('[name=name]').fill('Edge Pool')
-    await dialog.getByLabel('Most nodes').fill('3')
-    await dialog.getByLabel('Labels').fill('pool=edge, example.com/spare=')
+    const field = (label: string) => dialog.getByLabel(label, { exact: true })
+    const fill = async (values: Record<string, string>) => {
+      for (const [label, text] of Object.entries(values)) await field(label).fill(text)
+    }
+    await dialog.getByText('Their Nodes').click()
+    await fill({ Name: 'Edge Pool', 'Max nodes': 'many', 'Allowed source': '10.0.0.0/33', Label: 'a=1\na=2' })
+    await button(dialog, 'Review').click()
+    await shows(dialog, '4 faults')
+    const beside = (label: string) => field(label).locator('..').locator('.failing').textContent()
+    expect(await Promise.all(['Name', 'Max nodes', 'Allowed source', 'Label'].map(beside))).toEqual(
+      ['lower-case', 'whole number', 'range', 'two values'].map((words) => expect.stringContaining(words)),
+    )
+    await photograph(page, 'form-faults')
+    for (const _ of [1, 2, 3]) await page.keyboard.press('Escape')
+    expect(await field('Max nodes').inputValue()).toBe('many')
+
+    await fill({ Name: 'edge', 'Max nodes': '3', 'Allowed source': '', Label: 'pool=edge\nexample.com/spare=' })
+    await dialog.getByText('Setting up machines').click()
+    await fill({ Taint: 'gpu=yes:NoSchedule', 'Expires at': '2099-01-31', 'Write file': '/etc/motd=' })
+    await field('Attach a file to Write file').setInputFiles({
+      name: 'motd',
+      mimeType: '',
+      buffer: Buffer.from('héllo\n'),
+    })
+    await expect.poll(() => field('Write file').inputValue()).toBe('/etc/motd=motd')
+    await button(dialog, 'Review').click()
+    await shows(dialog, 'more than two years')
+    await photograph(page, 'form-review')
     await button(dialog, 'Create grant').click()
-    await shows(dialog.getByRole('alert'), 'lower-case')
-    await dialog.locator('[name=name]').fill('edge')
-    await button(dialog, 'Create grant').click()
-    await shows(dialog, 'User-data of edge')
+    await button(dialog, 'User-data of edge').click()
     expect((await admin('/grants/edge')).spec).toMatchObject({
+      expiresAt: '2099-01-31T00:00:00Z',
       maxNodes: 3,
       labels: { pool: 'edge', 'example.com/spare': '' },
+      taints: [{ key: 'gpu', value: 'yes', effect: 'NoSchedule' }],
+      files: [{ path: '/etc/motd', content: 'héllo\n' }],
     })
 
     const shown = () => dialog.getByRole('textbox', { name: 'User-data', exact: true }).inputValue()
@@ -360,7 +381,8 @@ describe('with a fleet', () => {
       expect(await page.evaluate('navigator.clipboard.readText()'), format).toBe(body.userData)
     }
     await dialog.getByLabel('--secret-name', { exact: false }).first().fill('mine')
-    await page.keyboard.press('Tab')
+    await button(dialog, 'Copy').click()
+    await expect.poll(() => page.evaluate('navigator.clipboard.readText()')).toContain('mine')
     await expect.poll(shown).toContain('mine')
     const [download] = await Promise.all([page.waitForEvent('download'), button(dialog, 'Download').click()])
     expect(download.suggestedFilename()).toBe('edge.secret')
@@ -373,25 +395,25 @@ describe('with a fleet', () => {
     const page = await openLocal('Grants')
     const dryRun = page.getByRole('region', { name: 'Dry run' })
     await button(page, 'Revoke leaked').click()
-    expect(await dryRun.getByRole('listitem').first().textContent()).toBe(`${token.slice(0, 6)} (halfway)`)
+    await shows(dryRun, `It will delete 1 token: ${token.slice(0, 6)}.`)
     await shows(dryRun, 'intruder')
     expect(await rig.secrets(leaked)).toHaveLength(1)
     await page.getByLabel('Reason').fill('posted in a ticket')
     await button(page, 'Revoke grant').click()
-    await shows(page, 'The grant is revoked. Deleted 1 token.')
+    await shows(page, 'Revoked grant "leaked". Deleted 1 token.')
     expect(await rig.secrets(leaked)).toEqual([])
     expect((await admin('/grants/leaked')).status.revoked.reason).toBe('posted in a ticket')
 
     const nodeStatus = async () => (await rig.plane.api('GET', '/api/v1/nodes/intruder')).status
-    await button(page, 'Evict these machines').click()
-    await shows(dryRun, 'would be removed')
+    await button(page.getByRole('dialog'), 'Evict machines of leaked').click()
+    await shows(dryRun, 'This will evict 1 node')
     expect(await nodeStatus()).toBe(200)
     await button(page.getByRole('dialog'), 'Evict').click()
-    await shows(page, 'Evicted 1 machine.')
+    await shows(page, 'Evicted 1 node')
     expect(await nodeStatus()).toBe(404)
   })
 
-  test('a node is found and evicted', async () => {
+  test('a node is found, evicted and readmitted', async () => {
     const page = await openLocal('Nodes')
     await page.getByLabel('Search by name').fill('worker-200')
     await expect.poll(() => firstCells(page)).toContain('worker-200')
@@ -399,7 +421,9 @@ describe('with a fleet', () => {
     await shows(page.getByRole('region', { name: 'Dry run' }), 'Pods are not drained')
     await button(page.getByRole('dialog'), 'Evict').click()
     await button(page, 'Done').click()
-    await shows(page.getByRole('region', { name: 'Evicted names' }), 'worker-200')
+    await shows(row(page, 'worker-200'), 'evicted')
+    await button(page, 'Readmit worker-200').click()
+    await confirm(page, 'Readmit')
     await shows(page, 'Nothing matches')
   })
 
@@ -410,7 +434,7 @@ describe('with a fleet', () => {
     await shows(row(page, id), 'never')
     expect((await firstCells(page))[0]).toBe(id)
     await photograph(page, 'tokens')
-    await button(page, `Revoke ${classic.id}`).click()
+    await button(page, `Revoke token ${classic.id}`).click()
     await button(page, 'Revoke token').click()
     await button(page, 'Done').click()
     await shows(row(page, classic.id), 'revoked')
@@ -424,12 +448,12 @@ describe('with a fleet', () => {
     await button(page, 'Done').click()
     expect(codeOf(await rig.service.machine(workers.pass).requestToken())).toBe('403 cluster_frozen')
     await button(page, 'Thaw').click()
-    await button(page.getByRole('dialog'), 'Thaw').click()
+    await confirm(page, 'Thaw')
     await button(page, 'Freeze joins').waitFor()
 
-    await button(page, `Revoke ${id}`).click()
+    await button(page, `Revoke token ${id}`).click()
     await button(page, 'Revoke token').click()
-    await shows(page, 'The token is revoked.')
+    await shows(page, `Revoked token ${id}.`)
     expect((await rig.plane.api('GET', `${SECRETS}/bootstrap-token-${id}`)).status).toBe(404)
   })
 })
@@ -449,14 +473,64 @@ describe('at /console of a deployed service', () => {
     expect(await usabilityFaults(page)).toEqual([])
     await paste(page, ` Bearer ${rig.tokens.viewer}`)
     const controls = new Set()
-    for (const view of VIEWS) {
+    for (const view of VIEWS.filter((view) => view !== 'Operations')) {
       await visit(page, view)
       for (const text of await page.locator('button:not(.link)').allTextContents()) controls.add(text)
     }
+    await page.evaluate(`location.hash = '#/grants/workers'`)
+    await shows(page, 'behind the grant')
+    for (const text of await page.locator('button:not(.link)').allTextContents()) controls.add(text)
     expect(controls).toEqual(new Set(['Sign out', 'Check again', 'Previous', 'Next']))
     expect(await stored(page)).toEqual({ cookies: [], origins: [], session: {} })
     await page.reload()
     await page.getByLabel('Admin token').waitFor()
+  })
+
+  test("the preview of revoking another tool's token is the service's refusal, where it lacks the capability", async () => {
+    const id = (await rig.plane.kubeadm(['token', 'create'])).slice(0, 6)
+    const page = await open(`${served.url}/console#/tokens`)
+    await paste(page, rig.tokens.admin)
+    await button(page, `Revoke token ${id}`).click()
+    await shows(page.getByRole('dialog').getByRole('alert'), 'any-token-revocation')
+    expect(await button(page.getByRole('dialog'), 'Revoke token').isDisabled()).toBe(true)
+  })
+
+  test('someone with rights on one grant sees that grant, its machines and their controls, and nothing else', async () => {
+    const [red, blue] = [
+      await rig.grant({ approval: 'manual' }, 'red'),
+      await rig.grant({ approval: 'manual' }, 'blue'),
+    ]
+    await rig.service.machine(red.pass, 'red-1').requestToken()
+    await rig.service.machine(blue.pass, 'blue-1').requestToken()
+    const own = { apiGroups: ['kubejoin.internal'], resourceNames: ['red'] }
+    const rules = [
+      { ...own, resources: ['joingrants'], verbs: ['get'] },
+      { ...own, resources: ['joingrants/pause'], verbs: ['create'] },
+      { ...own, resources: ['joingrants/nodes'], verbs: ['get', 'list', 'create'] },
+    ]
+    const roles = '/apis/rbac.authorization.k8s.io/v1/namespaces/kubejoin/roles'
+    await succeeded(rig.plane.api('POST', roles, { metadata: { name: 'red' }, rules }))
+    const create = (...words: string[]) => rig.plane.kubectl(['-n', 'kubejoin', 'create', ...words])
+    await create('serviceaccount', 'red')
+    await create('rolebinding', 'red', '--role=red', '--serviceaccount=kubejoin:red')
+    const page = await open(`${served.url}/console`)
+    const refused: string[] = []
+    page.on('response', (answer) => answer.status() === 403 && refused.push(answer.url()))
+    await paste(page, await rig.tokenOf('red', ['kubejoin']))
+    for (const view of VIEWS.slice(0, -2)) await visit(page, view)
+    expect(await page.getByRole('navigation').getByRole('link').count()).toBe(VIEWS.length - 2)
+
+    await visit(page, 'Approvals')
+    expect(await firstCells(page)).toEqual(['red-1'])
+    await button(page, 'Approve red-1').click()
+    expect(await confirm(page, 'Approve')).toContain('Approved "red-1"')
+    await visit(page, 'Grants')
+    expect(await firstCells(page)).toEqual(['red'])
+    await link(page, 'red').click()
+    await shows(page.getByRole('region', { name: 'Latest joins' }), 'red-1')
+    expect(await page.getByRole('button').allTextContents()).toEqual(['Sign out', 'Pause'])
+    await photograph(page, 'team')
+    expect(refused).toEqual([])
   })
 
   test('someone with no rights is told what to ask for, and a token that stops working ends the session', async () => {

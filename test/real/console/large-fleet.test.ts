@@ -10,7 +10,8 @@ const rig = useRig(NO_KUBELETS)
 const open = useBrowser()
 
 test('with 5,000 nodes, each view holds one page, and a search of nodes asks the service for nothing', async () => {
-  await rig.service.machine((await rig.grant()).pass, 'model').join()
+  const grant = await rig.grant()
+  await rig.service.machine(grant.pass, 'model').join()
   await copyJoin(
     rig,
     'model',
@@ -49,6 +50,8 @@ test('with 5,000 nodes, each view holds one page, and a search of nodes asks the
   await page.context().setOffline(true)
   await step('a search of nodes', () => page.getByLabel('Search by name').fill('bulk-4321'), 'bulk-4321')
   await page.context().setOffline(false)
+  await step('a node', go('nodes/bulk-4321'), 'Node registered')
+  await step('their grant', go(`grants/${grant.name}`), /^5,000 nodes, \d/)
   await step('joins', go('joins'), 'Node registered')
   await page.getByText('1–50 of 5,000').waitFor()
   await step('the overview', go('overview'), /^5,000$/)

@@ -1,13 +1,11 @@
 import type { Command } from 'commander'
 import type { GrantView } from '../../../api/views.ts'
+import { maskPasswords } from '../../../api/wording/grants.ts'
 import { isRotatedOut } from '../../../model/grant.ts'
 import { openApi } from '../../api.ts'
 import { describeAct, fields, section, when } from '../../io/layout.ts'
 import { show, toYaml } from '../../io/output.ts'
 import { type ApiOptions, examples, withApi } from '../../options.ts'
-
-// The mask reaches to the last "@", because a password may hold one.
-const maskPasswords = (text: string) => text.replace(/(:\/\/[^\s/:]{0,256}:)[^\s/]{1,1024}@/g, '$1xxxxx@')
 
 async function describe({ name, state, problem, createdAt, spec, status }: GrantView): Promise<string> {
   const { expiresAt, ...rest } = spec

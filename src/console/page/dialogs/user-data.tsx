@@ -1,9 +1,11 @@
 import { useState } from 'preact/hooks'
 import type { FormatOption } from '../../../api/console-page.ts'
-import { useAction, useLive } from '../live.ts'
-import { Dialog } from '../parts/dialog.tsx'
+import { SECOND } from '../../../lib/time.ts'
+import { useLive, useSettled } from '../live.ts'
+import { Copy } from '../parts/copy.tsx'
+import { Dialog, Opener } from '../parts/dialog.tsx'
 import { Field, Tick, valuesOf } from '../parts/form.tsx'
-import { Loaded, Notice, Warnings } from '../parts/states.tsx'
+import { Loaded, Warnings } from '../parts/states.tsx'
 import { config } from '../service.ts'
 import { useConsole } from '../session.ts'
 
@@ -34,35 +36,8 @@ function Option({ name, type, enum: choices, description = '' }: FormatOption) {
 const typed = ({ type }: FormatOption, text?: string) =>
   text && (type === 'boolean' ? true : type === 'array' ? [`${text}\n`] : text)
 
-function Rendered({ fileName, userData }: { fileName: string; userData: string }) {
-  const copy = useAction(() => navigator.clipboard.writeText(userData).then(() => true))
-  function download() {
-    const href = URL.createObjectURL(new Blob([userData], { type: 'application/octet-stream' }))
-    Object.assign(document.createElement('a'), { href, download: fileName }).click()
-    URL.revokeObjectURL(href)
-  }
-  return (
-    <>
-      <textarea aria-label="User-data" readOnly rows={9} value={userData} />
-      {copy.error && <Notice tone="bad">The browser did not allow copying. Select the text, or download it.</Notice>}
-      <div class="buttons">
-        <span class="dim" role="status">
-          {copy.result && 'Copied.'}
-        </span>
-        <button type="button" onClick={download}>
-          Download
-        </button>
-        <button type="button" class="primary" onClick={copy.run}>
-          Copy
-        </button>
-      </div>
-    </>
-  )
-}
-
-/** `warnings` are those that came with making the grant. */
-export function UserData({ name, warnings }: { name: string; warnings?: string[] }) {
-  const { api } = useConsole()
+function UserData({ name }: { name: string }) {
+  const { api, mayOn } = useConsole()
   const [values, setValues] = useState<Record<string, string>>({})
   const { format = config.defaultFormat } = values
   const options = config.formatOptions.filter(({ formats }) => formats.includes(format))
@@ -71,12 +46,15 @@ export function UserData({ name, warnings }: { name: string; warnings?: string[]
     name,
     format,
   }
-  const rendered = useLive(() => api.renderUserData(request), [request])
+  const [settled] = useSettled(request)
+  // Each rendering is in the audit log. So the grant is watched, and the text is rendered again when that changes.
+  const grant = useLive(async () => (mayOn(name, 'getGrant') ? api.getGrant({ name }) : undefined), [], 3 * SECOND)
+  const version = [grant.data?.resourceVersion, grant.data?.state]
+  const rendered = useLive(() => api.renderUserData(settled), [settled, version])
   return (
     <Dialog title={`User-data of ${name}`}>
       <p>Give this to new machines. Keep it secret: whoever has it can ask to join until the grant ends.</p>
-      <Warnings of={warnings} />
-      <form onChange={(event) => setValues(valuesOf(event.currentTarget))} onSubmit={(event) => event.preventDefault()}>
+      <form onInput={(event) => setValues(valuesOf(event.currentTarget))} onSubmit={(event) => event.preventDefault()}>
         <Field label="Format">
           <select name="format" value={format}>
             {config.formats.map((one) => (
@@ -88,14 +66,27 @@ export function UserData({ name, warnings }: { name: string; warnings?: string[]
           <Option key={one.name} {...one} />
         ))}
       </form>
-      <Loaded live={rendered} what="the user-data">
-        {(data) => (
-          <>
-            <Warnings of={data.warnings} />
-            <Rendered fileName={`${name}.${format}`} userData={data.userData} />
-          </>
-        )}
-      </Loaded>
+      <div class="rendered">
+        <Loaded live={rendered} what="the user-data">
+          {({ warnings, userData }) => (
+            <>
+              <Warnings of={warnings} />
+              <textarea aria-label="User-data" readOnly rows={9} value={userData} />
+            </>
+          )}
+        </Loaded>
+      </div>
+      <Copy
+        read={async () => (await api.renderUserData(request)).userData}
+        fileName={`${name}.${format}`}
+        version={JSON.stringify([request, grant.data?.status.rotated])}
+      />
     </Dialog>
   )
 }
+
+export const UserDataButton = ({ name, look }: { name: string; look?: 'primary' }) => (
+  <Opener needs={['renderUserData']} grant={name} look={look} about={`of ${name}`} dialog={<UserData name={name} />}>
+    User-data
+  </Opener>
+)

@@ -1,9 +1,18 @@
 import type { ComponentChildren } from 'preact'
-import { useEffect, useState } from 'preact/hooks'
+import { useEffect, useId, useState } from 'preact/hooks'
+import { useSettled } from '../live.ts'
+
+export type Values = Record<string, string | undefined>
 
 /** The fields that are filled in, without the white space around them. A ticked box is `on`. */
 export const valuesOf = (form: HTMLFormElement): Record<string, string> =>
   Object.fromEntries([...new FormData(form)].map(([name, value]) => [name, String(value).trim()]).filter(([, v]) => v))
+
+export const linesOf = (text?: string) =>
+  text
+    ?.split('\n')
+    .map((line) => line.trim())
+    .filter(Boolean)
 
 export const Form = (props: { onSubmit(values: Record<string, string>): void; children: ComponentChildren }) => (
   <form
@@ -25,12 +34,64 @@ export const Field = ({ label, hint, children }: { label: string; hint?: string;
   </label>
 )
 
+/** For names, addresses and commands, which a phone must not correct. */
+export const EXACT = { autocomplete: 'off', autocapitalize: 'none', spellcheck: false } as const
+
+interface TextProps {
+  name: string
+  label: string
+  hint?: string
+  initial?: string
+  required?: boolean
+  /** It takes several lines. */
+  rows?: number
+}
+
+export const Text = ({ label, hint, initial, rows, ...control }: TextProps) => (
+  <Field label={label} hint={hint}>
+    {rows ? <textarea {...control} {...EXACT} rows={rows} /> : <input {...control} {...EXACT} defaultValue={initial} />}
+  </Field>
+)
+
 export const Tick = ({ name, children }: { name: string; children: ComponentChildren }) => (
   <label class="tick">
     <input type="checkbox" name={name} />
     <span>{children}</span>
   </label>
 )
+
+/** Hands over the file that a person chooses, with its bytes in base64. */
+export function FileChoice(props: { label: string; mostKiB: number; onChoose(name: string, content: string): void }) {
+  const [fault, setFault] = useState('')
+  const id = useId()
+  function read(input: HTMLInputElement) {
+    const [file] = input.files ?? []
+    const refuse = (why: string) => {
+      setFault(why)
+      input.value = ''
+      props.onChoose('', '')
+    }
+    setFault('')
+    if (!file) return props.onChoose('', '')
+    if (file.size > props.mostKiB * 1024)
+      return refuse(`${file.name} is over ${props.mostKiB} KiB. Choose a smaller file.`)
+    const reader = new FileReader()
+    reader.onload = () => props.onChoose(file.name, String(reader.result).split(';base64,')[1] ?? '')
+    reader.onerror = () => refuse(`The browser cannot read ${file.name}. Choose it again.`)
+    reader.readAsDataURL(file)
+  }
+  return (
+    <div class="field">
+      <label for={id}>{props.label}</label>
+      <input id={id} type="file" onChange={(event) => read(event.currentTarget)} />
+      {fault && (
+        <small class="failing" role="alert">
+          {fault}
+        </small>
+      )}
+    </div>
+  )
+}
 
 interface FilterProps {
   label: string
@@ -49,18 +110,14 @@ export const Choice = ({ label, value = '', onChange, options }: FilterProps & {
   </select>
 )
 
-const TYPING_MS = 250
-
 /** Reports in lower case, as names are, once the typing has paused. */
 export function Search({ label, value = '', onChange }: FilterProps) {
   const [typed, setTyped] = useState(value)
-  const wanted = typed.trim().toLowerCase()
-  useEffect(() => setTyped((before) => (before.trim().toLowerCase() === value ? before : value)), [value])
+  const [wanted] = useSettled(typed.trim().toLowerCase())
+  useEffect(() => setTyped((before) => (wanted === value ? before : value)), [value])
   useEffect(() => {
-    if (wanted === value) return
-    const timer = setTimeout(() => onChange(wanted), TYPING_MS)
-    return () => clearTimeout(timer)
-  }, [wanted, value, onChange])
+    if (wanted !== value) onChange(wanted)
+  }, [wanted])
   return (
     <input
       type="search"
@@ -75,3 +132,6 @@ export function Search({ label, value = '', onChange }: FilterProps) {
 
 export const matches = (search = '', ...texts: (string | undefined)[]) =>
   texts.some((text) => text?.toLowerCase().includes(search))
+
+/** Labels as people search for them. */
+export const pairsOf = (labels: Record<string, string> = {}) => Object.entries(labels).map((pair) => pair.join('='))

@@ -1,5 +1,5 @@
 import type { ComponentChildren } from 'preact'
-import { useState } from 'preact/hooks'
+import { useRef, useState } from 'preact/hooks'
 import { number } from './text.tsx'
 
 /** A page holds no more rows than this, so it is as quick with 5,000 as with 50. */
@@ -45,16 +45,22 @@ export const Table = <Row,>({ rows, columns, keyOf, actions }: Props<Row>) => (
 )
 
 export function Pager({ page, total, turnTo }: { page: number; total: number; turnTo(page: number): void }) {
-  if (total <= ROWS && page === 0) return null
+  const pager = useRef<HTMLDivElement>(null)
+  if (total <= ROWS || total <= page * ROWS) return null
+  function go(to: number) {
+    const list = pager.current?.parentElement
+    if (list && list.getBoundingClientRect().top < 0) list.scrollIntoView()
+    turnTo(to)
+  }
   const last = Math.min((page + 1) * ROWS, total)
   // A button that is truly disabled would drop the keyboard's focus on the last page.
   const turn = (text: string, to: number, possible: boolean) => (
-    <button type="button" aria-disabled={!possible} onClick={() => possible && turnTo(to)}>
+    <button type="button" aria-disabled={!possible} onClick={() => possible && go(to)}>
       {text}
     </button>
   )
   return (
-    <div class="pager">
+    <div class="pager" ref={pager}>
       <span class="dim" role="status">
         {number(page * ROWS + 1)}–{number(last)} of {number(total)}
       </span>

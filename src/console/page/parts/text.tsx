@@ -1,16 +1,17 @@
 // Small values, as people read them.
 import type { ComponentChildren } from 'preact'
-import { useState } from 'preact/hooks'
+import { useEffect, useState } from 'preact/hooks'
 import type { Act } from '../../../lib/fields.ts'
 import { DAY, HOUR, MINUTE, NEVER, SECOND } from '../../../lib/time.ts'
+import { linkTo } from '../address.ts'
 
 export type Tone = 'good' | 'warn' | 'bad' | 'busy' | 'plain'
 
 const STATES: Record<Exclude<Tone, 'plain'>, string[]> = {
   good: ['joined', 'active', 'live', 'ready', 'ok'],
   busy: ['issued', 'approved'],
-  warn: ['waiting', 'warning', 'paused', 'missing', 'not ready'],
-  bad: ['failed', 'expired', 'invalid', 'copied', 'refused', 'evicted'],
+  warn: ['waiting', 'warning', 'paused', 'missing', 'not ready', 'cordoned', 'unlisted', 'grant-deleted'],
+  bad: ['failed', 'expired', 'invalid', 'copied', 'refused', 'evicted', 'grant-revoked', 'returned'],
 }
 
 export const toneOf = (state: string) => Object.entries(STATES).find(([, all]) => all.includes(state))?.[0] ?? 'plain'
@@ -30,9 +31,22 @@ const UNITS = [
 ] as const
 const RELATIVE = new Intl.RelativeTimeFormat('en')
 
+/** The present time. The component is drawn again every few seconds. */
+export function useNow(): number {
+  const [, tick] = useState(0)
+  useEffect(() => {
+    const timer = setInterval(() => tick(Date.now()), 5 * SECOND)
+    return () => clearInterval(timer)
+  }, [])
+  return Date.now()
+}
+
+export const clockTime = (at: number | string) => new Date(at).toLocaleTimeString('en', { hourCycle: 'h23' })
+
 export function Time({ at }: { at: string }) {
+  const now = useNow()
   if (at === NEVER) return <>{at}</>
-  const ahead = Date.parse(at) - Date.now()
+  const ahead = Date.parse(at) - now
   const [unit, length] = UNITS.find(([, ms]) => Math.abs(ahead) >= 1.5 * ms) ?? (['second', SECOND] as const)
   return (
     <time dateTime={at} title={at}>
@@ -53,7 +67,7 @@ export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
   <dl>
     {Object.entries(of).map(
       ([name, value]) =>
-        value && (
+        (value || value === 0) && (
           <div key={name}>
             <dt>{name}</dt>
             <dd>{value}</dd>
@@ -63,28 +77,12 @@ export const Facts = ({ of }: { of: Record<string, ComponentChildren> }) => (
   </dl>
 )
 
-const FIRST_NAMES = 10
-
-/** A sentence and the names that it is about, or nothing if there are none. */
-export function Names({ children, of }: { children: ComponentChildren; of: string[] }) {
-  const [showsAll, setShowsAll] = useState(false)
-  if (of.length === 0) return null
-  const shown = of.toSorted().slice(0, showsAll ? undefined : FIRST_NAMES)
-  return (
-    <div>
-      <p>{children}</p>
-      <ul class="names">
-        {shown.map((name) => (
-          <li key={name}>{name}</li>
-        ))}
-      </ul>
-      {of.length > FIRST_NAMES && (
-        <button type="button" class="link" onClick={() => setShowsAll(!showsAll)}>
-          {showsAll ? 'Show fewer' : `Show all ${number(of.length)}`}
-        </button>
-      )}
-    </div>
-  )
+/** The page on which the console does what a command does. */
+function pageFor(command: string) {
+  const [, kind, name] =
+    /^kubejoin (?:(grant|node|join) (?!list|create|update|retire)\S+|user-data) ([a-z0-9][-.a-z0-9]*)/.exec(command) ??
+    []
+  return name && <a href={linkTo(`${kind ?? 'grant'}s/${name}`)}>Open {name}</a>
 }
 
 /** The service's advice often ends with a command, which is set apart so that it is easy to copy. */
@@ -93,6 +91,7 @@ export function Advice({ text }: { text: string }) {
   return (
     <span>
       {prose} {command && <code class="command">{command}</code>}
+      {command && pageFor(command)}
     </span>
   )
 }

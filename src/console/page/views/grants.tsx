@@ -1,14 +1,14 @@
-import { allPages } from '../../../api/client.ts'
 import type { GrantView } from '../../../api/views.ts'
-import { DAY, hasPassed, NEVER, SECOND } from '../../../lib/time.ts'
-import { linkTo, useAddress } from '../address.ts'
-import { EvictGrant } from '../dialogs/evict.tsx'
-import { ExtendButton, NewGrantButton } from '../dialogs/grant.tsx'
-import { RevokeGrant } from '../dialogs/revoke.tsx'
-import { UserData } from '../dialogs/user-data.tsx'
-import { useLive } from '../live.ts'
+import { DAY, hasPassed } from '../../../lib/time.ts'
+import { useAddress } from '../address.ts'
+import { useGrants } from '../data.ts'
+import { NewGrant } from '../dialogs/grant-form/index.tsx'
+import { EvictMachinesButton, ExtendButton, RevokeButton } from '../dialogs/grants.tsx'
+import { UserDataButton } from '../dialogs/user-data.tsx'
 import { Opener } from '../parts/dialog.tsx'
-import { Choice, matches, Search } from '../parts/form.tsx'
+import { Choice, matches, pairsOf, Search } from '../parts/form.tsx'
+import { Icon } from '../parts/icons.tsx'
+import { GrantLink } from '../parts/links.tsx'
 import { Empty, Loaded, NoMatch } from '../parts/states.tsx'
 import { type Columns, PagedTable } from '../parts/table.tsx'
 import { Badge, counted, Done, Time } from '../parts/text.tsx'
@@ -16,10 +16,12 @@ import { useConsole } from '../session.ts'
 
 export const SOON_DAYS = 14
 
-export function useGrants() {
-  const { api, may } = useConsole()
-  return useLive(async () => (may('listGrants') ? allPages(api.listGrants) : []), [], 15 * SECOND)
-}
+export const isReady = ({ readiness }: GrantView) => readiness?.ready === true
+
+/** A grant that is active in itself may still be unable to join a machine. */
+export const stateOf = (grant: GrantView) => (grant.state === 'active' && !isReady(grant) ? 'not ready' : grant.state)
+
+export const hasUserData = ({ state }: GrantView) => !['revoked', 'expired', 'invalid', 'copied'].includes(state)
 
 /** It has expired or soon will, and nobody has ended it. */
 export const isRunningOut = ({ state, spec }: GrantView) =>
@@ -57,19 +59,21 @@ function rulesOf({ spec }: GrantView): string {
   return rules.filter(Boolean).join(' · ') || 'anyone with the user-data'
 }
 
+function summaryOf(grant: GrantView) {
+  const problem = grant.problem ?? (stateOf(grant) === 'not ready' ? grant.readiness?.message : undefined)
+  if (grant.status.revoked) return <Done act={grant.status.revoked} />
+  return problem ? <span class="failing">{problem}</span> : rulesOf(grant)
+}
+
 const COLUMNS: Columns<GrantView> = {
   Grant: ({ name, spec }) => (
     <div>
-      <a href={linkTo('joins', { grant: name })}>{name}</a>
+      <GrantLink name={name} />
       {spec.description && <small>{spec.description}</small>}
     </div>
   ),
-  State: ({ state }) => <Badge state={state} />,
-  'Who may join': (grant) => (
-    <span class={grant.problem ? 'failing' : 'dim'}>
-      {grant.status.revoked ? <Done act={grant.status.revoked} /> : (grant.problem ?? rulesOf(grant))}
-    </span>
-  ),
+  State: (grant) => <Badge state={stateOf(grant)} />,
+  'Who may join': (grant) => <span class="dim">{summaryOf(grant)}</span>,
   Expiry: (grant) =>
     grant.state !== 'revoked' &&
     grant.state !== 'invalid' && (
@@ -79,42 +83,41 @@ const COLUMNS: Columns<GrantView> = {
     ),
 }
 
-function Actions(grant: GrantView) {
-  const { name, state } = grant
-  if (state === 'revoked')
-    return (
-      <Opener
-        needs={['revokeAndEvict', 'evictGrantNodes']}
-        look="danger"
-        about={`of ${name}`}
-        dialog={<EvictGrant grant={name} />}
-      >
-        Evict machines
-      </Opener>
-    )
-  return (
+const Actions = (grant: GrantView) =>
+  grant.state === 'revoked' ? (
+    <EvictMachinesButton name={grant.name} isRevoked />
+  ) : (
     <>
-      {!['expired', 'invalid', 'copied'].includes(state) && (
-        <Opener needs={['renderUserData']} about={`of ${name}`} dialog={<UserData name={name} />}>
-          User-data
-        </Opener>
-      )}
-      {state !== 'spent' && grant.spec.expiresAt !== NEVER && <ExtendButton {...grant} />}
-      <Opener needs={['revokeGrant', 'planRevocation']} look="danger" about={name} dialog={<RevokeGrant name={name} />}>
-        Revoke
-      </Opener>
+      {hasUserData(grant) && <UserDataButton name={grant.name} />}
+      <ExtendButton {...grant} />
+      <RevokeButton name={grant.name} />
     </>
   )
+
+const SHOWN: [string, string][] = [
+  ['', 'All grants'],
+  ['ready', 'Ready for machines'],
+]
+
+const isFoundBy = (search: string | undefined, grant: GrantView) => {
+  const { description, role = 'worker', labels = {} } = grant.spec
+  return matches(search, grant.name, description, stateOf(grant), role, ...pairsOf(labels))
 }
 
 export function Grants() {
   const { may } = useConsole()
   const { filters, setFilter } = useAddress()
   function table(grants: GrantView[]) {
-    const rows = grants.filter(({ name, spec }) => matches(filters.search, name, spec.description))
+    const rows = grants.filter((grant) => (!filters.show || isReady(grant)) && isFoundBy(filters.search, grant))
     if (rows.length > 0)
       return (
-        <PagedTable key={filters.search} rows={rows} columns={COLUMNS} keyOf={({ uid }) => uid} actions={Actions} />
+        <PagedTable
+          key={JSON.stringify(filters)}
+          rows={rows}
+          columns={COLUMNS}
+          keyOf={({ uid }) => uid}
+          actions={Actions}
+        />
       )
     if (grants.length > 0) return <NoMatch />
     return (
@@ -128,9 +131,13 @@ export function Grants() {
     <div class="card">
       <div class="filters">
         <Search label="Search grants" value={filters.search} onChange={setFilter('search')} />
-        <NewGrantButton />
+        <Choice label="Show" value={filters.show} onChange={setFilter('show')} options={SHOWN} />
+        <Opener needs={['createGrant']} look="primary" dialog={<NewGrant />}>
+          <Icon name="add" />
+          New grant
+        </Opener>
       </div>
-      <Loaded live={useGrants()} what="grants">
+      <Loaded live={useGrants('true')} what="grants">
         {table}
       </Loaded>
     </div>

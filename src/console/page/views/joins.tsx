@@ -1,25 +1,28 @@
-import { useRef, useState } from 'preact/hooks'
+import { useEffect, useRef, useState } from 'preact/hooks'
 import type { InputOf } from '../../../api/client.ts'
-import { lastActive, shownState, stepOf } from '../../../api/join-summary.ts'
+import { awaitsApproval, lastActive, shownState, stepOf } from '../../../api/join-summary.ts'
 import type { JoinView } from '../../../api/views.ts'
-import { SECOND } from '../../../lib/time.ts'
 import { linkTo, useAddress } from '../address.ts'
-import { JoinLink } from '../dialogs/join.tsx'
-import { useLive } from '../live.ts'
+import { useNewestJoins } from '../data.ts'
+import { gainOf } from '../dialogs/join.tsx'
 import { Choice, Search } from '../parts/form.tsx'
-import { Empty, Loaded, NoMatch } from '../parts/states.tsx'
+import { GrantLink, JoinLink } from '../parts/links.tsx'
+import { Card, Empty, Loaded, NoMatch } from '../parts/states.tsx'
 import { type Columns, Pager, ROWS, Table } from '../parts/table.tsx'
 import { Badge, Time } from '../parts/text.tsx'
-import { useConsole } from '../session.ts'
 import { GrantChoice } from './grants.tsx'
 
 type Query = InputOf<'listJoins'>
 
 const COLUMNS: Columns<JoinView> = {
-  Node: ({ id, nodeName }) => <JoinLink id={id} name={nodeName} />,
+  Node: (join) => <JoinLink {...join} />,
   State: (join) => <Badge state={shownState(join)} />,
-  Grant: ({ grant }) => grant,
-  'Last step': (join) => <span class={`step ${join.failure ? 'failing' : 'dim'}`}>{stepOf(join)}</span>,
+  Grant: ({ grant }) => <GrantLink name={grant} />,
+  'Last step': (join) => (
+    <span class={`step ${join.failure ? 'failing' : 'dim'}`}>
+      {awaitsApproval(join) && gainOf(join) ? 'waiting for approval' : stepOf(join)}
+    </span>
+  ),
   Source: ({ source }) => source && <code>{source}</code>,
   Active: (join) => <Time at={lastActive(join)} />,
 }
@@ -37,13 +40,6 @@ const STATES: Record<JoinView['state'] | typeof TROUBLE | '', string> = {
   failed: 'Failed',
   expired: 'Expired',
   revoked: 'Revoked',
-}
-
-export const TROUBLED_JOINS = linkTo('joins', { state: TROUBLE })
-
-export function useNewestJoins(query: Query) {
-  const { api } = useConsole()
-  return useLive(() => api.listJoins({ ...query, order: 'newest' }), [query], 3 * SECOND)
 }
 
 export const JoinTable = ({ joins, brief }: { joins: JoinView[]; brief?: boolean }) =>
@@ -65,6 +61,11 @@ function Pages({ query }: { query: Query }) {
   total.current = joins.data?.total ?? total.current
   const next = joins.data?.next
   const turnTo = (page: number) => setMarkers([...markers, ...(next ? [next] : [])].slice(0, page))
+  // A list that shrinks can leave this page past its end.
+  const isPastEnd = markers.length > 0 && (joins.data?.items.length === 0 || total.current <= markers.length * ROWS)
+  useEffect(() => {
+    if (isPastEnd) setMarkers(markers.slice(0, -1))
+  }, [isPastEnd, markers])
   return (
     <>
       <Loaded live={joins} what="joins">
@@ -77,16 +78,41 @@ function Pages({ query }: { query: Query }) {
 
 export function Joins() {
   const { filters, setFilter } = useAddress()
-  const { search, grant, state } = filters
-  const query = { search, grant, ...(state === TROUBLE ? { failed: 'true' } : { state }) } as Query
+  const { search, grant, state, node, outcome, since } = filters
+  const query = {
+    search,
+    grant,
+    node,
+    outcome,
+    since,
+    ...(state === TROUBLE ? { failed: 'true' } : { state }),
+  } as Query
   return (
     <div class="card">
       <div class="filters">
-        <Search label="Search by node name" value={search} onChange={setFilter('search')} />
+        <Search label="Search by name, state, role or source" value={search} onChange={setFilter('search')} />
         <Choice label="State" value={state} onChange={setFilter('state')} options={Object.entries(STATES)} />
         <GrantChoice />
+        {(node || outcome || since) && (
+          <span class="dim">
+            Only those{' '}
+            {[node && `named ${node}`, outcome && `that ${outcome}`, since && `within ${since}`]
+              .filter(Boolean)
+              .join(' ')}
+            . <a href={linkTo('joins', { search, grant, state })}>Show all</a>
+          </span>
+        )}
       </div>
       <Pages key={JSON.stringify(query)} query={query} />
     </div>
   )
 }
+
+/** A card with the latest joins of a grant or a name. */
+export const LatestJoins = ({ filter }: { filter: { grant?: string; node?: string } }) => (
+  <Card title="Latest joins" aside={<a href={linkTo('joins', filter)}>See all</a>}>
+    <Loaded live={useNewestJoins({ ...filter, limit: 6 })} what="joins">
+      {({ items }) => (items.length > 0 ? <JoinTable joins={items} /> : <p class="dim">There is no record of one.</p>)}
+    </Loaded>
+  </Card>
+)

@@ -1,28 +1,40 @@
-import { useState } from 'preact/hooks'
 import type { GrantView } from '../../../api/views.ts'
 import type { Diagnosis, Finding } from '../../../doctor/finding.ts'
-import { SECOND } from '../../../lib/time.ts'
+import { MINUTE, SECOND, timestamp } from '../../../lib/time.ts'
 import { linkTo, useAddress } from '../address.ts'
-import { ExtendButton } from '../dialogs/grant.tsx'
-import { useLive } from '../live.ts'
+import { useGrants, useNewestJoins, useWaiting } from '../data.ts'
+import { ExtendButton } from '../dialogs/grants.tsx'
+import { type Live, useLive } from '../live.ts'
 import { Chart, totalOf } from '../parts/chart.tsx'
 import { Choice } from '../parts/form.tsx'
+import { GrantLink } from '../parts/links.tsx'
 import { Card, Empty, Loaded } from '../parts/states.tsx'
 import { Advice, Badge, counted, number, Time } from '../parts/text.tsx'
 import { useConsole } from '../session.ts'
-import { useWaiting } from './approvals.tsx'
-import { isRunningOut, SOON_DAYS, useGrants } from './grants.tsx'
-import { JoinTable, TROUBLED_JOINS, useNewestJoins } from './joins.tsx'
+import { isReady, isRunningOut, SOON_DAYS } from './grants.tsx'
+import { JoinTable } from './joins.tsx'
 
 const SPANS: Record<string, string> = { '2h': '2 hours', '24h': '24 hours', '6d': '6 days', '24d': '24 days' }
 const MOST_GRANTS = 4
 
-const Tile = ({ label, value, href, alarm }: { label: string; value?: number; href: string; alarm?: string }) => (
-  <a class="card tile" href={href}>
-    <span class="dim">{label}</span>
-    <strong class={value ? alarm : undefined}>{value === undefined ? '–' : number(value)}</strong>
-  </a>
-)
+interface TileProps<T> {
+  label: string
+  live: Live<T>
+  count(data: T): number
+  href: string
+  alarm?: string
+}
+
+function Tile<T>({ label, live: { data, error, late }, count, href, alarm }: TileProps<T>) {
+  const value = data && count(data)
+  return (
+    <a class="card tile" href={href}>
+      <span class="dim">{label}</span>
+      <strong class={value ? alarm : undefined}>{value === undefined ? '–' : number(value)}</strong>
+      {(error || late) && <small class="failing">{data ? 'May be out of date' : 'Not known'}</small>}
+    </a>
+  )
+}
 
 const Findings = ({ of }: { of: Finding[] }) => (
   <ul class="list">
@@ -57,21 +69,31 @@ function Verdict({ healthy, findings }: Diagnosis) {
   )
 }
 
-/** The doctor mints a token, so it runs when the view opens or is asked to, and not on a timer. */
+/** The doctor mints a token, so its timer is slow. It also runs after an action, a freeze, a thaw or an outage. */
 function Health() {
-  const { api } = useConsole()
-  const [round, setRound] = useState(0)
-  const diagnosis = useLive(() => api.getDiagnosis(), [round])
+  const { api, outage } = useConsole()
+  const diagnosis = useLive(() => api.getDiagnosis(), [], 5 * MINUTE)
   const again = (
-    <button type="button" onClick={() => setRound(round + 1)}>
+    <button type="button" onClick={diagnosis.reload}>
       Check again
     </button>
   )
   return (
     <Card title="Health" aside={again}>
-      <Loaded live={diagnosis} what="the checks">
-        {Verdict}
-      </Loaded>
+      {outage ? (
+        <p class="verdict bad">Not known, as there is no answer</p>
+      ) : (
+        <Loaded live={diagnosis} what="the checks" isDated>
+          {(data) => (
+            <>
+              <Verdict {...data} />
+              <small>
+                Checked <Time at={timestamp(diagnosis.at ?? 0)} />
+              </small>
+            </>
+          )}
+        </Loaded>
+      )}
     </Card>
   )
 }
@@ -92,7 +114,9 @@ function RunningOut(grants: GrantView[]) {
       {due.slice(0, MOST_GRANTS).map((grant) => (
         <li key={grant.uid}>
           <div>
-            <strong>{grant.name}</strong>
+            <strong>
+              <GrantLink name={grant.name} />
+            </strong>
             <small class={hasExpired(grant) ? 'failing' : ''}>
               {hasExpired(grant) ? 'Expired' : 'Expires'} <Time at={grant.spec.expiresAt} />
             </small>
@@ -114,9 +138,16 @@ export function Overview() {
   const { filters, setFilter } = useAddress()
   const within = filters.within && Object.hasOwn(SPANS, filters.within) ? filters.within : '24h'
   const counts = useLive(() => api.countJoins({ within }), [within], 10 * SECOND)
-  const [grants, waiting, joins] = [useGrants(), useWaiting(), useNewestJoins({ limit: 6 })]
-  const total = (outcome: 'joined' | 'failed') => counts.data && totalOf(counts.data.periods, outcome)
-  const active = grants.data?.filter(({ state }) => state === 'active').length
+  const [grants, waiting, joins] = [useGrants('true'), useWaiting(), useNewestJoins({ limit: 6 })]
+  const tile = (outcome: 'joined' | 'failed', word: string, alarm?: string) => (
+    <Tile
+      label={`${word} in ${SPANS[within]}`}
+      live={counts}
+      count={({ periods }) => totalOf(periods, outcome)}
+      href={linkTo('joins', { outcome, since: within })}
+      alarm={alarm}
+    />
+  )
   const legend = (
     <div class="legend">
       <span class="joined">Joined</span>
@@ -127,14 +158,21 @@ export function Overview() {
   return (
     <>
       <div class="tiles">
+        {tile('joined', 'Joined')}
+        {tile('failed', 'Failed', 'bad')}
         <Tile
-          label={`Joined in ${SPANS[within]}`}
-          value={total('joined')}
-          href={linkTo('joins', { state: 'joined' })}
+          label="Waiting for approval"
+          live={waiting}
+          count={(all) => all.length}
+          href={linkTo('approvals')}
+          alarm="warn"
         />
-        <Tile label={`Failed in ${SPANS[within]}`} value={total('failed')} href={TROUBLED_JOINS} alarm="bad" />
-        <Tile label="Waiting for approval" value={waiting.data?.length} href={linkTo('approvals')} alarm="warn" />
-        <Tile label="Active grants" value={active} href={linkTo('grants')} />
+        <Tile
+          label="Grants ready"
+          live={grants}
+          count={(all) => all.filter(isReady).length}
+          href={linkTo('grants', { show: 'ready' })}
+        />
       </div>
       <div class="columns">
         <div>

@@ -1,9 +1,10 @@
 import { allPages } from '../../../api/client.ts'
 import { SECOND } from '../../../lib/time.ts'
 import type { TokenSummary } from '../../../tokens/summary.ts'
-import { RevokeToken } from '../dialogs/revoke.tsx'
+import { NewToken, RevokeTokenButton } from '../dialogs/tokens.tsx'
 import { useLive } from '../live.ts'
 import { Opener } from '../parts/dialog.tsx'
+import { Icon } from '../parts/icons.tsx'
 import { Empty, Loaded, Notice, Warnings } from '../parts/states.tsx'
 import { type Columns, PagedTable } from '../parts/table.tsx'
 import { Badge, counted, Time } from '../parts/text.tsx'
@@ -35,17 +36,8 @@ const COLUMNS: Columns<TokenSummary> = {
   Expiry: expiryOf,
 }
 
-const Actions = (token: TokenSummary) =>
-  token.state === 'live' && (
-    <Opener
-      needs={['revokeToken', 'planRevocation']}
-      look="danger"
-      about={token.id}
-      dialog={<RevokeToken token={token} />}
-    >
-      Revoke
-    </Opener>
-  )
+const Actions = ({ id, kind, state }: TokenSummary) =>
+  state === 'live' && <RevokeTokenButton id={id} isForeign={kind === 'foreign'} />
 
 /** Tokens that work come first, and among them those that work the longest or for an unknown time. */
 const rankOf = ({ state, expiresAt }: TokenSummary) => `${state === 'live' ? 1 : 0} ${expiresAt ?? 'never'}`
@@ -73,14 +65,19 @@ export function Tokens() {
       ) : null}
       <Warnings tone="plain" of={live.data?.warnings} />
       <div class="card">
+        <div class="buttons">
+          <Opener needs={['createToken']} dialog={<NewToken />}>
+            <Icon name="add" />
+            New token
+          </Opener>
+        </div>
         <Loaded live={live} what="tokens">
           {({ tokens }) =>
             tokens.length > 0 ? (
               <PagedTable rows={tokens} columns={COLUMNS} keyOf={({ id, kind }) => kind + id} actions={Actions} />
             ) : (
               <Empty title="No token was found">
-                A join has a token only for the minutes that it takes. To make one for pasting by hand, run{' '}
-                <code>kubejoin token create</code>.
+                A join has a token only for the minutes that it takes. A classic token is for pasting by hand.
               </Empty>
             )
           }

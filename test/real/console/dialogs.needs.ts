@@ -1,0 +1,1 @@
+export { findChromium as default } from '../../lab/chromium.ts'
