@@ -55,9 +55,10 @@ function Verdict({ healthy, findings }: Diagnosis) {
   const having = (...statuses: Finding['status'][]) =>
     statuses.flatMap((wanted) => findings.filter(({ status }) => status === wanted))
   const [passed, unchecked] = [having('ok'), having('unchecked')]
+  const fault = having('failed').length > 0 ? 'A check has failed' : 'Not every check could finish'
   return (
     <>
-      <p class={`verdict ${healthy ? 'good' : 'bad'}`}>{healthy ? 'No check has failed' : 'A check has failed'}</p>
+      <p class={`verdict ${healthy ? 'good' : 'bad'}`}>{healthy ? 'No check has failed' : fault}</p>
       <Findings of={having('failed', 'warning')} />
       <details>
         <summary>
