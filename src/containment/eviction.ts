@@ -3,6 +3,7 @@ import { grantNotFound } from '../auth/grants.ts'
 import type { Context } from '../cluster/context.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { type JoinFilter, selectionOf } from '../joins/find.ts'
+import { lastActive } from '../joins/record.ts'
 import { DNS_NAME } from '../lib/fields.ts'
 import { certificatesOf, holdsClaims, isTrusted, type Join } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
@@ -57,10 +58,18 @@ async function whySkipped(
   return `It gave up its name, but ${since}. Add --include-released, or run: ${byHand}`
 }
 
+/** When a machine last gained something by joining. A registered node's updates and serving certificates do not count. */
+function lastJoining(join: Join): number {
+  const { registeredAt, trustedAt, nodeUid, certificates = [] } = join.status
+  const times = [registeredAt, trustedAt, ...certificates.map(({ at }) => at)].flatMap((at) => at ?? [])
+  return nodeUid && times.length > 0 ? Math.max(...times.map(Date.parse)) : lastActive(join)
+}
+
 /** The ids of the joins that a filter selects. Ask before they are ended, because that counts as activity. */
-export function selectJoins({ joins }: Survey, filter: JoinFilter): Set<string> {
+export function selectJoins({ joins }: Survey, { since = 0, ...filter }: JoinFilter): Set<string> {
   const { where = () => true } = selectionOf(filter)
-  return new Set([...joins.values()].filter(where).map(({ metadata }) => metadata.name))
+  const selected = [...joins.values()].filter((join) => where(join) && lastJoining(join) >= since)
+  return new Set(selected.map(({ metadata }) => metadata.name))
 }
 
 async function chooseNames(ctx: Context, grant: string, survey: Survey, selected: Join[], includeReleased?: boolean) {
