@@ -45,7 +45,7 @@ export async function run(args: string[]): Promise<void> {
   examples(
     program,
     'kubejoin demo',
-    'kubejoin install --url https://192.0.2.5:8443',
+    'kubejoin deploy cluster',
     'kubejoin grant create workers --max-nodes 10',
     'kubejoin user-data workers > user-data.txt',
     'kubejoin grant create --help',

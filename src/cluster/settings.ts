@@ -1,7 +1,7 @@
 import * as z from 'zod'
 import { hostPort, isLoopback } from '../lib/addresses.ts'
 import { certificatesOnly, parseCertificates } from '../lib/certificates.ts'
-import { describeIssues, Problem } from '../lib/problems.ts'
+import { describeIssues, HOW_TO_INSTALL, Problem } from '../lib/problems.ts'
 import { parseJson } from '../lib/text.ts'
 import type { ServiceAddress } from '../model/addresses.ts'
 import { SETTINGS_CONFIG_MAP } from '../model/names.ts'
@@ -91,11 +91,7 @@ export function parseSettings(
 
 export async function readFreshSettings(cluster: Cluster): Promise<Settings> {
   const found = await cluster.configMaps().get(SETTINGS_CONFIG_MAP)
-  if (!found)
-    throw new Problem(
-      'service_misconfigured',
-      'kubejoin is not installed in this cluster. Run: kubejoin install --url URL',
-    )
+  if (!found) throw new Problem('service_misconfigured', `kubejoin is not installed in this cluster. ${HOW_TO_INSTALL}`)
   return parseSettings(found.data ?? {}, 'service_misconfigured')
 }
 

@@ -7,6 +7,7 @@ import { findToken } from '../cluster/bootstrap-tokens.ts'
 import type { Context } from '../cluster/context.ts'
 import { readState, type State } from '../cluster/state.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
+import { startedAt } from '../joins/record.ts'
 import { expiryField, timeField } from '../lib/fields.ts'
 import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { hasPassed, parseExpiry } from '../lib/time.ts'
@@ -118,7 +119,7 @@ const summaryOf = (join: Join) => ({
   trusted: isTrusted(join),
   secrets: join.status.secrets,
   source: join.spec.source,
-  createdAt: join.metadata.creationTimestamp,
+  createdAt: startedAt(join),
 })
 
 async function inspectPass(

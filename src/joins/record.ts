@@ -62,6 +62,9 @@ export const changedMeanwhile = () =>
 
 export const tokenIdOf = (join: Join) => join.status.token?.id
 
+/** A restore makes the record again, so its own age may be less than the join's. */
+export const startedAt = ({ status, metadata }: Join) => status.timeline[0]?.at ?? metadata.creationTimestamp
+
 export const lastActive = ({ status, metadata }: Join) =>
   Date.parse(status.timeline.at(-1)?.at ?? metadata.creationTimestamp)
 

@@ -1,4 +1,4 @@
-import { causeOf, isProblem, Problem } from '../lib/problems.ts'
+import { causeOf, HOW_TO_INSTALL, isProblem, Problem } from '../lib/problems.ts'
 import { SECOND, sleep } from '../lib/time.ts'
 import type { ServerClock } from './clock.ts'
 
@@ -197,7 +197,7 @@ export function failureOf(
   if (status === 404)
     return new Problem(
       'service_misconfigured',
-      `kubejoin is not installed in this cluster (${message}). Run: kubejoin install --url URL`,
+      `kubejoin is not installed in this cluster (${message}). ${HOW_TO_INSTALL}`,
     )
   if (status === 413) return new Problem('too_large', `The API server found ${what} too large. Make it smaller.`)
   if (status === 401)

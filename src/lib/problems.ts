@@ -110,3 +110,6 @@ export function describeIssues(issues: Issue[]): string {
   })
   return shown.join('; ') + (issues.length > 5 ? `; and ${issues.length - 5} more` : '')
 }
+
+export const HOW_TO_INSTALL =
+  'Run kubejoin deploy cluster, or kubejoin install --url URL. If it was lost, run: kubejoin restore --file FILE'

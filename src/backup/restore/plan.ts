@@ -9,7 +9,13 @@ import type { Act } from '../../lib/fields.ts'
 import { someOf } from '../../lib/text.ts'
 import { grantIdOf } from '../../model/grant.ts'
 import { isTrusted } from '../../model/join.ts'
-import { EVICTED_SECRET, SETTINGS_CONFIG_MAP, SSO_SECRET, WEBHOOK_SECRET } from '../../model/names.ts'
+import {
+  EVICTED_SECRET,
+  SERVICE_CA_SECRET,
+  SETTINGS_CONFIG_MAP,
+  SSO_SECRET,
+  WEBHOOK_SECRET,
+} from '../../model/names.ts'
 import { SECRETS_NAMESPACE } from '../../model/secrets.ts'
 import { byName, type Contents, missingFrom, named } from '../contents.ts'
 import type { Backup } from '../format.ts'
@@ -53,9 +59,10 @@ function warningsAbout(situation: Situation, settings: SettingsPlan, evicted: st
   const names = new Set(evicted)
   const working = present.joins.filter((join) => isTrusted(join) && names.has(join.spec.nodeName))
   const ca = fateOfCa(situation)
+  const rotateCa = named(situation.backup.secrets, SERVICE_CA_SECRET) ? ' && kubejoin ca rotate --overlap 0' : ''
   return [
     !sameCluster &&
-      "This cluster has another CA than the backup's, so no machine of that cluster counts here. If that cluster still runs, the two share keys, and neither sees the other's revocations. Give one of them its own, which ends its user-data, with: kubejoin keys rotate --retire-now",
+      `This cluster has another CA than the backup's, so no machine of that cluster counts here. If that cluster still runs, the two share keys, and neither sees the other's revocations. Give one of them its own, which ends its user-data, with: kubejoin keys rotate --retire-now${rotateCa}`,
     ended.length > 0 &&
       `The backup's keys replace this cluster's, so user-data that was rendered here stops working: ${someOf(ended)}. Render it again.`,
     ca === 'replaced' && "The backup's service CA replaces this cluster's. Restart kubejoin serve.",

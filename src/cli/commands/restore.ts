@@ -60,7 +60,7 @@ function describe(context: string, report: RestoreReport): string {
 
 const beforeThaw = ({ backup, url }: RestoreReport) => [
   `Repeat any revocation, rotation, eviction or deletion that came after ${backup.at}. The backup cannot know of them.`,
-  `Start the service at ${url}. If its namespace or cluster is new, its kubeconfig no longer works: restart kubejoin serve, or run kubejoin deploy or kubejoin kubeconfig again.`,
+  `Start the service at ${url}. If its namespace or cluster is new, its kubeconfig no longer works: restart kubejoin serve, or run kubejoin deploy or kubejoin kubeconfig again. For pods in the cluster: kubejoin deploy cluster --url ${url}`,
   'Check that only the freeze fails in: kubejoin doctor',
 ]
 

@@ -2,6 +2,7 @@
 import type { Context } from '../../cluster/context.ts'
 import { overlapOf, readOwnCa } from '../../cluster/own-ca.ts'
 import { earlierAddressesIn, OWN_CA, readServiceAddress, readSettings, withCaText } from '../../cluster/settings.ts'
+import { startedAt } from '../../joins/record.ts'
 import { DAY, timestamp } from '../../lib/time.ts'
 import { caIdOf, type Origin } from '../../model/addresses.ts'
 import { type Check, ok, someOf, type Verdict, warning } from '../finding.ts'
@@ -69,7 +70,7 @@ export const checkEarlierUserData: Check = async (ctx) => {
   if (ca) earlier.push([`the earlier CA ${ca}`, (origin) => origin.ca === ca])
   if (earlier.length === 0) return []
   const arrivals: Arrival[] = []
-  for await (const { metadata, spec } of cluster.joins.each())
-    arrivals.push({ ...spec.userData, grant: spec.grant, at: metadata.creationTimestamp })
+  for await (const join of cluster.joins.each())
+    arrivals.push({ ...join.spec.userData, grant: join.spec.grant, at: startedAt(join) })
   return earlier.map(([what, has]) => judgeArrivals(what, arrivals.filter(has), ctx.now()))
 }

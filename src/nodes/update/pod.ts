@@ -29,7 +29,7 @@ async function makeNamespace(cluster: Cluster): Promise<void> {
 }
 
 /** Any image will do, as the pod runs the host's programs. The sandbox image needs no login, and is never collected. */
-async function imageOn(cluster: Cluster, { metadata, status }: KubeNode): Promise<string> {
+async function imageOn(cluster: Cluster, { metadata, status }: KubeNode, grant: string): Promise<string> {
   // A kubelet lists only its largest images, the smallest last, and each by its digest before its tags.
   const listed = (status?.images ?? []).flatMap(({ names }) => names?.at(-1) ?? [])
   const image = listed.findLast((name) => /\/(mirrored-)?pause[:@]/.test(name)) ?? listed.at(-1)
@@ -39,7 +39,7 @@ async function imageOn(cluster: Cluster, { metadata, status }: KubeNode): Promis
   if (running?.spec.containers[0]?.image) return running.spec.containers[0].image
   throw new Problem(
     'conflict',
-    `Node ${metadata.name} reports no image that a pod could use. Wait until it has one, or run this on its machine: kubejoin script GRANT --action update`,
+    `Node ${metadata.name} reports no image that a pod could use. Wait until it has one, or run: kubejoin script ${grant} --action update | ssh root@${metadata.name} sh`,
   )
 }
 
@@ -121,9 +121,9 @@ function endOf(pod: Pod | undefined): Run | undefined {
 }
 
 /** Checks what can be checked before the node is drained, and gives the function that runs the script on it. */
-export async function preparePod(cluster: Cluster, node: KubeNode) {
+export async function preparePod(cluster: Cluster, node: KubeNode, grant: string) {
   const pods = podsIn(cluster, UPDATES_NAMESPACE)
-  const draft = podFor(node, await imageOn(cluster, node))
+  const draft = podFor(node, await imageOn(cluster, node, grant))
   const { name } = draft.metadata
   await makeNamespace(cluster)
   await pods.dryRun().create(draft)

@@ -36,6 +36,10 @@ export interface NodeResult {
 
 export const hasWork = ({ node, plan }: Surveyed) => plan.needsMachine || plan.changesMarks || Boolean(holdOf(node))
 
+/** A node whose kubelet does not report gets no pod and no drain. After an interrupted update, it is waited for. */
+export const isOutOfReach = ({ node, plan }: Surveyed) =>
+  isSilent(node) && !holdOf(node) && (plan.needsMachine || plan.disturbsPods)
+
 const stop = (cause: string) => new Problem('conflict', cause)
 const listed = (pods: PodReport[]) =>
   pods.flatMap(({ pod, heldBy }) => (heldBy ? `\n  ${pod}: ${heldBy}` : [])).join('')
@@ -91,7 +95,7 @@ async function updateNode(ctx: Context, planned: Surveyed, options: RollOptions)
   }
 
   if (needsPod) await removePod(cluster, node)
-  const run = needsPod && (await preparePod(cluster, node))
+  const run = needsPod && (await preparePod(cluster, node, join.spec.grant))
   const script = needsPod ? await options.scriptOf(join.spec.grant) : ''
   const preview = plan.disturbsPods ? await planDrain(cluster, name, options) : undefined
   if (preview?.losesWork) throw stop(`It must be drained, and some pods would lose work.${listed(preview.pods)}`)

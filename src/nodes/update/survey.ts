@@ -1,6 +1,6 @@
 // Which nodes `node update` is about, and what it would do to each. Nothing here writes.
 import pLimit from 'p-limit'
-import { findGrant, grantRevoked, unrevokedGrant } from '../../auth/grants.ts'
+import { findGrant, isRevoked, unrevokedGrant } from '../../auth/grants.ts'
 import { refuseIfHalted } from '../../auth/working-pass.ts'
 import type { Context } from '../../cluster/context.ts'
 import { readSecrets } from '../../cluster/secrets.ts'
@@ -9,7 +9,7 @@ import { setupOf } from '../../distributions/setup-fields.ts'
 import { readJoinedTarget } from '../../distributions/target.ts'
 import { joinOfNode } from '../../joins/serving/decide.ts'
 import type { KubeNode } from '../../kube/objects.ts'
-import { Problem } from '../../lib/problems.ts'
+import { isProblem, Problem } from '../../lib/problems.ts'
 import { isTrusted, type Join } from '../../model/join.ts'
 import { LABEL } from '../../model/names.ts'
 import { readWanted, type Wanted } from '../../updates/drift.ts'
@@ -23,6 +23,12 @@ export interface Surveyed {
   plan: Plan
 }
 
+const grantEnded = (name: string) =>
+  new Problem(
+    'grant_revoked',
+    `Grant "${name}" was revoked or deleted, so it gives no updates. Move its nodes with: kubejoin node adopt NAME --grant GRANT`,
+  )
+
 /** Throws unless the grant may update its nodes now. */
 async function readGrant({ cluster }: Context, name: string) {
   const [stored, state, evicted] = await Promise.all([
@@ -30,6 +36,7 @@ async function readGrant({ cluster }: Context, name: string) {
     readState(cluster),
     readEvicted(cluster),
   ])
+  if (isRevoked(stored)) throw grantEnded(name)
   const grant = unrevokedGrant(stored)
   refuseIfHalted({ grant, state })
   const [wanted, { software }, { faults }] = await Promise.all([
@@ -37,7 +44,7 @@ async function readGrant({ cluster }: Context, name: string) {
     readJoinedTarget(cluster, grant.spec),
     readSecrets(cluster, setupOf(grant.spec)),
   ])
-  if (!wanted) throw grantRevoked(name)
+  if (!wanted) throw grantEnded(name)
   if (faults.length > 0) throw new Problem('conflict', faults.join(' '))
   return { wanted, software, isEvicted: (nodeName: string) => Object.hasOwn(evicted, nodeName) }
 }
@@ -61,8 +68,10 @@ export async function surveyNode(ctx: Context, name: string, upgrade?: boolean):
       'conflict',
       `Node "${name}" has no grant. Give it one with: kubejoin node adopt ${name} --grant GRANT`,
     )
-  const grant = await readGrant(ctx, join.spec.grant)
-  if (grant.wanted.grantUid !== join.spec.grantUid) throw grantRevoked(join.spec.grant)
+  const grant = await readGrant(ctx, join.spec.grant).catch((error) => {
+    throw isProblem(error, 'not_found') ? grantEnded(join.spec.grant) : error
+  })
+  if (grant.wanted.grantUid !== join.spec.grantUid) throw grantEnded(join.spec.grant)
   if (grant.isEvicted(name)) throw new Problem('node_evicted', `Node "${name}" was evicted, so it gets no update.`)
   return planFor(ctx, grant, node, join, upgrade)
 }

@@ -97,9 +97,14 @@ describe('a restore', () => {
     const passes = await busyCluster()
     const late = await site.grant('late', '--single-use')
     const userData = await site.cli.out('user-data capped')
-    const file = await site.backUp()
+    const leaked = join(rig.plane.dir, 'leaked')
+    writeFileSync(leaked, userData)
+    const inspected = async () => (await site.cli.attempt(`inspect ${leaked} -o json`)).stdout
+    const starts = async () => JSON.parse(await inspected()).passes[0].joins.map(({ createdAt }) => createdAt)
+    const [file, startsBefore] = [await site.backUp(), await starts()]
     await site.join(late, 'after-the-backup')
     await rig.plane.kubectl(['delete', 'namespace', 'kubejoin'])
+    expect(await site.cli.refused('status')).toContain('kubejoin restore --file')
 
     const preview = await site.cli.out(`restore --file ${file} --dry-run`)
     expect(preview).toMatch(
@@ -108,6 +113,8 @@ describe('a restore', () => {
     expect((await rig.plane.api('GET', CORE)).status).toBe(404)
     const { stdout } = await site.cli.ok(`restore --file ${file} --yes`)
     expect(stdout).toMatch(/Joins are frozen.*capped.*Repeat any revocation.*kubejoin thaw/s)
+    expect(stdout).toContain('kubejoin deploy cluster --url https://192.0.2.1:8443')
+    expect([startsBefore.length, await starts()]).toEqual([2, startsBefore])
     // A machine has spent it since the backup.
     expect(stdout).not.toMatch(/^ +late$/m)
     await site.restart()
@@ -135,7 +142,7 @@ describe('a restore', () => {
 
     expect(sameCluster).toBe(false)
     expect(warnings.join('\n')).toMatch(
-      /share keys.*keys rotate --retire-now.*install --allow serving-certificates --node-endpoint 192.0.2.99:6443/s,
+      /share keys.*keys rotate --retire-now.*ca rotate --overlap 0.*install --allow serving-certificates --node-endpoint 192.0.2.99:6443/s,
     )
     expect(await settingsOf(other)).toEqual({ url: 'https://192.0.2.1:8443', urlCA: 'service', reservedNames: 'cp-*' })
     await other.service.sweep()

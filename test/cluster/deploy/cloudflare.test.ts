@@ -153,6 +153,13 @@ test("running it again mends that, keeps the URL, the user-data and the admin's 
   await expect.poll(async () => (await a.api('GET', '/api', undefined, { token })).status).toBe(401)
 })
 
+test('where there are grants and a freeze, as after a restore, the next step is the thaw and no new user-data', async () => {
+  await admin.run('freeze')
+  const said = await admin.run('deploy cloudflare --timeout 1m').finally(() => admin.run('thaw'))
+  expect(said).toMatch(/Joins are frozen.*kubejoin doctor.*kubejoin thaw/s)
+  expect(said).not.toContain('user-data')
+})
+
 test('once a node is ready, the pod has a network of its own and meets the restricted standard', async () => {
   const spec = await podOf(a)
   const path = '/api/v1/namespaces/kubejoin-cloudflared'

@@ -5,6 +5,7 @@ import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
 import { digestsOf } from '../../../src/distributions/setup-fields.ts'
 import { certificateRequest } from '../../../src/lab/simulated-machine.ts'
 import { sha256Hex } from '../../../src/lib/certificates.ts'
+import { MINUTE } from '../../../src/lib/time.ts'
 import { proofName } from '../../../src/updates/identify.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { NO_KUBELETS, succeeded } from '../../lab/index.ts'
@@ -285,9 +286,41 @@ describe('node update', () => {
     await patchNode(node, { status: { conditions: [{ type: 'Ready', status: 'Unknown' }] } }, '/status')
     await edit(grant, { packages: ['nfs-common'] })
 
+    const preview = await cli().out(`node update --grant ${grant.name} --dry-run`)
     const { status, stdout } = await cli().attempt(`node update --grant ${grant.name}`)
 
     expect([status, stdout]).toEqual([3, `Left out, as no kubelet reports: ${node.name}\n`])
+    expect(preview).toBe(`This will update 0 of 1 node.\n${stdout}`)
+  })
+
+  test('says how to update a node that has no image, or whose grant has ended', async () => {
+    const grant = await rig.grant()
+    const { name } = await joined(grant)
+    await edit(grant, { packages: ['nfs-common'] })
+    expect((await cli().attempt(`node update ${name}`)).stdout).toContain(
+      `kubejoin script ${grant.name} --action update | ssh root@${name} sh`,
+    )
+
+    await cli().ok(`grant revoke ${grant.name} --yes`)
+    for (const nodes of [name, `--grant ${grant.name}`])
+      expect(await cli().refused(`node update ${nodes}`)).toContain('kubejoin node adopt')
+    await cli().ok(`grant delete ${grant.name} --yes`)
+    expect(await cli().refused(`node update ${name}`)).toContain('kubejoin node adopt')
+  })
+
+  test('does not put an old node among those that are evicted for having joined since a leak', async () => {
+    const grant = await rig.grant()
+    const honest = await joined(grant)
+    rig.clock.ahead = 120 * MINUTE
+    await edit(grant, { packages: ['nfs-common'] })
+    await update(honest, grant)
+    const stranger = await joined(grant)
+
+    const { nodes } = await succeeded(
+      rig.service.admin('POST', `/grants/${grant.name}/evict-nodes`, { since: '1h', dryRun: true }),
+    )
+
+    expect(nodes.map(({ name }) => name)).toEqual([stranger.name])
   })
 
   test('upgrades no worker while a control-plane node is behind, and never a control-plane node', async () => {

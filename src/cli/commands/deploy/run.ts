@@ -3,6 +3,7 @@ import { quote } from 'shlex'
 import { openExchange } from '../../../api/exchange.ts'
 import { whoAmI } from '../../../cluster/access.ts'
 import type { Cluster } from '../../../cluster/cluster.ts'
+import { readState } from '../../../cluster/state.ts'
 import { type DeployOptions, deploy, planDeployment } from '../../../deploy/deploy.ts'
 import { type Aftermath, planRemoval, planRemovalOfLost, type Removal } from '../../../deploy/destroy.ts'
 import type { Outline, Platform, PlatformOptions } from '../../../deploy/platform.ts'
@@ -80,19 +81,25 @@ async function preview(flags: DeployFlags, cluster: Cluster, platform: Platform)
   warn(warnings)
 }
 
+/** After an upgrade or a restore there are grants already, and the first steps would write over their user-data. */
+async function nextSteps(flags: DeployFlags, cluster: Cluster): Promise<string> {
+  const [{ frozen }, grants] = await Promise.all([readState(cluster), cluster.grants.list()])
+  const same = sameCluster(flags)
+  if (frozen)
+    return section('Joins are frozen. To check and resume them', `kubejoin doctor${same}\nkubejoin thaw${same}`)
+  if (grants.length > 0) return ''
+  return section(
+    'Next, make user-data for new machines',
+    `kubejoin grant create workers --ttl 30d --max-nodes 10${same}\nkubejoin user-data workers${same} > user-data.txt`,
+  )
+}
+
 async function create(flags: DeployFlags, cluster: Cluster, platform: Platform): Promise<void> {
   const { url, clusters, warnings } = await deploy(cluster, platform, optionsOf(flags, cluster))
   warn(warnings)
-  const next = [
-    `kubejoin grant create workers --ttl 30d --max-nodes 10${sameCluster(flags)}`,
-    `kubejoin user-data workers${sameCluster(flags)} > user-data.txt`,
-  ]
+  const next = await nextSteps(flags, cluster)
   const summary = fields({ 'Service URL': url, Clusters: clusters.join(', ') })
-  await show(
-    flags,
-    { name: flags.name, url, clusters, warnings },
-    () => `kubejoin is ready.\n${summary}${section('Next, make user-data for new machines', next.join('\n'))}`,
-  )
+  await show(flags, { name: flags.name, url, clusters, warnings }, () => `kubejoin is ready.\n${summary}${next}`)
 }
 
 const AFTERMATH: Record<Aftermath, string> = {

@@ -32,9 +32,9 @@ interface NodeView {
   detail?: string
 }
 
-const viewOf = ({ node, plan }: Surveyed, hasWork: boolean): NodeView => ({
+const viewOf = ({ node, plan }: Surveyed, outcome: NodeView['outcome']): NodeView => ({
   name: node.metadata.name,
-  outcome: hasWork ? 'planned' : 'current',
+  outcome,
   changes: plan.changes,
   drains: plan.disturbsPods,
   needsRejoin: plan.rejoin,
@@ -46,7 +46,9 @@ function describePlan(nodes: NodeView[]): string {
     const steps = [...(drains ? ['drain it', ...pods.map((pod) => `  ${lineOf(pod)}`)] : []), ...changes]
     return section(name, steps.join('\n') || 'check it, and record its set-up')
   })
-  return `This will update ${planned.length} of ${count(nodes.length, 'node')}.${sections.join('')}`
+  const silent = nodes.filter(({ outcome }) => outcome === 'unreachable')
+  const leftOut = silent.length > 0 ? `\n${describeResult(silent)}` : ''
+  return `This will update ${planned.length} of ${count(nodes.length, 'node')}.${leftOut}${sections.join('')}`
 }
 
 const WORDS = {
@@ -78,12 +80,14 @@ function conclude(nodes: NodeView[]): void {
 
 async function update(ctx: Context, names: string[], options: UpdateOptions): Promise<void> {
   const { surveyGrant, surveyNodes } = await import('../../../nodes/update/survey.ts')
-  const { hasWork, roll } = await import('../../../nodes/update/roll.ts')
+  const { hasWork, isOutOfReach, roll } = await import('../../../nodes/update/roll.ts')
   const { planDrain } = await import('../../../nodes/drain.ts')
   const { updateScriptOf } = await import('../../../grants/update-script.ts')
   const { grant, upgrade, dryRun = false } = options
   const surveyed = await (grant ? surveyGrant(ctx, grant, upgrade) : surveyNodes(ctx, names, upgrade))
-  const planned = surveyed.map((one) => viewOf(one, hasWork(one)))
+  const planned = surveyed.map((one) =>
+    viewOf(one, isOutOfReach(one) ? 'unreachable' : hasWork(one) ? 'planned' : 'current'),
+  )
   for (const { name, needsRejoin } of planned.filter(({ needsRejoin }) => needsRejoin.length > 0))
     warn([
       `Only a new join changes ${needsRejoin.join(' and ')} of node ${name}. Retire it, reset it, and join it again.`,
