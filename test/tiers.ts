@@ -6,8 +6,9 @@ const SLOW_CLUSTER = [
   'test/cluster/cli/{confinement,demo,incidents-and-nodes,manual,moves,old-cluster,ownership,terminal}.test.ts',
   'test/cluster/api/{generated-client,routes}.test.ts',
   'test/cluster/joins/{control-plane,limits}.test.ts',
-  'test/cluster/nodes/{adopt,comeback,earlier-certificates,outage,retire,updates}.test.ts',
+  'test/cluster/nodes/{adopt,comeback,earlier-certificates,nodes,outage,retire,updates}.test.ts',
   'test/cluster/proofs/workers.test.ts',
+  'test/cluster/grants/revocation.test.ts',
   'test/cluster/auth/{holders,teams}.test.ts',
 ]
 
