@@ -1,4 +1,4 @@
-import type { V1ResourceAttributes } from '@kubernetes/client-node'
+import type { V1ResourceAttributes } from '@kubernetes/client-node/dist/gen/models/V1ResourceAttributes.js'
 import { PINNED_GROUP } from '../model/names.ts'
 import type { Cluster } from './cluster.ts'
 
