@@ -209,7 +209,7 @@ describe('uninstall', () => {
 
   test.each(['grant create g', 'grant list', 'user-data g', 'join list', 'token create', 'token list', 'sweep'])(
     'leaves %s saying how to install',
-    async (command) => expect(await cli.refused(command)).toContain('Run: kubejoin install --url URL'),
+    async (command) => expect(await cli.refused(command)).toContain('or kubejoin install --url URL'),
   )
 })
 
