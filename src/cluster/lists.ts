@@ -1,7 +1,9 @@
 // The Secrets that admission policies read as lists. A key is a node's name or a certificate's hash.
-import { METADATA, UNTRACKED } from '../kube/collection.ts'
+import { randomUUID } from 'node:crypto'
+import { UNTRACKED } from '../kube/collection.ts'
+import type { Secret } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
-import { OURS } from '../model/names.ts'
+import { GROUP, OURS } from '../model/names.ts'
 import type { Cluster } from './cluster.ts'
 
 export type List = Map<string, string>
@@ -17,29 +19,14 @@ export const readList = (cluster: Cluster, name: string): Promise<List | undefin
 export const createList = (cluster: Cluster, name: string, data?: Record<string, string>) =>
   cluster.secrets.create({ metadata: { name, labels: OURS, ...UNTRACKED }, data })
 
-const patch = (cluster: Cluster, name: string, type: string, body: object, tolerate: number[]) =>
-  cluster.call({
-    method: 'PATCH',
-    path: `${cluster.secrets.path}/${name}`,
-    headers: { 'content-type': `application/${type}-patch+json`, accept: METADATA },
-    body,
-    tolerate,
-  })
-
 /** Sets some keys and drops others, in one write that leaves the rest alone. It creates the list if need be. */
-export async function changeList(cluster: Cluster, name: string, set: List, drop: string[] = []): Promise<void> {
+export async function changeList(cluster: Cluster, name: string, set: List, drop: string[] = []): Promise<Secret> {
   const added = Object.fromEntries([...set].map(([key, value]) => [key, btoa(value)]))
   const data = { ...Object.fromEntries(drop.map((key) => [key, null])), ...added }
-  const merge = async () => (await patch(cluster, name, 'merge', { data }, [404])).ok
-  if ((await merge()) || (await createList(cluster, name, added)) || (await merge())) return
+  // The annotation changes the Secret even if it has these keys already, so that a writer who meant to drop them fails.
+  const metadata = { annotations: { [`${GROUP}/change`]: randomUUID() } }
+  const merge = () => cluster.secrets.patch(name, { metadata, data })
+  const saved = (await merge()) ?? (await createList(cluster, name, added)) ?? (await merge())
+  if (saved) return saved
   throw new Problem('cluster_unavailable', `Secret kubejoin/${name} was deleted meanwhile. Try again.`)
-}
-
-/** Drops these keys if they all still have these values. Otherwise it does nothing. */
-export async function dropUnchanged(cluster: Cluster, name: string, seen: List): Promise<void> {
-  const steps = [...seen].flatMap(([key, value]) => [
-    { op: 'test', path: `/data/${key}`, value: btoa(value) },
-    { op: 'remove', path: `/data/${key}` },
-  ])
-  if (steps.length > 0) await patch(cluster, name, 'json', steps, [404, 422])
 }

@@ -8,6 +8,7 @@ import {
   HASH_PREFIX,
   NAMESPACE,
   NODE_USER,
+  PACKED_NAMES,
   SERVICE_ACCOUNT,
   SERVICE_USER,
   VERSION,
@@ -162,16 +163,25 @@ export function callerMay(right: Right, name?: string): string {
 /** CEL: whether the caller is a kubelet. */
 export const IS_NODE = `request.userInfo.username.startsWith("${NODE_USER}")`
 
+const NODE_NAME = `request.userInfo.username.substring(${NODE_USER.length})`
 const EXTRA = 'request.userInfo.extra'
 /** CEL: whether the list in `params` has the calling kubelet's name, or the hash of its certificate. */
-export const IS_LISTED = `has(params.data) && (request.userInfo.username.substring(${NODE_USER.length}) in params.data || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, id.replace("${HASH_PREFIX}", "") in params.data)))`
+export const IS_LISTED = `has(params.data) && (${NODE_NAME} in params.data || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, id.replace("${HASH_PREFIX}", "") in params.data)))`
 
-/** Applies to the kubelets of the workers that kubejoin joined, and to no other node. `when` narrows that. */
-export const confineWorkers = (confinement: Confinement, ...when: string[]) =>
-  confine(
-    { name: 'worker', expression: [IS_NODE, ...when, IS_LISTED].join(' && ') },
+const NOTES = 'params.metadata.annotations'
+const IS_PACKED = `has(${NOTES}) && "${PACKED_NAMES}" in ${NOTES} && ${NOTES}["${PACKED_NAMES}"].contains(" " + ${NODE_NAME} + " ")`
+
+/**
+ * Applies to the kubelets of the workers that kubejoin joined, and to no other node. `when` narrows that. The API server
+ * copies a list once to match a request, and three more times to validate it, so only a write that will be refused matches.
+ */
+export function confineWorkers(confinement: Omit<Confinement, 'variables'>, ...when: string[]) {
+  const isFaulty = `!(${confinement.validations.map(({ expression }) => `(${expression})`).join(' && ')})`
+  return confine(
+    { name: 'worker', expression: [IS_NODE, ...when, isFaulty, `((${IS_LISTED}) || (${IS_PACKED}))`].join(' && ') },
     { ...confinement, lists: [WORKERS_SECRET, FORMER_SECRET], failurePolicy: 'Ignore' },
   )
+}
 
 const KEEP = `${GROUP}/outlasts-uninstall`
 

@@ -10,17 +10,17 @@ const LONGEST_REQUEST = 16_384
 const IS_JOIN_TOKEN = `has(request.userInfo.groups) && "${PINNED_GROUP}" in request.userInfo.groups`
 const IS_FOR_KUBELET = `object.spec.signerName == "${KUBELET_CLIENT_SIGNER}"`
 
-const atMost = (field: string, length: number) =>
-  `(!has(variables.meta.${field}) || size(variables.meta.${field}) <= ${length})`
+const META = 'dyn(object.metadata)'
+
+const atMost = (field: string, length: number) => `(!has(${META}.${field}) || size(${META}.${field}) <= ${length})`
 
 // The API server keeps the managedFields that a client sends. Its own entry is two levels deep, with a few short names.
-const PLAIN_FIELDS = `!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0)))`
+const PLAIN_FIELDS = `!has(${META}.managedFields) || ${META}.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0)))`
 
 const sizeLimit = (name: string): Confinement => ({
   name,
   ...CSRS,
   operations: ['CREATE'],
-  variables: [{ name: 'meta', expression: 'dyn(object.metadata)' }],
   validations: [
     { expression: IS_FOR_KUBELET, message: 'a join token may ask only for a kubelet client certificate' },
     {

@@ -18,14 +18,14 @@ export const PROBES = { entry: 'kubejoin-eviction-probe', writes: 'kubejoin-evic
 function refuseListed(probe: string, scope: Omit<Confinement, 'validations'>): Manifest[] {
   const isProbe = `request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "${probe}" && request.namespace == "${NAMESPACE}"`
   const isAllListed = 'has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data)'
+  // The match reads the list, so that a heartbeat costs the API server one copy of it and not four.
   return confine(
-    { name: 'node', expression: `${IS_NODE} || (${isProbe})` },
+    { name: 'listed', expression: `${IS_NODE} ? (${IS_LISTED}) : (${isProbe} && ${isAllListed})` },
     {
       ...scope,
       lists: Object.keys(REFUSALS),
-      variables: [{ name: 'listed', expression: `${IS_NODE} ? (${IS_LISTED}) : (${isAllListed})` }],
       validations: Object.entries(REFUSALS).map(([list, message]) => ({
-        expression: `params.metadata.name != "${list}" || !variables.listed`,
+        expression: `params.metadata.name != "${list}"`,
         message,
       })),
     },

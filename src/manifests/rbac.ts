@@ -26,7 +26,7 @@ import { account, boundRole, group, keepOnUninstall, rule, SERVICE } from './bui
 
 const CERTIFICATES = 'certificates.k8s.io'
 const RECORDS = ['joingrants', 'nodejoins', 'jointokens', 'joinmachines']
-const KUBEADM_CONFIG_MAPS = ['kubeadm-config', 'kubelet-config']
+const KUBEADM_CONFIG_MAPS = ['kubeadm-config', 'kubelet-config', 'kube-proxy']
 const KEEP = ['get', 'list', 'create', 'update', 'delete']
 
 /** To find the grants and Secrets that a caller's rights are limited to. */
@@ -61,7 +61,7 @@ export const serviceRights = (): Manifest[] => [
     [SERVICE],
     [
       rule('', ['secrets'], ['create', 'delete']),
-      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kube-proxy', 'kubeconfig-in-cluster']),
+      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kubeconfig-in-cluster']),
       rule('', ['services'], ['get'], ['kube-dns']),
     ],
   ),

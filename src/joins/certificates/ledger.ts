@@ -1,9 +1,9 @@
 // Works out what the lists of workers, former certificates and refused certificates should hold, from joins and CSRs.
 import type { Cluster } from '../../cluster/cluster.ts'
-import { changeList, dropUnchanged, type List, readList } from '../../cluster/lists.ts'
+import { readList } from '../../cluster/lists.ts'
 import { certificatesOf, type Fingerprint, hasToken, isTrusted, type Join, otherNamesOf } from '../../model/join.ts'
 import { FORMER_SECRET, REFUSED_SECRET, WORKERS_SECRET } from '../../model/names.ts'
-import { workerTag } from '../worker-list.ts'
+import { addWorkers, packWorkers, workersIn } from '../worker-list.ts'
 import {
   type Entry,
   entriesFor,
@@ -34,7 +34,7 @@ function renewed(entries: Entry[], issued: Issued, now: number): Entry[] {
 /** Read the ledger before the joins. Then call `see` with each of them, and save. */
 export async function readLedger(cluster: Cluster, now: number) {
   const [workers, former, refused, issued, hashesCount] = await Promise.all([
-    readList(cluster, WORKERS_SECRET),
+    cluster.secrets.get(WORKERS_SECRET),
     readList(cluster, FORMER_SECRET),
     readList(cluster, REFUSED_SECRET),
     readIssued(cluster),
@@ -43,7 +43,7 @@ export async function readLedger(cluster: Cluster, now: number) {
   const given = entriesIn(former)
   /** By node name: the id of the join that has taken it. */
   const holders = new Map<string, string>()
-  const wantedWorkers: List = new Map()
+  const wantedWorkers = new Set<string>()
   let departed = 0
 
   /** The names to list for a join. A released worker's name is dropped once the policies can match its hashes instead. */
@@ -61,7 +61,7 @@ export async function readLedger(cluster: Cluster, now: number) {
     const certificates = withRenewals(fingerprintsOf(join, signed), join.spec.nodeName, issued, now)
     if (join.status.released) given.push(...entriesFor(join, certificates))
     if (hasTakenName(join)) holders.set(join.spec.nodeName, join.metadata.name)
-    for (const name of workerNamesOf(join, certificates)) wantedWorkers.set(name, workerTag(join))
+    for (const name of workerNamesOf(join, certificates)) wantedWorkers.add(name)
     const firsts = [...certificatesOf(join), ...Object.values(signed)].map(({ sha256 }) => sha256)
     return { signed, renewals: certificates.filter(({ sha256 }) => !firsts.includes(sha256)) }
   }
@@ -83,10 +83,11 @@ export async function readLedger(cluster: Cluster, now: number) {
 
   /** Give `only` if the ledger has seen the joins of that name alone. */
   async function saveWorkers(only?: string): Promise<void> {
-    const missing: List = new Map([...wantedWorkers].filter(([name]) => !workers?.has(name)))
-    if (!workers || missing.size > 0) await changeList(cluster, WORKERS_SECRET, missing)
-    const stale = [...(workers ?? [])].filter(([name]) => !wantedWorkers.has(name) && name === (only ?? name))
-    await dropUnchanged(cluster, WORKERS_SECRET, new Map(stale.slice(0, MOST_ENTRIES)))
+    const listed = workers ? workersIn(workers) : new Set<string>()
+    const kept = [...listed].filter((name) => wantedWorkers.has(name) || name !== (only ?? name))
+    if (workers && kept.length < listed.size) await packWorkers(cluster, workers, kept)
+    const missing = [...wantedWorkers].filter((name) => !listed.has(name))
+    if (!workers || missing.length > 0) await addWorkers(cluster, missing)
   }
 
   /** A worker's hashes are listed before its name is dropped, so that it is never without limits. */

@@ -4,6 +4,7 @@ import { microk8sTokens } from '../../../src/distributions/microk8s/tokens.ts'
 import { detectDistribution } from '../../../src/distributions/target.ts'
 import { checkNodeRestriction } from '../../../src/doctor/checks/node-restriction.ts'
 import { applyObject, deleteObject } from '../../../src/install/objects.ts'
+import { addWorkers, MOST_KEYS } from '../../../src/joins/worker-list.ts'
 import { confine } from '../../../src/manifests/builders.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded, waitFor } from '../../lab/index.ts'
@@ -90,6 +91,44 @@ describe('a node that kubejoin did not join', () => {
     expect([await other.askToRenew(labelled, 50_000), await ours.askToRenew(labelled)]).toEqual([201, 403])
     // A request for an ML-DSA-87 key takes about 13,500 characters in base64.
     expect([await ours.askToRenew({}, 9700), await ours.askToRenew({}, 50_000)]).toEqual([201, 403])
+  })
+
+  test('is still told from a worker once the list is long, and admission copies few keys of it', async () => {
+    const ours = await joined(rig, await rig.grant(), 'rack-10')
+    const add = (from, count, length = 0) =>
+      addWorkers(
+        rig.service.cluster,
+        Array.from({ length: count }, (_, index) => `n${from + index}`.padEnd(length, 'x')),
+      )
+    const keys = async () => Object.keys((await succeeded(rig.plane.api('GET', WORKERS))).data ?? {})
+    for (let from = 0; from < 1000; from += 50) await add(from, 50)
+    expect((await keys()).length).toBeLessThanOrEqual(MOST_KEYS)
+    expect(await keys()).not.toContain(ours.name)
+    await expect.poll(async () => tryMarks(await stranger(rig.plane, 'n999'))).toBe(403)
+    const others = await Promise.all(['rack-1', 'ack-10'].map((name) => stranger(rig.plane, name)))
+    expect(await Promise.all([ours, ...others].map(tryMarks))).toEqual([403, 201, 201])
+
+    // These are more than an annotation holds.
+    await add(1000, 5000, 63)
+    const late = await joined(rig, await rig.grant())
+    const last = await stranger(rig.plane, 'n5999'.padEnd(63, 'x'))
+    await expect.poll(() => Promise.all([ours, late, last, ...others].map(tryMarks))).toEqual([403, 403, 403, 201, 201])
+    await rig.service.sweep()
+    await expect.poll(() => Promise.all([ours, late, last].map(tryMarks))).toEqual([403, 403, 201])
+  })
+
+  test('is not mistaken for a worker that joins while a sweep drops its name', async () => {
+    await addWorkers(rig.service.cluster, ['returning'])
+    const grant = await rig.grant()
+    const sweeper = rig.instance()
+    let worker
+    sweeper.once('before', /^PATCH .*kubejoin-workers/, async () => {
+      worker = await joined(rig, grant, 'returning')
+    })
+    await sweeper.sweep()
+    await addWorkers(rig.service.cluster, ['afterwards'])
+    await expect.poll(async () => tryMarks(await stranger(rig.plane, 'afterwards'))).toBe(403)
+    expect(await tryMarks(worker)).toBe(403)
   })
 
   test('may take a name that a failed join wanted', async () => {

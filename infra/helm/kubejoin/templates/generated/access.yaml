@@ -145,16 +145,13 @@ spec:
         resourceNames:
           - kubejoin-eviction-probe
   matchConditions:
-    - name: node
-      expression: request.userInfo.username.startsWith("system:node:") || (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-probe" && request.namespace == "kubejoin")
-  variables:
     - name: listed
-      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
+      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-probe" && request.namespace == "kubejoin" && has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
   validations:
-    - expression: params.metadata.name != "kubejoin-evicted" || !variables.listed
+    - expression: params.metadata.name != "kubejoin-evicted"
       message: "this node was evicted. Let it in again with: kubejoin node readmit NAME"
       reason: Forbidden
-    - expression: params.metadata.name != "kubejoin-refused-certificates" || !variables.listed
+    - expression: params.metadata.name != "kubejoin-refused-certificates"
       message: this certificate is an earlier machine's, and another has joined under its name since. To join this machine again, run kubejoin-reset on it, and then its user-data
       reason: Forbidden
 ---
@@ -216,16 +213,13 @@ spec:
         resources:
           - "*/*"
   matchConditions:
-    - name: node
-      expression: request.userInfo.username.startsWith("system:node:") || (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-writes-probe" && request.namespace == "kubejoin")
-  variables:
     - name: listed
-      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
+      expression: 'request.userInfo.username.startsWith("system:node:") ? (has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) : (request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "kubejoin-eviction-writes-probe" && request.namespace == "kubejoin" && has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data))'
   validations:
-    - expression: params.metadata.name != "kubejoin-evicted" || !variables.listed
+    - expression: params.metadata.name != "kubejoin-evicted"
       message: "this node was evicted. Let it in again with: kubejoin node readmit NAME"
       reason: Forbidden
-    - expression: params.metadata.name != "kubejoin-refused-certificates" || !variables.listed
+    - expression: params.metadata.name != "kubejoin-refused-certificates"
       message: this certificate is an earlier machine's, and another has joined under its name since. To join this machine again, run kubejoin-reset on it, and then its user-data
       reason: Forbidden
 ---
@@ -288,7 +282,7 @@ spec:
           - nodes/status
   matchConditions:
     - name: worker
-      expression: request.userInfo.username.startsWith("system:node:") && has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))
+      expression: request.userInfo.username.startsWith("system:node:") && !((!has(object.metadata.finalizers) || object.metadata.finalizers.all(one, oldObject != null && has(oldObject.metadata.finalizers) && one in oldObject.metadata.finalizers)) && (!has(object.metadata.labels) || ["node-role.kubernetes.io/control-plane","node-role.kubernetes.io/master","node-role.kubernetes.io/controlplane","node-role.kubernetes.io/etcd"].all(one, !(one in object.metadata.labels) || oldObject != null && has(oldObject.metadata.labels) && one in oldObject.metadata.labels))) && ((has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) || (has(params.metadata.annotations) && "kubejoin.internal/names" in params.metadata.annotations && params.metadata.annotations["kubejoin.internal/names"].contains(" " + request.userInfo.username.substring(12) + " ")))
   validations:
     - expression: "!has(object.metadata.finalizers) || object.metadata.finalizers.all(one, oldObject != null && has(oldObject.metadata.finalizers) && one in oldObject.metadata.finalizers)"
       message: a kubelet may not add a finalizer to a Node, as kubejoin admitted a worker under this name
@@ -348,17 +342,14 @@ spec:
   matchConditions:
     - name: joining
       expression: has(request.userInfo.groups) && "system:bootstrappers:kubejoin:pinned" in request.userInfo.groups
-  variables:
-    - name: meta
-      expression: dyn(object.metadata)
   validations:
     - expression: object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet"
       message: a join token may ask only for a kubelet client certificate
       reason: Forbidden
-    - expression: (!has(variables.meta.labels) || size(variables.meta.labels) <= 0) && (!has(variables.meta.annotations) || size(variables.meta.annotations) <= 0) && (!has(variables.meta.finalizers) || size(variables.meta.finalizers) <= 0) && (!has(variables.meta.ownerReferences) || size(variables.meta.ownerReferences) <= 0)
+    - expression: (!has(dyn(object.metadata).labels) || size(dyn(object.metadata).labels) <= 0) && (!has(dyn(object.metadata).annotations) || size(dyn(object.metadata).annotations) <= 0) && (!has(dyn(object.metadata).finalizers) || size(dyn(object.metadata).finalizers) <= 0) && (!has(dyn(object.metadata).ownerReferences) || size(dyn(object.metadata).ownerReferences) <= 0)
       message: a kubelet's CSR may have no labels, annotations, finalizers or owners
       reason: Forbidden
-    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(variables.meta.name) || size(variables.meta.name) <= 253) && (!has(variables.meta.generateName) || size(variables.meta.generateName) <= 253) && (!has(variables.meta.managedFields) || size(variables.meta.managedFields) <= 1) && (!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
+    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(dyn(object.metadata).name) || size(dyn(object.metadata).name) <= 253) && (!has(dyn(object.metadata).generateName) || size(dyn(object.metadata).generateName) <= 253) && (!has(dyn(object.metadata).managedFields) || size(dyn(object.metadata).managedFields) <= 1) && (!has(dyn(object.metadata).managedFields) || dyn(object.metadata).managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
       message: the CSR is larger than a kubelet's
       reason: Forbidden
 ---
@@ -396,18 +387,15 @@ spec:
           - certificatesigningrequests
   matchConditions:
     - name: worker
-      expression: request.userInfo.username.startsWith("system:node:") && object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" && has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))
-  variables:
-    - name: meta
-      expression: dyn(object.metadata)
+      expression: request.userInfo.username.startsWith("system:node:") && object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet" && !((object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet") && ((!has(dyn(object.metadata).labels) || size(dyn(object.metadata).labels) <= 0) && (!has(dyn(object.metadata).annotations) || size(dyn(object.metadata).annotations) <= 0) && (!has(dyn(object.metadata).finalizers) || size(dyn(object.metadata).finalizers) <= 0) && (!has(dyn(object.metadata).ownerReferences) || size(dyn(object.metadata).ownerReferences) <= 0)) && (size(dyn(object.spec.request)) <= 16384 && (!has(dyn(object.metadata).name) || size(dyn(object.metadata).name) <= 253) && (!has(dyn(object.metadata).generateName) || size(dyn(object.metadata).generateName) <= 253) && (!has(dyn(object.metadata).managedFields) || size(dyn(object.metadata).managedFields) <= 1) && (!has(dyn(object.metadata).managedFields) || dyn(object.metadata).managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0)))))) && ((has(params.data) && (request.userInfo.username.substring(12) in params.data || (has(request.userInfo.extra) && "authentication.kubernetes.io/credential-id" in request.userInfo.extra && request.userInfo.extra["authentication.kubernetes.io/credential-id"].exists(id, id.replace("X509SHA256=", "") in params.data)))) || (has(params.metadata.annotations) && "kubejoin.internal/names" in params.metadata.annotations && params.metadata.annotations["kubejoin.internal/names"].contains(" " + request.userInfo.username.substring(12) + " ")))
   validations:
     - expression: object.spec.signerName == "kubernetes.io/kube-apiserver-client-kubelet"
       message: a join token may ask only for a kubelet client certificate
       reason: Forbidden
-    - expression: (!has(variables.meta.labels) || size(variables.meta.labels) <= 0) && (!has(variables.meta.annotations) || size(variables.meta.annotations) <= 0) && (!has(variables.meta.finalizers) || size(variables.meta.finalizers) <= 0) && (!has(variables.meta.ownerReferences) || size(variables.meta.ownerReferences) <= 0)
+    - expression: (!has(dyn(object.metadata).labels) || size(dyn(object.metadata).labels) <= 0) && (!has(dyn(object.metadata).annotations) || size(dyn(object.metadata).annotations) <= 0) && (!has(dyn(object.metadata).finalizers) || size(dyn(object.metadata).finalizers) <= 0) && (!has(dyn(object.metadata).ownerReferences) || size(dyn(object.metadata).ownerReferences) <= 0)
       message: a kubelet's CSR may have no labels, annotations, finalizers or owners
       reason: Forbidden
-    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(variables.meta.name) || size(variables.meta.name) <= 253) && (!has(variables.meta.generateName) || size(variables.meta.generateName) <= 253) && (!has(variables.meta.managedFields) || size(variables.meta.managedFields) <= 1) && (!has(variables.meta.managedFields) || variables.meta.managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
+    - expression: size(dyn(object.spec.request)) <= 16384 && (!has(dyn(object.metadata).name) || size(dyn(object.metadata).name) <= 253) && (!has(dyn(object.metadata).generateName) || size(dyn(object.metadata).generateName) <= 253) && (!has(dyn(object.metadata).managedFields) || size(dyn(object.metadata).managedFields) <= 1) && (!has(dyn(object.metadata).managedFields) || dyn(object.metadata).managedFields.all(entry, has(entry.fieldsV1) && size(entry.fieldsV1) <= 2 && entry.fieldsV1.all(part, size(part) <= 32 && size(entry.fieldsV1[part]) <= 8 && entry.fieldsV1[part].all(field, size(field) <= 32 && size(entry.fieldsV1[part][field]) == 0))))
       message: the CSR is larger than a kubelet's
       reason: Forbidden
 ---
@@ -1534,6 +1522,7 @@ rules:
     resourceNames:
       - kubeadm-config
       - kubelet-config
+      - kube-proxy
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
