@@ -1,5 +1,5 @@
 import type { Context } from '../cluster/context.ts'
-import { readEvicted, readState, type SigningKey, type State } from '../cluster/state.ts'
+import { evictedAsOf, readState, type SigningKey, type State } from '../cluster/state.ts'
 import { inRanges } from '../lib/addresses.ts'
 import { Problem } from '../lib/problems.ts'
 import { type Grant, grantIdOf, isRotatedOut, type PassRecord, type StoredGrant } from '../model/grant.ts'
@@ -75,8 +75,10 @@ export interface PassToJoin extends WorkingPass {
 
 /** As `checkPass`, and also refuses during a freeze or a pause. */
 export async function checkPassToJoin(ctx: Context, pass: Pass, usable = liveGrant): Promise<PassToJoin> {
-  const [working, evicted] = await Promise.all([checkPass(ctx, pass, usable), readEvicted(ctx.cluster)])
+  // The stamp has seldom changed, so names that are not cached are read in the same round as the state.
+  const [working] = await Promise.all([checkPass(ctx, pass, usable), evictedAsOf(ctx.cluster)])
   refuseIfHalted(working)
+  const evicted = await evictedAsOf(ctx.cluster, working.state.evictionStamp)
   const refuseEvicted = (nodeName: string) => {
     if (Object.hasOwn(evicted, nodeName)) throw nodeEvicted(nodeName)
   }

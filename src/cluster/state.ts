@@ -1,4 +1,4 @@
-import { generateKeyPairSync, randomBytes } from 'node:crypto'
+import { generateKeyPairSync, randomBytes, randomUUID } from 'node:crypto'
 import * as z from 'zod'
 import type { Secret } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
@@ -24,6 +24,8 @@ const State = z.looseObject({
   /** When all earlier keys were last retired at once, as after a leak. */
   keysRetiredAt: z.string().optional(),
   frozen: Act.optional(),
+  /** A random value that changes after each change to the evicted names. */
+  evictionStamp: z.string().optional(),
   /** When the last backup was made, and the hashes of `last-backup.ts` for what it held. */
   lastBackup: z.object({ at: z.string(), digests: z.record(z.string(), z.string()) }).optional(),
   /** When each name was last seen on a control-plane Node. */
@@ -91,18 +93,24 @@ async function readOrCreate(cluster: Cluster, evenIfLost = false): Promise<Secre
   throw new Problem('cluster_unavailable', `Secret kubejoin/${STATE_SECRET} was deleted as it was made. Try again.`)
 }
 
+const lastStamps = new WeakMap<Cluster, State['evictionStamp']>()
+
 /** Always fresh. A new cluster's state is made on the first read. State that was lost is an error. */
 export const readState = (cluster: Cluster): Promise<State> =>
-  cluster.shared('state', async () => decode(await readOrCreate(cluster)))
+  cluster.shared('state', async () => {
+    const state = decode(await readOrCreate(cluster))
+    lastStamps.set(cluster, state.evictionStamp)
+    return state
+  })
 
 /** Makes new state if there is none, even where it was lost. Only for an admin who has chosen to end every pass. */
 export const replaceLostState = async (cluster: Cluster): Promise<void> => void (await readOrCreate(cluster, true))
 
-export async function updateState(cluster: Cluster, change: (state: State) => State): Promise<State> {
-  const saved = await cluster.secrets.update(await readOrCreate(cluster), (secret) => ({
-    ...secret,
-    data: encode(change(decode(secret))),
-  }))
+export const updateState = async (cluster: Cluster, change: (state: State) => State) =>
+  save(cluster, await readOrCreate(cluster), change)
+
+async function save(cluster: Cluster, found: Secret, change: (state: State) => State): Promise<State> {
+  const saved = await cluster.secrets.update(found, (secret) => ({ ...secret, data: encode(change(decode(secret))) }))
   if (!saved) throw new Problem('conflict', `Secret kubejoin/${STATE_SECRET} was deleted meanwhile. Try again.`)
   return decode(saved)
 }
@@ -110,3 +118,14 @@ export async function updateState(cluster: Cluster, change: (state: State) => St
 /** Always fresh. Each key is an evicted node's name; its value is who evicted it, when and why, in base64 JSON. */
 export const readEvicted = (cluster: Cluster): Promise<Record<string, string>> =>
   cluster.shared('evicted', async () => (await cluster.secrets.get(EVICTED_SECRET))?.data ?? {})
+
+/** The evicted names, with every change up to this stamp of the state's, or the last one seen. It seldom needs a call. */
+export const evictedAsOf = (cluster: Cluster, stamp = lastStamps.get(cluster)) =>
+  cluster.cache.get(`evicted/${stamp}`, () => readEvicted(cluster))
+
+/** Makes every instance read the evicted names again. Call it after a change to them, before reporting that change. */
+export async function stampEvictions(cluster: Cluster): Promise<void> {
+  const found = await cluster.secrets.get(STATE_SECRET)
+  // Without a state no machine can join, and an eviction must still go on.
+  if (found && stateIn(found)) await save(cluster, found, (state) => ({ ...state, evictionStamp: randomUUID() }))
+}

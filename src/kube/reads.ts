@@ -49,6 +49,7 @@ export function cache(ttlMs: number, shared: Shared): Cache {
       const load = async () => {
         const until = Date.now() + ttlMs
         const entry = fresh(key) ?? { value: await read(), until }
+        for (const other of entries.keys()) if (!fresh(other)) entries.delete(other)
         entries.set(key, entry)
         return entry
       }

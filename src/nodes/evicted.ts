@@ -2,7 +2,7 @@
 import type { Cluster } from '../cluster/cluster.ts'
 import type { EventSubject } from '../cluster/events.ts'
 import { createList } from '../cluster/lists.ts'
-import { readEvicted } from '../cluster/state.ts'
+import { readEvicted, stampEvictions } from '../cluster/state.ts'
 import { selectionOf } from '../joins/find.ts'
 import { Act } from '../lib/fields.ts'
 import { doubling, poll } from '../lib/poll.ts'
@@ -34,6 +34,8 @@ async function updateEvicted(cluster: Cluster, change: (list: List) => List | un
       return data && { ...current, data }
     }))
   if (!saved) throw new Problem('conflict', `Secret kubejoin/${EVICTED_SECRET} was deleted meanwhile. Try again.`)
+  // Also when the list was right already: an earlier try may have stopped just here.
+  await stampEvictions(cluster)
 }
 
 /** A name that is there already keeps the record of its first eviction. */

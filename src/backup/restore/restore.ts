@@ -6,7 +6,7 @@ import { actOf, type Context } from '../../cluster/context.ts'
 import { recordEvent } from '../../cluster/events.ts'
 import { changeList } from '../../cluster/lists.ts'
 import { grantSecretsOf } from '../../cluster/secrets.ts'
-import { readState, STATE, updateState } from '../../cluster/state.ts'
+import { readState, STATE, stampEvictions, updateState } from '../../cluster/state.ts'
 import { freeze } from '../../incidents/freeze.ts'
 import { install } from '../../install/install.ts'
 import { updateLists } from '../../joins/certificates/hand-over.ts'
@@ -31,6 +31,7 @@ async function restoreLists(cluster: Cluster, { backup, present, sameCluster }: 
     const missing = Object.entries(saved).filter(([key]) => !Object.hasOwn(found, key))
     if (missing.length > 0) await changeList(cluster, name, new Map(missing.map(([key, value]) => [key, atob(value)])))
   }
+  await stampEvictions(cluster)
 }
 
 /** A saved join may have a token that still works, which the freeze deletes. */

@@ -37,13 +37,13 @@ describe.each([
     const mint = () => costOf(service, service.machine(pass).requestToken)
 
     expect((await mint()).rounds).toBeLessThanOrEqual(9)
-    expect(await mint()).toEqual({ calls: 11, rounds: 4 })
+    expect(await mint()).toEqual({ calls: 9, rounds: 4 })
     service.cluster.cache.clear()
-    expect(await mint()).toEqual({ calls: 21, rounds: 5 })
+    expect(await mint()).toEqual({ calls: 20, rounds: 5 })
   })
 })
 
-test('a whole join takes at most 28 calls, and a poll that finds nothing to do one round of three reads', async () => {
+test('a whole join takes at most 25 calls, and a poll that finds nothing to do one round of three reads', async () => {
   const { pass } = await rig.grant()
   await succeeded(rig.service.machine(pass).requestToken())
   const machine = rig.service.machine(pass)
@@ -58,7 +58,7 @@ test('a whole join takes at most 28 calls, and a poll that finds nothing to do o
   const finish = await costOf(rig.service, machine.progress)
 
   expect((await machine.progress()).body.state).toBe('joined')
-  expect(mint.calls + approval.calls + finish.calls).toBeLessThanOrEqual(28)
+  expect(mint.calls + approval.calls + finish.calls).toBeLessThanOrEqual(25)
   expect(Math.max(approval.rounds, finish.rounds)).toBeLessThanOrEqual(4)
 })
 

@@ -43,6 +43,38 @@ describe('evict', () => {
     expect((await renew(await joined(await rig.grant()))).status).toBe(201)
   })
 
+  test('another instance, which has just read the names, sees an eviction and a readmission at once', async () => {
+    const { pass } = await rig.grant()
+    const other = rig.instance()
+    await succeeded(other.machine(pass).requestToken())
+    await succeeded(act('evict', 'elsewhere'))
+    expect(codeOf(await other.machine(pass, 'elsewhere').requestToken())).toBe('403 node_evicted')
+    await succeeded(act('readmit', 'elsewhere'))
+    await succeeded(other.machine(pass, 'elsewhere').requestToken())
+  })
+
+  test('an eviction that was cut off after it had listed the name reaches that instance when it is repeated', async () => {
+    const { pass } = await rig.grant()
+    const other = rig.instance()
+    await succeeded(other.machine(pass).requestToken())
+    rig.service.once('before', /^PUT .*kubejoin-state/, () => Promise.reject(new Error('cut off')))
+    expect(codeOf(await act('evict', 'cut-off'))).toBe('503 cluster_unavailable')
+    await succeeded(act('evict', 'cut-off'))
+    expect(codeOf(await other.machine(pass, 'cut-off').requestToken())).toBe('403 node_evicted')
+    await succeeded(act('readmit', 'cut-off'))
+  })
+
+  test('a node can be evicted while the state is damaged', async () => {
+    const { name } = await joined(await rig.grant())
+    const path = '/api/v1/namespaces/kubejoin/secrets/kubejoin-state'
+    const { data } = await succeeded(rig.plane.api('GET', path))
+    await succeeded(rig.plane.api('PATCH', path, { data: { state: btoa('damaged') } }))
+    const { body } = await act('evict', name)
+    await succeeded(rig.plane.api('PATCH', path, { data }))
+    expect([body.complete, await exists(name)]).toEqual([true, false])
+    await succeeded(act('readmit', name))
+  })
+
   test('keeps one node from registering, renewing and joining, until it is readmitted', async () => {
     const grant = await rig.grant({ maxNodes: 2 })
     const [bad, good] = [await joined(grant), await joined(grant)]
