@@ -6,7 +6,10 @@ export const withSmallHeap =
   <T>(load: () => Promise<T>) =>
   async (): Promise<T> => {
     const { setFlagsFromString } = await import('node:v8')
+    setFlagsFromString('--optimize-for-size')
     setFlagsFromString('--semi-space-growth-factor=1')
-    setFlagsFromString('--heap-growing-percent=30')
+    setFlagsFromString('--heap-growing-percent=20')
+    // While V8 marks in steps, it lets new objects pile up. A heap of this size is marked at once in a few hundredths of a second.
+    setFlagsFromString('--no-incremental-marking')
     return load()
   }

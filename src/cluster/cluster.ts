@@ -1,7 +1,7 @@
 import { decodeJwt, type JWTPayload } from 'jose'
 import { type Client, type Connection, type CredentialOwner, createClient } from '../kube/client.ts'
 import { serverClock } from '../kube/clock.ts'
-import { type Collection, collection, type Kind, type Stored } from '../kube/collection.ts'
+import { type Collection, collection, type Kind, type Stored, withoutManagedFields } from '../kube/collection.ts'
 import type { ConfigMap, Csr, KubeNode, Lease, Secret } from '../kube/objects.ts'
 import { type Cache, cache, coalescer, type Shared, unshared } from '../kube/reads.ts'
 import { SECOND } from '../lib/time.ts'
@@ -60,7 +60,8 @@ export function createCluster({ name, connection, identity = 'service', shareRea
   const clock = serverClock()
   const call = createClient(connection, identity, clock)
   const shared = shareReads ? coalescer() : unshared
-  const of = <T extends Stored>(kind: Kind<T>) => collection<T>(call, identity, kind)
+  const of = <T extends Stored>(kind: Kind<T>) =>
+    collection<T>(call, identity, { ...kind, pageSize: connection.pageSize })
   const namespaced = (apiVersion: string, kind: string, namespace = NAMESPACE) => ({
     apiVersion,
     kind,
@@ -88,13 +89,17 @@ export function createCluster({ name, connection, identity = 'service', shareRea
     shared,
     cache: cache(30 * SECOND, shared),
     grants: of(namespaced(API_VERSION, 'JoinGrant')),
-    joins: of({ ...namespaced(API_VERSION, 'NodeJoin'), beforeWrite: withJoinLabels, afterRead: inCurrentForm }),
+    joins: of({
+      ...namespaced(API_VERSION, 'NodeJoin'),
+      beforeWrite: withJoinLabels,
+      afterRead: (join: Join) => inCurrentForm(withoutManagedFields(join)),
+    }),
     tokens: of(namespaced(API_VERSION, 'JoinToken')),
     machines: of(namespaced(API_VERSION, 'JoinMachine')),
     claims: of(namespaced('coordination.k8s.io/v1', 'Lease')),
     secrets: of(namespaced('v1', 'Secret')),
     configMaps: (namespace) => of(namespaced('v1', 'ConfigMap', namespace)),
-    nodes: of({ apiVersion: 'v1', kind: 'Node', path: '/api/v1/nodes' }),
+    nodes: of({ apiVersion: 'v1', kind: 'Node', path: '/api/v1/nodes', afterRead: withoutManagedFields<KubeNode> }),
     csrs: of({
       apiVersion: 'certificates.k8s.io/v1',
       kind: 'CertificateSigningRequest',

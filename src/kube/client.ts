@@ -26,6 +26,8 @@ export interface Connection {
   refresh?(): Promise<boolean>
   /** The deadline for one call. Ten seconds by default. */
   timeoutMs?: number
+  /** How many objects of a listing to read in one call. Fewer take less memory, and more calls. 500 by default. */
+  pageSize?: number
 }
 
 export interface Call {

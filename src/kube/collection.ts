@@ -49,6 +49,10 @@ export const UNCHECKED_FIELDS = { fieldValidation: 'Ignore' }
 /** Metadata for an object that only kubejoin writes. The API server then keeps no account of who set which field. */
 export const UNTRACKED = { managedFields: [{}] }
 
+/** For `afterRead`. A Node's account of who set which field is most of its metadata, and thousands may be held at once. */
+export const withoutManagedFields = <T extends Stored>({ metadata: { managedFields, ...metadata }, ...object }: T) =>
+  ({ ...object, metadata }) as T
+
 /** One kind of object. Losing a race is an answer here, not an error: the methods return undefined or false. */
 export interface Collection<T extends Stored> {
   path: string
@@ -84,6 +88,8 @@ export interface Kind<T> {
   apiVersion: string
   kind: string
   path: string
+  /** How many objects `each` and `list` read in one call. */
+  pageSize?: number
   /** Applied to each object before it is written. */
   beforeWrite?(object: T): T
   /** Applied to each object that is read, also where only its `metadata` is filled in. */
@@ -168,14 +174,16 @@ export function collection<T extends Stored>(client: Client, identity: Credentia
     async *each(selection) {
       let after: string | undefined
       do {
-        const page = await self.page({ ...selection, after }).catch((error) => {
-          // The marker is our own, so its expiry is no fault of the caller's.
-          if (!isProblem(error, 'invalid_request')) throw error
-          throw new Problem(
-            'cluster_unavailable',
-            `The API server dropped a listing of ${kind.kind}s half way. Try again.`,
-          )
-        })
+        const page = await self
+          .page({ ...selection, limit: selection?.limit ?? kind.pageSize, after })
+          .catch((error) => {
+            // The marker is our own, so its expiry is no fault of the caller's.
+            if (!isProblem(error, 'invalid_request')) throw error
+            throw new Problem(
+              'cluster_unavailable',
+              `The API server dropped a listing of ${kind.kind}s half way. Try again.`,
+            )
+          })
         yield* page.items
         after = page.next
       } while (after)

@@ -90,6 +90,7 @@ export function clusterSet(options: ClusterSetOptions): () => Promise<Cluster[]>
         shareReads,
         connection: {
           server: connection.server,
+          pageSize: connection.pageSize,
           fetch: (url, init) => member.connection.fetch(url, init),
           headers: () => member.connection.headers(),
           async refresh() {

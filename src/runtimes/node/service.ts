@@ -48,6 +48,8 @@ export interface RunningService {
 }
 
 const MAX_REQUESTS = 768
+/** A process that runs for months keeps the memory that its largest answer took. */
+const PAGE_SIZE = 100
 const PROBE = /^https?:\/\/[^/]+\/(healthz|readyz)(\?|$)/
 const DRAIN = 25 * SECOND
 const CHECK_CERTIFICATES = 15 * SECOND
@@ -62,7 +64,14 @@ export async function startService(options: ServeOptions): Promise<RunningServic
     metrics?.observe(entry)
     options.log(entry)
   }
-  const service: Service = createService({ source, context, connect, dial, log, fetch: fetchThroughProxy() })
+  const service: Service = createService({
+    source,
+    context,
+    connect: (resolved) => ({ ...connect(resolved), pageSize: PAGE_SIZE }),
+    dial,
+    log,
+    fetch: fetchThroughProxy(),
+  })
   const { address, isPlain } = await chooseListening(options, await service.clusters())
   const certificateSource = isPlain ? undefined : await openCertificates(options, service)
   const certificates = await certificateSource?.()
