@@ -47,8 +47,8 @@ export interface NodeSoftware {
   hasOwnKeys?: boolean
   /** Its shell modules. */
   modules: string[]
-  /** Its part of `kubejoin-reset`. */
-  resetScript: string
+  /** Its files of `kubejoin-node`, most of which are for a reset. */
+  resident: string[]
   credential(token: NewToken, facts: Facts, details: Record<string, string>, spec?: GrantSpec): Credential
   variables?(cluster: Cluster, facts: Facts, spec: GrantSpec): Variables | Promise<Variables>
   /** The configuration files of one node. */

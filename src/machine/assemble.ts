@@ -3,7 +3,7 @@ import { assignments, type Variables, wholeOrNothing } from '../lib/shell.ts'
 import type { Action } from './actions/table.ts'
 import { defaultHooks, HOOKS } from './hooks.ts'
 import { LIBRARY } from './library.ts'
-import { codeOf, gather, type Module, parseModule } from './modules.ts'
+import { codeOf, gather, isModule, type Module, parseModule } from './modules.ts'
 import { stepLines } from './steps/table.ts'
 
 export interface Parts {
@@ -48,7 +48,7 @@ const printer = (name: string, files: string[]) =>
 
 /** Gives the script the text of kubejoin-node in RESIDENT_CODE. A module that both of them run is there once. */
 function withResident(files: string[], resident: string[]): string {
-  const shared = resident.filter((file) => LIBRARY.some(({ text }) => text === file))
+  const shared = resident.filter(isModule)
   const notShared = (file: string) => !shared.includes(file)
   return [
     '### kubejoin-node, which stays on the machine. This script runs the first of its two parts too.',

@@ -18,6 +18,8 @@ const DECLARATION = /^# (module|when|needs|uses|defines): (.*)\n/gm
 // The waiver is for variables that other files set, and an assembled script sets them all.
 const WAIVER = /^# shellcheck shell=sh.*\n/
 
+export const isModule = (text: string) => /^# module: /m.test(text)
+
 export function parseModule(text: string): Module {
   const declarations = [...text.matchAll(DECLARATION)]
   const words = (key: string) => declarations.flatMap(([, found, list = '']) => (found === key ? list.split(' ') : []))

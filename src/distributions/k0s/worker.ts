@@ -18,7 +18,7 @@ import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
 import type { NodeSoftware } from '../types.ts'
 import script from './k0s.sh'
 import registries from './registries.sh'
-import resetScript from './reset.sh'
+import reset from './reset.sh'
 import { k0sToken } from './token.ts'
 import update from './update.sh'
 
@@ -53,7 +53,7 @@ export const k0sWorker: NodeSoftware = {
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
   modules: [releases, childKubelet, script, registries, checks, update],
-  resetScript,
+  resident: [reset],
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),
   render: (plan) => k0sFiles(plan),

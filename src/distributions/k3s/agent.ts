@@ -8,7 +8,7 @@ import type { NodeSoftware } from '../types.ts'
 import agent from './agent.sh'
 import registries from './registries.sh'
 import renewal from './renewal.sh'
-import resetScript from './reset.sh'
+import reset from './reset.sh'
 import { k10Token } from './token.ts'
 import update from './update.sh'
 
@@ -40,7 +40,7 @@ export const agentSoftware = (
   usesCsr: false,
   upgrade: { ownTool: "Rancher's system-upgrade-controller" },
   modules: [releases, agent, registries, renewal, checks, update, ...own],
-  resetScript,
+  resident: [reset],
   credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),
   variables: (_cluster, facts, spec) => ({
     KJ_RELEASE: chooseRelease(name, facts.kubernetesVersion, facts, spec),

@@ -9,12 +9,12 @@ import type { KubeadmSpec } from './fields.ts'
 /** The first kubeadm that reads v1beta4. */
 export const V1BETA4_FROM = 31
 
-function ignoredChecks({ spec, facts }: NodePlan, minor: number): string[] {
-  const { ignorePreflightErrors = [], keepSwap } = spec as KubeadmSpec
+export function ignoredChecks(spec: KubeadmSpec, minor: number, cgroupV1?: boolean): string[] {
+  const { ignorePreflightErrors = [], keepSwap } = spec
   // kubeadm refuses any other name beside this one.
   if (ignorePreflightErrors.some((name) => name.toLowerCase() === 'all')) return ['all']
   // From 1.35 kubeadm refuses cgroup v1 even where the kubelet is set to accept it, as the script has found it to be.
-  const ours = [...(keepSwap ? ['Swap'] : []), ...(facts.cgroupV1 && minor >= 35 ? ['SystemVerification'] : [])]
+  const ours = [...(keepSwap ? ['Swap'] : []), ...(cgroupV1 && minor >= 35 ? ['SystemVerification'] : [])]
   return [...new Set([...ignorePreflightErrors, ...ours])]
 }
 
@@ -40,7 +40,7 @@ export function joinConfiguration(plan: NodePlan, { token }: Credential, minor: 
     nodeRegistration: {
       name: plan.name,
       criSocket: runtimeEndpoint(plan),
-      ignorePreflightErrors: ignoredChecks(plan, minor),
+      ignorePreflightErrors: ignoredChecks(spec, minor, plan.facts.cgroupV1),
       taints: plan.taints,
       kubeletExtraArgs: isV4 ? Object.entries(flags).map(([name, value]) => ({ name, value })) : flags,
       imagePullPolicy,

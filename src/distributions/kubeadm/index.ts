@@ -11,20 +11,23 @@ import type { Distribution, NodeSoftware } from '../types.ts'
 import { readApiServerNames, readClientCa, readImageRepository, readKubeletConfig, readNetworking } from './config.ts'
 import { kubeadmControlPlane } from './control-plane/index.ts'
 import type { KubeadmSpec } from './fields.ts'
-import { kubeadmFiles, V1BETA4_FROM } from './files.ts'
+import { ignoredChecks, kubeadmFiles, V1BETA4_FROM } from './files.ts'
 import steps from './kubeadm.sh'
 import { readLoopbackPort } from './kubespray.ts'
+import preflight from './preflight.sh'
 
 const software: NodeSoftware = {
   name: 'kubeadm',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'kubeadm upgrade' },
-  modules: [...KUBELET_MODULES, steps],
-  resetScript: kubelet.resetScript,
+  modules: [...KUBELET_MODULES, steps, preflight],
+  resident: kubelet.resident,
   credential: bootstrapCredential,
-  variables: async (cluster, _facts, spec) => ({
+  variables: async (cluster, { kubernetesVersion }, spec) => ({
     ...kubeletVariables(spec, await readKubeletConfig(cluster)),
     KJ_KUBEADM_PATCHES: (spec as KubeadmSpec).kubeadm?.patches ?? '',
+    KJ_IGNORED_CHECKS: lines(ignoredChecks(spec, minorOf(kubernetesVersion))),
+    KJ_IGNORED_CHECKS_ON_CGROUP_V1: lines(ignoredChecks(spec, minorOf(kubernetesVersion), true)),
     KJ_CLIENT_CA: (await readClientCa(cluster)) ?? '',
   }),
   render: kubeadmFiles,

@@ -2,7 +2,7 @@
 # module: kubeadm
 # when: KJ_JOINING
 # needs: helpers kubelet-flags kubelet-install kubelet-programs node-files runtime
-# defines: software_configure software_facts software_write_settings run_kubeadm software_join
+# defines: software_configure software_facts software_write_settings run_kubeadm fail_as_kubeadm software_join
 # kubeadm join, by file discovery: token discovery would leave our endpoint for the one in cluster-info.
 
 SOFTWARE_ADDRESS_FILE=/var/lib/kubelet/kubeadm-flags.env
@@ -51,7 +51,7 @@ run_kubeadm() (
 
 fail_as_kubeadm() {
   refused=$(sed -n 's/.*\[ERROR \([^] ]*\)\].*/--ignore-preflight-error \1/p' "$KJ_RUN/log" | sort -u | head -n 4 | tr '\n' ' ')
-  fail "kubeadm join failed: $(grep -E '\[ERROR|^error' "$KJ_RUN/log" | tail -n 3 | tr -d '\t' | head -c 600)${refused:+
+  fail "kubeadm join $1: $(grep -E '\[ERROR|^error' "$KJ_RUN/log" | tail -n 3 | tr -d '\t' | head -c 600)${refused:+
 If that does no harm on this machine, run: kubejoin grant edit $KJ_GRANT ${refused% }}"
 }
 
@@ -68,5 +68,5 @@ software_join() {
     sleep 2
     software_reset
   done
-  fail_as_kubeadm
+  fail_as_kubeadm failed
 }

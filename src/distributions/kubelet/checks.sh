@@ -85,4 +85,5 @@ software_inspect() {
   check registry look_at_sandbox_image
   check port look_at_port
   check kubelet-flags look_at_overrides
+  software_preflight
 }

@@ -19,7 +19,7 @@ export const kubelet: NodeSoftware = {
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: "the cluster's own tools" },
   modules: [...KUBELET_MODULES, steps],
-  resetScript: [unit, etcd, resetControlPlane, reset].join('\n'),
+  resident: [unit, etcd, resetControlPlane, reset],
   credential: bootstrapCredential,
   variables: (_cluster, _facts, spec) => kubeletVariables(spec),
   render: async (plan, { cluster }) => plainKubeletFiles(plan, await readClusterDns(cluster)),

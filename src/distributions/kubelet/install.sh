@@ -3,7 +3,7 @@
 # when: KJ_JOINING
 # needs: complaints helpers kubelet-flags node-files units
 # defines: write_bootstrap_kubeconfig kubelet_facts software_refuse_in_use software_reset hurry_restarts software_tidy
-# defines: software_resume software_watch software_finish software_logs
+# defines: software_resume software_await_request software_watch software_finish software_logs
 # What kubeadm and the plain kubelet share: starting a kubelet that joins.
 
 QUICK_RESTARTS=/run/systemd/system/kubelet.service.d/kubejoin-join.conf
@@ -63,6 +63,14 @@ software_resume() {
   hurry_restarts
   systemctl enable kubelet
   systemctl restart kubelet
+}
+
+# A kubelet writes this file as it asks for its certificate, and starts to read the cluster 0.2 s later. If the request has
+# not been approved by then, its reads fail and it loses a second.
+software_await_request() {
+  ticks=0
+  while [ ! -e /etc/kubernetes/kubelet.conf ] && [ $((ticks += 1)) -le 15 ] && sleep 0.03; do :; done
+  [ ! -e /etc/kubernetes/kubelet.conf ] || [ $((quick_polls = ${quick_polls:-0} + 1)) -le 3 ] || pause 0.2
 }
 
 # Until it has one of these files, a kubelet is expected to exit.

@@ -28,11 +28,12 @@ install_cluster_version() {
   add_versioned_repository kubernetes "$KJ_KUBERNETES_REPOSITORY" "$KJ_KUBERNETES_KEY" \
     'kubelet kubeadm kubectl cri-tools kubernetes-cni'
   release=${KJ_VERSION#v} alongside=
-  # In one transaction, both repositories are read at once. An upgrade that may be given up takes nothing else along.
+  # The package manager can work on both at once. An upgrade that may be given up takes nothing else along.
   has kubelet || { choose_runtime && [ "$RUNTIME" != containerd ]; } || alongside=$(missing_containerd)
   # shellcheck disable=SC2046,SC2086 # one package a word
   install_exactly $(printf "%s=${release%%[!0-9.]*}\n" "$@") $alongside
   forget_versions "$@"
+  ask_versions_together "$@"
   is_within 0 "$@" || fail "$(command -v "$program") is $VERSION, and hides the one that was installed. Remove it from the image."
 }
 

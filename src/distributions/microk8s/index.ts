@@ -7,7 +7,7 @@ import type { Microk8sSpec } from './fields.ts'
 import { microk8sManifests } from './manifests.ts'
 import { microk8sMembers } from './member/index.ts'
 import script from './microk8s.sh'
-import resetScript from './reset.sh'
+import reset from './reset.sh'
 import { microk8sSettings, settingFields } from './settings.ts'
 import { agentToken, microk8sTokens } from './tokens.ts'
 import update from './update.sh'
@@ -20,7 +20,7 @@ const software: NodeSoftware = {
   configuredByService: true,
   modules: [script, checks, update],
   hasOwnKeys: true,
-  resetScript,
+  resident: [reset],
   credential(token, { settings }, { address, fingerprint }) {
     const agent = `${address}:${microk8sSettings(settings).agentPort}`
     // `add-node` prints 12 digits of the fingerprint; `join` checks as many as it is given.

@@ -49,6 +49,6 @@ look_at_files() (
     refuse_directory "$path"
     while [ ! -e "$parent/." ] && [ ! -f "$parent" ]; do parent=${parent%/*}; done
     [ -d "$parent/" ] && [ -w "$parent/" ] || fail "cannot write $path, as ${parent:-/} is read-only or no directory. Choose another path."
-    would "write $path"
+    [ -f "$path" ] && [ "$(stat -c %03a "$path"):$(base64 <"$path" | tr -d '\n'):$path" = "${entry#0}" ] || would "write $path"
   done
 )

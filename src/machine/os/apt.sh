@@ -30,6 +30,20 @@ apt_get() {
     --allow-change-held-packages -o Dpkg::Use-Pty=0 -o Dpkg::Options::=--force-confdef -o Dpkg::Options::=--force-confold "$@"
 }
 
+APT_FETCHED=/var/cache/apt/kubejoin
+
+# apt_fetch_while_installing PINNED OTHERS. Kubernetes' packages are large, so they are downloaded while the runtime is unpacked.
+# The download has a cache of its own, and so needs no lock. The install that follows reports any fault of either.
+# shellcheck disable=SC2086 # one package a word
+apt_fetch_while_installing() {
+  # A power cut may have damaged what an earlier run fetched.
+  [ -e "$KJ_RUN/apt-fetched" ] || { rm -rf "$APT_FETCHED" && : >"$KJ_RUN/apt-fetched"; }
+  mkdir -p "$APT_FETCHED/partial"
+  apt_get -o "Dir::Cache::Archives=$APT_FETCHED" -o Debug::NoLocking=1 --download-only install $1 &
+  apt_get install $2
+  wait
+}
+
 apt_install() (
   # A broken repository that we do not need must not stop the join, so only the install decides.
   [ -e "$KJ_RUN/apt-updated" ] || apt_update
@@ -37,15 +51,23 @@ apt_install() (
   if [ -n "$(ls /var/lib/dpkg/updates)" ] || dpkg-query -W -f '${Status}\n' | grep -Evq ' (installed|config-files|not-installed)$'; then
     DEBIAN_FRONTEND=noninteractive timeout 1800 dpkg --force-confold --configure -a || apt_get --no-remove --fix-broken install || exit
   fi
-  # shellcheck disable=SC2046 # one package a word
-  if ! apt_get install $(printf '%s\n' "$@" | sed '/=/s/$/-*/') >"$KJ_RUN/apt-install" 2>&1; then
+  pinned='' others='' held='' cache=
+  for package in "$@"; do
+    case $package in *=*) pinned="$pinned $package-*" held="$held ${package%=*}" ;; *) others="$others $package" ;; esac
+  done
+  if [ -n "$pinned" ] && [ -n "$others" ]; then
+    apt_fetch_while_installing "$pinned" "$others" >/dev/null 2>&1
+    cache="-o Dir::Cache::Archives=$APT_FETCHED"
+  fi
+  # shellcheck disable=SC2086 # one package a word
+  if ! apt_get $cache install $pinned $others >"$KJ_RUN/apt-install" 2>&1; then
     cat "$KJ_RUN/apt-install"
     # The repositories' faults explain only a package that is missing.
     ! grep -Eq 'Unable to locate|no installation candidate|was not found|not installable' "$KJ_RUN/apt-install" || cat "$KJ_RUN/apt-update"
     exit 1
   fi
   : >"$KJ_RUN/apt-updated"
-  held=$(printf '%s\n' "$@" | sed -n 's/=.*//p')
+  rm -rf "$APT_FETCHED"
   # shellcheck disable=SC2086 # one package a word
   [ -z "$held" ] || apt-mark hold $held
 )

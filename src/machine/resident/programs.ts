@@ -21,6 +21,6 @@ import upkeep from './upkeep.sh'
 export const residentFiles = (software: NodeSoftware) => [
   ...[basics, resume, owner, clusterData, certificate, complaints, http],
   ...[rival, address, upkeep, guard],
-  ...[files, dropIn, datastore, software.resetScript, reset],
+  ...[files, dropIn, datastore, ...software.resident, reset],
   ...[status, node],
 ]

@@ -5,4 +5,5 @@
 printf '%s\n' '[Unit]' 'After=multi-user.target cloud-final.service' 'ConditionPathExists=!/var/lib/kubejoin/resume' \
   '[Service]' "ExecStart=/bin/sh $(realpath /var/lib/cloud/instance)/scripts/zz-kubejoin" StandardOutput=journal+console RemainAfterExit=yes \
   '[Install]' WantedBy=multi-user.target >/etc/systemd/system/kubejoin-start.service
-systemctl -q enable --now --no-block --no-reload kubejoin-start
+# Without that mode, systemd would queue the early boot's mounts again, and the boot would wait for them.
+systemctl -q enable --now --no-block --no-reload --job-mode=ignore-requirements kubejoin-start

@@ -36,6 +36,7 @@ set_up_runtime() {
 start_runtime() {
   proxy_for_unit "$RUNTIME"
   enable_unit "$RUNTIME"
+  [ -n "$CHANGED" ] || ! systemctl -q is-active "$RUNTIME" || return 0
   if [ -n "$CHANGED" ]; then runtime_verb=restart; else runtime_verb=start; fi
   # A unit that kept failing on its old settings would refuse to start.
   systemctl reset-failed "$RUNTIME" || :

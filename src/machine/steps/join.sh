@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: join
-# needs: files hardware helpers http node-files owner redact resident resume service state
+# needs: files hardware helpers http images node-files owner redact resident resume service state
 # defines: ask_as_machine is_still_that_node not_yet ask_for_token join_as_worker join_cluster
 # From a prepared host to a registered Node.
 
@@ -83,6 +83,7 @@ start_node_software() {
     control_plane_join
   ) 9>&- &
   BACKGROUND=$!
+  prefetch_sandbox_image
 }
 
 software_has_ended() {
@@ -92,16 +93,16 @@ software_has_ended() {
   [ "$software_status" -eq 0 ] || exit "$software_status"
 }
 
-# Only the approval holds the kubelet up. Before it can have asked, and afterwards, a poll just takes its CPU.
+# Only the approval holds the kubelet up. Afterwards a poll just takes its CPU.
 pause_before_poll() {
   if [ "$polls" -gt 100 ]; then
     sleep 3
   elif [ "$polls" -gt 40 ]; then
     sleep 1
-  elif [ "$polls" -eq 1 ] || [ "$JOIN_STATE" = approved ]; then
+  elif [ "$JOIN_STATE" = approved ]; then
     pause 0.5
   else
-    pause 0.2
+    software_await_request
   fi
 }
 

@@ -1,13 +1,12 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: software
-# needs: images requirements
+# needs: requirements
 # defines: configure_software
 # Configuring the node software, through its hooks.
 
 configure_software() {
   software_configure
   distribution_configure
-  prefetch_sandbox_image
   check_cgroups
   warn_of_firewall
 }

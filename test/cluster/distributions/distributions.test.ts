@@ -194,7 +194,7 @@ describe('with the distribution set', () => {
       name: 'novelet',
       usesCsr: true,
       modules: [`# module: novelet\n# defines: ${hooks.join(' ')}\n${functions}`],
-      resetScript: '',
+      resident: [],
       upgrade: { ownTool: 'novelet upgrade' },
       takes: {},
       render: () => ({}),

@@ -1,3 +1,4 @@
+import { statSync } from 'node:fs'
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { boot, runPod, succeeded, waitFor, waitForReady } from '../../lab/index.ts'
 import { buildRepositories, installingFrom, signingKey } from '../host/apt.ts'
@@ -7,6 +8,7 @@ import { startSite } from '../host/site.ts'
 
 // The service and the repositories are on another network than the machines and the API server.
 const FAR = '198.51.100.1'
+const FETCHED = '/var/cache/apt/kubejoin'
 
 let site, release, repositories, mirror
 
@@ -54,15 +56,22 @@ fcntl.lockf(lock, fcntl.LOCK_EX)
 open('/root/held', 'w')
 while not os.path.exists('/root/release'): time.sleep(0.2)
 open('/root/released', 'w')`
+  const plugins = `kubernetes/v${release.replace(/\.\d+$/, '')}/deb/kubernetes-cni_1.7.1-1.1.deb`
   const machine = await bootBare(grant.name, {
     userData: `${grant.cloudConfig}runcmd:\n  - rm /usr/bin/curl\n  - /root/hold &\n  - until [ -e /root/held ]; do sleep 0.1; done\n`,
-    files: { '/root/hold': holdLock },
+    files: {
+      '/root/hold': holdLock,
+      // apt takes a package in its cache for good if it has the right size, and a power cut can leave one full of zeros.
+      [`${FETCHED}/kubernetes-cni_1.7.1-1.1_all.deb`]: '\0'.repeat(statSync(`${repositories.root}/${plugins}`).size),
+    },
   })
   await waitFor('the lock to be met', async () => (await machine.output()).includes('release the package lock'))
   await machine.run('touch /root/release')
 
   await expectWorkingNode(machine)
 
+  expect((await machine.exec(`test -e ${FETCHED}`)).status).toBe(1)
+  expect(mirror.asked.filter((path) => path.endsWith(plugins))).toHaveLength(1)
   expect(await machine.run('ls /root/released; rack-number')).toBe('/root/released\n7\n')
   expect(await machine.run(`dpkg-query -W -f '\${Version} \${Status}\\n' kubeadm kubelet`)).toBe(
     `${release}-1.1 hold ok installed\n`.repeat(2),

@@ -108,6 +108,11 @@ const BROKEN = [
     how: ['mount -t tmpfs -o size=4k full /var/lib/kubelet; echo >/var/lib/kubelet/filler', 'umount /var/lib/kubelet'],
     cause: 'space',
   },
+  {
+    check: 'preflight',
+    how: ['mv /usr/bin/mount /usr/bin/mount.away', 'mv /usr/bin/mount.away /usr/bin/mount'],
+    cause: '--ignore-preflight-error FileExisting-mount',
+  },
   { check: 'admission', node: true, cause: 'name_taken' },
 ]
 
@@ -123,6 +128,22 @@ test.each(BROKEN)('check finds the one fault in $check that then fails the join:
   expect.soft(checked.faults).toEqual([{ check: broken.check, message: cause }])
   expect(checked).toMatchObject({ status: 1, ok: false })
   expect(joined).toMatchObject({ status: 1, stdout: cause })
+})
+
+test('check passes what kubeadm would refuse, if a join mends it or the grant ignores it, and lists no file that is right', async () => {
+  const files = ['right', 'other-text', 'other-mode', 'absent'].map((name) => ({ path: `/root/${name}`, content: 'x' }))
+  const grant = await site.grant({ ignorePreflightErrors: ['FileExisting-mount'], files })
+  await damage('mv /usr/bin/mount /usr/bin/mount.away', 'mv /usr/bin/mount.away /usr/bin/mount')
+  await machine.run(`mkdir -p /etc/kubernetes; touch /etc/kubernetes/bootstrap-kubelet.conf; umask 022; cd /root
+    printf x | tee right >other-mode; printf y >other-text; chmod 600 other-mode`)
+
+  const checked = await check(grant.sh)
+
+  expect(checked).toMatchObject({ ok: true, passed: expect.arrayContaining(['preflight']) })
+  expect(checked.changes.filter((change) => change.startsWith('write /'))).toEqual(
+    files.slice(1).map(({ path }) => `write ${path}`),
+  )
+  await machine.run('sh', { input: grant.sh })
 })
 
 test("the join's own script, as an earlier stub runs it, lists a firewalled API server and an evicted name together", async () => {
