@@ -33,7 +33,9 @@ export const Narrowing = z.strictObject({
   since: z
     .union([timeField, durationField('1s', '3650d')], { error: 'must be a time, or a duration such as 2h' })
     .optional()
-    .describe('Only joins that were active since this time, or within this duration.'),
+    .describe(
+      'Only joins that were active since this time, or within this duration. An eviction counts no activity after a Node has registered.',
+    ),
   pass: z
     .string()
     .regex(/^[0-9a-f]{16}$/, "must be a pass's id, not the pass")

@@ -62,9 +62,9 @@ export const withReason = (command: Command) => command.option('--reason <text>'
 export const withYes = (command: Command) => command.option('-y, --yes', 'do not ask')
 
 /** The filters that the API calls `since`, `pass` and `source`. */
-export const withNarrowing = (command: Command) =>
+export const withNarrowing = (command: Command, chosen: string) =>
   command
-    .option('--since <when>', 'only joins active since this time, or within a duration such as 2h', notEmpty)
+    .option('--since <when>', `only ${chosen} since this time, or within a duration such as 2h`, notEmpty)
     .option('--pass <id>', 'only joins made with the pass that has this id', notEmpty)
     .option('--source <address>', 'only joins from this address or CIDR range', notEmpty)
 

@@ -33,7 +33,7 @@ export function earlierUrlsAfter(before: Settings, url: string, forget: string[]
 export function describeMove(before: Settings, after: Settings): string[] {
   if (!before.url || (before.url === after.url && before.urlCA === after.urlCA)) return []
   const changed =
-    "The service's address or CA changed, and all user-data with it. Render each grant's again with: kubejoin user-data GRANT"
+    "The service's new address or CA changes all user-data. Render each grant's again with: kubejoin user-data GRANT"
   if (before.url === after.url || !addressesIn(after).some(({ url }) => url === before.url)) return [changed]
   return [
     changed,

@@ -75,7 +75,7 @@ describe('install', () => {
   test('keeps the settings that it is not given, and says when user-data changes', async () => {
     expect((await cli.ok('install --node-endpoint api.example.com:6443')).stderr).not.toContain('Warning')
     const { stderr } = await cli.ok('install --url https://192.0.2.5:8443/')
-    expect(stderr).toContain("The service's address or CA changed")
+    expect(stderr).toContain("The service's new address or CA changes all user-data")
     expect(await settings()).toEqual({
       url: 'https://192.0.2.5:8443',
       urlCA: 'service',

@@ -83,7 +83,7 @@ export function defineList(join: Command): void {
     .addOption(new Option('--state <state>', 'only joins in this state').choices(JoinState.options))
     .option('--failed', 'only joins that failed, expired or are held up')
     .option('--warned', 'only joins whose machine warned of something')
-  withApi(withNarrowing(command)).action(run)
+  withApi(withNarrowing(command, 'joins active')).action(run)
   examples(
     command,
     'kubejoin join list --grant workers --watch',

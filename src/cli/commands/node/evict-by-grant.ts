@@ -21,7 +21,10 @@ export interface GrantEvictOptions extends NodeOptions {
 }
 
 export const withSelection = (command: Command) =>
-  withNarrowing(command).option('--include-released', 'also machines whose Nodes were deleted earlier')
+  withNarrowing(command, 'machines that joined, or tried to,').option(
+    '--include-released',
+    'also machines whose Nodes were deleted earlier',
+  )
 
 export const isNarrowed = ({ since, pass, source, includeReleased }: GrantEvictOptions) =>
   Boolean(since || pass || source || includeReleased)

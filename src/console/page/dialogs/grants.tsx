@@ -163,7 +163,7 @@ function EvictMachines({ name, isRevoked }: Named & { isRevoked: boolean }) {
       {!isRevoked && mayRevoke && <Tick name="revoke">Revoke the grant first, so that no more can join</Tick>}
       <details>
         <summary>Choose which machines</summary>
-        <Text name="since" label="Active since" hint="A time, or a duration such as 2h." />
+        <Text name="since" label="Joined since" hint="A time, or a duration such as 2h." />
         <Text name="source" label="Source" hint="An address or a CIDR range." />
         <Text name="pass" label="Pass" hint="Its id." />
         <Tick name="released">Also machines whose Nodes were deleted earlier</Tick>
