@@ -8,7 +8,6 @@ import { startSite } from '../host/site.ts'
 
 // The service and the repositories are on another network than the machines and the API server.
 const FAR = '198.51.100.1'
-const FETCHED = '/var/cache/apt/kubejoin'
 
 let site, release, repositories, mirror
 
@@ -56,22 +55,15 @@ fcntl.lockf(lock, fcntl.LOCK_EX)
 open('/root/held', 'w')
 while not os.path.exists('/root/release'): time.sleep(0.2)
 open('/root/released', 'w')`
-  const plugins = `kubernetes/v${release.replace(/\.\d+$/, '')}/deb/kubernetes-cni_1.7.1-1.1.deb`
   const machine = await bootBare(grant.name, {
     userData: `${grant.cloudConfig}runcmd:\n  - rm /usr/bin/curl\n  - /root/hold &\n  - until [ -e /root/held ]; do sleep 0.1; done\n`,
-    files: {
-      '/root/hold': holdLock,
-      // apt takes a package in its cache for good if it has the right size, and a power cut can leave one full of zeros.
-      [`${FETCHED}/kubernetes-cni_1.7.1-1.1_all.deb`]: '\0'.repeat(statSync(`${repositories.root}/${plugins}`).size),
-    },
+    files: { '/root/hold': holdLock },
   })
   await waitFor('the lock to be met', async () => (await machine.output()).includes('release the package lock'))
   await machine.run('touch /root/release')
 
   await expectWorkingNode(machine)
 
-  expect((await machine.exec(`test -e ${FETCHED}`)).status).toBe(1)
-  expect(mirror.asked.filter((path) => path.endsWith(plugins))).toHaveLength(1)
   expect(await machine.run('ls /root/released; rack-number')).toBe('/root/released\n7\n')
   expect(await machine.run(`dpkg-query -W -f '\${Version} \${Status}\\n' kubeadm kubelet`)).toBe(
     `${release}-1.1 hold ok installed\n`.repeat(2),
@@ -91,10 +83,19 @@ test('a bare image joins when the service, the repositories and an image mirror 
       registryMirrors: { 'images.test': [registry.url] },
     }),
   )
-  const machine = await bootBare(grant.name, { userData: grant.cloudConfig, gateway: null })
+  // A power cut may have filled an earlier run's download with zeros, and apt checks only the size of a file that it has.
+  const fetched = '/var/cache/apt/kubejoin'
+  const plugins = `/kubernetes/v${release.replace(/\.\d+$/, '')}/deb/kubernetes-cni_1.7.1-1.1.deb`
+  const files = {
+    [`${fetched}/kubernetes-cni_1.7.1-1.1_all.deb`]: '\0'.repeat(statSync(repositories.root + plugins).size),
+  }
+  mirror.asked.length = 0
+  const machine = await bootBare(grant.name, { userData: grant.cloudConfig, gateway: null, files })
 
   await expectWorkingNode(machine)
 
+  expect(mirror.asked.filter((path) => path === plugins)).toHaveLength(1)
+  expect((await machine.exec(`test -e ${fetched}`)).status).toBe(1)
   const containers = [{ name: 'main', image: 'images.test/tool:2', command: ['true'] }]
   const spec = { nodeName: grant.name, hostNetwork: true, restartPolicy: 'Never', containers }
   const pods = '/api/v1/namespaces/default/pods'
