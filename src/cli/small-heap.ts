@@ -8,8 +8,6 @@ export const withSmallHeap =
     const { setFlagsFromString } = await import('node:v8')
     setFlagsFromString('--optimize-for-size')
     setFlagsFromString('--semi-space-growth-factor=1')
-    setFlagsFromString('--heap-growing-percent=20')
-    // While V8 marks in steps, it lets new objects pile up. A heap of this size is marked at once in a few hundredths of a second.
-    setFlagsFromString('--no-incremental-marking')
+    setFlagsFromString('--heap-growing-percent=30')
     return load()
   }
