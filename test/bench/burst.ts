@@ -35,6 +35,7 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
     rates.push(await rate(slice, AT_ONCE, () => join(large)))
     memory.push(megabytes(kubejoin.pid(), 'VmRSS'))
   }
+  const peak = megabytes(kubejoin.pid(), 'VmHWM')
   await rate(slice, slice, () => stand.credential(crowd))
   const times = { small: smallMs, large: await repeatedly(large) }
   await stand.admin('POST', '/sweep', {})
@@ -48,8 +49,9 @@ export async function burst(stand: Stand, scaled): Promise<Figure[]> {
       atLeast: 0.8,
     },
     revocationFigure('joined nodes', slice, times),
+    { measure: `peak memory of serve, through ${10 * slice} joins`, value: peak, unit: 'MB', atMost: 200 },
     {
-      measure: `peak memory of serve, through those, ${slice} at once and a sweep`,
+      measure: `the same after ${slice} connections at once, five revocations and a sweep`,
       value: megabytes(kubejoin.pid(), 'VmHWM'),
       unit: 'MB',
       atMost: 200,

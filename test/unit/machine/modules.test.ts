@@ -186,6 +186,13 @@ test.each(Object.entries(TARGETS).filter(([, { software }]) => !software.hasOwnK
   },
 )
 
+test.each([
+  [{}, 4900],
+  [OPTIONS.skipPrepare, 3900],
+])("a kubeadm worker's script with %j has at most %i lines", async (options, most) => {
+  expect(assemble(await partsOf(kubeadm, ACTIONS.join, options)).split('\n').length).toBeLessThanOrEqual(most)
+})
+
 test('every input is read-only, and no function is in a script twice', async () => {
   const script = assemble(await partsOf(kubeadm, ACTIONS.join))
   const given = script.slice(0, script.indexOf('\nreadonly ')).match(/^KJ_\w+(?==)/gm)
