@@ -1744,7 +1744,7 @@ components:
           anyOf:
           - {type: string, format: date-time}
           - {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
-          description: Only joins that were active since this time, or within this duration. An eviction counts no activity after a Node has registered.
+          description: A time or a duration. Only joins active since then, or in an eviction, made since then.
         pass: {type: string, pattern: "^[0-9a-f]{16}$", description: A pass's id.}
         source: {type: string, maxLength: 64, description: An address or a CIDR range.}
         includeReleased: {type: boolean, description: Also machines whose Nodes were deleted earlier.}
@@ -1765,7 +1765,7 @@ components:
           anyOf:
           - {type: string, format: date-time}
           - {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
-          description: Only joins that were active since this time, or within this duration. An eviction counts no activity after a Node has registered.
+          description: A time or a duration. Only joins active since then, or in an eviction, made since then.
         pass: {type: string, pattern: "^[0-9a-f]{16}$", description: A pass's id.}
         source: {type: string, maxLength: 64, description: An address or a CIDR range.}
         includeReleased: {type: boolean, description: Also machines whose Nodes were deleted earlier.}
@@ -3180,7 +3180,7 @@ paths:
           - {type: string, format: date-time}
           - {type: string, pattern: "^(\\d{1,6}[smhd]){1,4}$|^0$"}
         required: false
-        description: Only joins that were active since this time, or within this duration. An eviction counts no activity after a Node has registered.
+        description: A time or a duration. Only joins active since then, or in an eviction, made since then.
         name: since
         in: query
       - schema: {type: string, pattern: "^[0-9a-f]{16}$"}

@@ -33,9 +33,7 @@ export const Narrowing = z.strictObject({
   since: z
     .union([timeField, durationField('1s', '3650d')], { error: 'must be a time, or a duration such as 2h' })
     .optional()
-    .describe(
-      'Only joins that were active since this time, or within this duration. An eviction counts no activity after a Node has registered.',
-    ),
+    .describe('A time or a duration. Only joins active since then, or in an eviction, made since then.'),
   pass: z
     .string()
     .regex(/^[0-9a-f]{16}$/, "must be a pass's id, not the pass")

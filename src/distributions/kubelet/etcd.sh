@@ -19,11 +19,13 @@ read_directly() (
 )
 
 # etcd_request URL METHOD JSON
+# shellcheck disable=SC2154 # a worker's script never calls it
 etcd_request() {
   read_directly "$1/v3/cluster/member/$2" "$3" ca "$ETCD_CA" cert "$ETCD_CLIENT.crt" key "$ETCD_CLIENT.key"
 }
 
 # etcd_call METHOD JSON sets ETCD_ANSWER, from the first of the other members that answers.
+# shellcheck disable=SC2154
 etcd_call() {
   REASON='it is the only member of etcd that is known'
   for etcd_url in $ETCD_URLS; do
