@@ -26,7 +26,7 @@ import { account, boundRole, group, keepOnUninstall, rule, SERVICE } from './bui
 
 const CERTIFICATES = 'certificates.k8s.io'
 const RECORDS = ['joingrants', 'nodejoins', 'jointokens', 'joinmachines']
-const KUBEADM_CONFIG_MAPS = ['kubeadm-config', 'kubelet-config', 'kube-proxy']
+const KUBEADM_CONFIG_MAPS = ['kubeadm-config', 'kubelet-config']
 const KEEP = ['get', 'list', 'create', 'update', 'delete']
 
 /** To find the grants and Secrets that a caller's rights are limited to. */
@@ -61,7 +61,7 @@ export const serviceRights = (): Manifest[] => [
     [SERVICE],
     [
       rule('', ['secrets'], ['create', 'delete']),
-      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kubeconfig-in-cluster']),
+      rule('', ['configmaps'], ['get'], [...KUBEADM_CONFIG_MAPS, 'kube-proxy', 'kubeconfig-in-cluster']),
       rule('', ['services'], ['get'], ['kube-dns']),
     ],
   ),
@@ -115,7 +115,10 @@ export const serviceRights = (): Manifest[] => [
   ),
 ]
 
-/** What a join's token may do: all that kubeadm's own group may, but have its CSRs approved. */
+/**
+ * What a join's token may do: all that kubeadm's own group may, but have its CSRs approved or read kube-proxy's ConfigMap.
+ * A worker does not need that one, and kubeadm stops if it can read it and another tool has written it.
+ */
 export const pinnedRights = (): Manifest[] => [
   ...boundRole(
     'kubejoin:pinned',

@@ -81,14 +81,8 @@ holder('a pinned token', async () => {
   await machine.progress()
   expect(await statusOfCsr(stolen)).toEqual({ conditions: [expect.objectContaining({ type: 'Denied' })] })
   const configMaps = '/api/v1/namespaces/kube-system/configmaps'
-  const open = [
-    CSRS,
-    `${configMaps}/kubeadm-config`,
-    `${configMaps}/kubelet-config`,
-    `${configMaps}/kube-proxy`,
-    `${NODES}/absent`,
-  ]
-  expect(await statusesOf(machine.asToken, open)).toEqual([200, 200, 200, 404, 404])
+  const open = [CSRS, `${configMaps}/kubeadm-config`, `${configMaps}/kubelet-config`, `${NODES}/absent`]
+  expect(await statusesOf(machine.asToken, open)).toEqual([200, 200, 200, 404])
   expect(await statusesOf(machine.asToken, [SECRETS, configMaps, `${OURS}/joingrants`])).toEqual([403, 403, 403])
 
   await machine.join()

@@ -1522,7 +1522,6 @@ rules:
     resourceNames:
       - kubeadm-config
       - kubelet-config
-      - kube-proxy
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding
