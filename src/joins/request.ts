@@ -226,6 +226,7 @@ const needsOnlyName = ({ wants, grant, machine, target, node }: Request) =>
 async function takeClaims(ctx: Context, request: Request, found: Join, wasNew: boolean, writing: Promise<unknown>) {
   let [join, isNew] = [found, wasNew]
   try {
+    // A new record has begun its attempt already.
     const begin = wasNew ? undefined : beginningOf(ctx, request)
     if (begin?.(found, ctx.now())) {
       // A refused machine asks again every few seconds. While it is still refused, the checks find that out with only reads.

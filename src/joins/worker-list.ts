@@ -1,6 +1,6 @@
 // The list of the names that kubejoin has joined as workers. The limits on kubelets apply to no other name.
 // A name is added as a key of the Secret, because any number of instances can do that at once. But admission copies every key
-// for each write of a Node, so the keys are soon packed into one annotation, which costs it nothing.
+// for each write of a Node, so the keys are soon packed into one annotation, which it copies as a single string.
 import type { Cluster } from '../cluster/cluster.ts'
 import { changeList } from '../cluster/lists.ts'
 import type { Secret } from '../kube/objects.ts'

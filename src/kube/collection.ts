@@ -41,7 +41,7 @@ export interface Page<T> {
 
 export const PAGE_SIZE = 500
 const UPDATE_TRIES = 12
-export const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1'
+const METADATA = 'application/json;as=PartialObjectMetadata;g=meta.k8s.io;v=v1'
 const METADATA_LIST = 'application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1'
 // By default the API server warns of unknown fields. Nobody would read that, and it adds a sixth to the cost of a write.
 export const UNCHECKED_FIELDS = { fieldValidation: 'Ignore' }

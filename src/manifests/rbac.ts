@@ -116,8 +116,8 @@ export const serviceRights = (): Manifest[] => [
 ]
 
 /**
- * What a join's token may do: all that kubeadm's own group may, but have its CSRs approved or read kube-proxy's ConfigMap.
- * A worker does not need that one, and kubeadm stops if it can read it and another tool has written it.
+ * What a join's token may do. Unlike kubeadm's own group, it gets no CSR approved, and cannot read kube-proxy's ConfigMap.
+ * A worker does not need that ConfigMap, and kubeadm fails a join if it reads one that another tool has written.
  */
 export const pinnedRights = (): Manifest[] => [
   ...boundRole(

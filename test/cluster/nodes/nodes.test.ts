@@ -64,6 +64,19 @@ describe('evict', () => {
     await succeeded(act('readmit', 'cut-off'))
   })
 
+  test('a name that is added with kubectl gets no token once the cached names have expired', async () => {
+    const { pass } = await rig.grant()
+    const other = rig.instance()
+    await succeeded(other.machine(pass).requestToken())
+    const data = { 'by-hand': '' }
+    await succeeded(rig.plane.api('PATCH', '/api/v1/namespaces/kubejoin/secrets/kubejoin-evicted', { data }))
+    const machine = other.machine(pass, 'by-hand')
+    await expect
+      .poll(async () => codeOf(await machine.requestToken()), { interval: 1000, timeout: 35_000 })
+      .toBe('403 node_evicted')
+    await succeeded(act('readmit', 'by-hand'))
+  })
+
   test('a node can be evicted while the state is damaged', async () => {
     const { name } = await joined(await rig.grant())
     const path = '/api/v1/namespaces/kubejoin/secrets/kubejoin-state'
