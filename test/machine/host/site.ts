@@ -13,9 +13,11 @@ export const TOKEN = /^[a-z0-9]{6}\.[a-z0-9]{16}$/
 
 export const unavailable = (response) => response.writeHead(503, { 'retry-after': '1' }).end('<html>')
 
-/** Makes a machine new again, much faster than another boot. */
+/** Makes a machine new again, much faster than another boot. A pod's volumes stay mounted for a moment after it ends. */
 export const leaveCluster = (machine: Machine) =>
-  machine.run('systemctl stop kubelet; rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/kubejoin')
+  machine.run(`systemctl stop kubelet
+    findmnt --list --noheadings --output TARGET | grep ^/var/lib/kubelet/ | sort -r | xargs -rn1 umount
+    rm -rf /etc/kubernetes /var/lib/kubelet/* /var/lib/kubejoin`)
 
 /** Runs a grant's stub, traced and strict as some provisioners do, and checks that it prints no secret. */
 export async function runStubOn(machine: Machine, { sh }, prefix = '') {
