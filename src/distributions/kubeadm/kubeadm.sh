@@ -16,6 +16,7 @@ software_configure() {
   # The grant's files or commands may have moved it.
   find_credential
   refuse_overrides
+  warn_of_forwarding
 }
 
 software_facts() {

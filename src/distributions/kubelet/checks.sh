@@ -85,5 +85,6 @@ software_inspect() {
   check registry look_at_sandbox_image
   check port look_at_port
   check kubelet-flags look_at_overrides
+  check forwarding warn_of_forwarding
   software_preflight
 }

@@ -10,6 +10,7 @@ SOFTWARE_ADDRESS_FILE=/etc/systemd/system/kubelet.service.d/90-kubejoin.conf
 software_configure() {
   require_programs kubelet
   await_runtime
+  warn_of_forwarding
 }
 
 software_facts() {

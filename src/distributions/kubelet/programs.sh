@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: kubelet-programs
-# needs: basics helpers kubelet-unit
-# defines: software_flag find_credential ask_versions_together read_version require_programs
+# needs: address basics helpers kubelet-unit warnings
+# defines: software_flag find_credential ask_versions_together read_version require_programs warn_of_forwarding
 # Kubernetes' own programs on the machine, and where a kubelet keeps its credential.
 
 # software_flag NAME prints the value that the kubelet is going to have. A plain kubelet's unit is replaced by ours.
@@ -46,4 +46,10 @@ require_programs() {
     read_version "$program"
     [ -n "$VERSION" ] || fail "$program is not installed. Put it in the image, or remove skipPrepare from the grant."
   done
+}
+
+# kubeadm checks this only with token discovery. Some network add-ons turn it on themselves, so it stops no join.
+warn_of_forwarding() {
+  [ -n "$KJ_SKIP_PREPARE" ] && grep -qsx 0 /proc/sys/net/ipv4/ip_forward && [ "$(family_of "${NODE_IP%%,*}")" = 4 ] || return 0
+  warn "IP forwarding is off, and skipPrepare leaves it so. Unless the network add-on turns it on, pods cannot reach other nodes. Set net.ipv4.ip_forward = 1 in the image's /etc/sysctl.d."
 }

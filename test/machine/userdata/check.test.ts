@@ -146,6 +146,21 @@ test('check passes what kubeadm would refuse, if a join mends it or the grant ig
   await machine.run('sh', { input: grant.sh })
 })
 
+test('check and join warn that forwarding is off only where the join leaves it off', async () => {
+  const [baked, plain] = [await site.grant({ skipPrepare: true }), await site.grant()]
+  const warned = async ({ sh }) => (await check(sh)).warnings.filter(({ check }) => check === 'forwarding')
+  await machine.run('sysctl -w net.ipv4.ip_forward=1')
+  expect(await warned(baked)).toEqual([])
+  await damage('sysctl -w net.ipv4.ip_forward=0', 'sysctl -w net.ipv4.ip_forward=1')
+  expect(await warned(plain)).toEqual([])
+
+  const [{ message }] = await warned(baked)
+
+  expect(message).toContain('net.ipv4.ip_forward')
+  await machine.run('sh', { input: baked.sh })
+  expect((await site.joins(baked))[0].status.warnings).toContain(message)
+})
+
 test("the join's own script, as an earlier stub runs it, lists a firewalled API server and an evicted name together", async () => {
   const grant = await site.grant()
   await site.admin(`/nodes/${grant.name}/evict`, {})
