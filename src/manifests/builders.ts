@@ -8,7 +8,7 @@ import {
   HASH_PREFIX,
   NAMESPACE,
   NODE_USER,
-  PACKED_NAMES,
+  PACKED_KEYS,
   SERVICE_ACCOUNT,
   SERVICE_USER,
   VERSION,
@@ -165,11 +165,14 @@ export const IS_NODE = `request.userInfo.username.startsWith("${NODE_USER}")`
 
 const NODE_NAME = `request.userInfo.username.substring(${NODE_USER.length})`
 const EXTRA = 'request.userInfo.extra'
-/** CEL: whether the list in `params` has the calling kubelet's name, or the hash of its certificate. */
-export const IS_LISTED = `has(params.data) && (${NODE_NAME} in params.data || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, id.replace("${HASH_PREFIX}", "") in params.data)))`
-
 const NOTES = 'params.metadata.annotations'
-const IS_PACKED = `has(${NOTES}) && "${PACKED_NAMES}" in ${NOTES} && ${NOTES}["${PACKED_NAMES}"].contains(" " + ${NODE_NAME} + " ")`
+
+/** CEL: whether the list in `params` has the key that this expression gives. */
+export const isListed = (key: string) =>
+  `((has(params.data) && ${key} in params.data) || (has(${NOTES}) && "${PACKED_KEYS}" in ${NOTES} && ${NOTES}["${PACKED_KEYS}"].contains(" " + ${key} + " ")))`
+
+/** CEL: whether it has the calling kubelet's name, or the hash of its certificate. */
+export const IS_LISTED = `(${isListed(NODE_NAME)} || (has(${EXTRA}) && "${CREDENTIAL_ID}" in ${EXTRA} && ${EXTRA}["${CREDENTIAL_ID}"].exists(id, ${isListed(`id.replace("${HASH_PREFIX}", "")`)})))`
 
 /**
  * Applies to the kubelets of the workers that kubejoin joined, and to no other node. `when` narrows that. The API server
@@ -178,7 +181,7 @@ const IS_PACKED = `has(${NOTES}) && "${PACKED_NAMES}" in ${NOTES} && ${NOTES}["$
 export function confineWorkers(confinement: Omit<Confinement, 'variables'>, ...when: string[]) {
   const isFaulty = `!(${confinement.validations.map(({ expression }) => `(${expression})`).join(' && ')})`
   return confine(
-    { name: 'worker', expression: [IS_NODE, ...when, isFaulty, `((${IS_LISTED}) || (${IS_PACKED}))`].join(' && ') },
+    { name: 'worker', expression: [IS_NODE, ...when, isFaulty, IS_LISTED].join(' && ') },
     { ...confinement, lists: [WORKERS_SECRET, FORMER_SECRET], failurePolicy: 'Ignore' },
   )
 }

@@ -1,6 +1,6 @@
 import type { Manifest } from '../kube/objects.ts'
 import { CONTROL_PLANE_LABELS, EVICTED_SECRET, NAMESPACE, REFUSED_SECRET } from '../model/names.ts'
-import { type Confinement, confine, confineWorkers, IS_LISTED, IS_NODE } from './builders.ts'
+import { type Confinement, confine, confineWorkers, IS_LISTED, IS_NODE, isListed } from './builders.ts'
 
 /** The refusal for each list, by which it is told from any other. */
 export const REFUSALS = {
@@ -17,10 +17,10 @@ export const PROBES = { entry: 'kubejoin-eviction-probe', writes: 'kubejoin-evic
 
 function refuseListed(probe: string, scope: Omit<Confinement, 'validations'>): Manifest[] {
   const isProbe = `request.resource.resource == "leases" && request.operation == "CREATE" && has(request.name) && request.name == "${probe}" && request.namespace == "${NAMESPACE}"`
-  const isAllListed = 'has(params.data) && dyn(object).spec.holderIdentity.split(",").all(key, key in params.data)'
+  const isAllListed = `dyn(object).spec.holderIdentity.split(",").all(key, ${isListed('key')})`
   // The match reads the list, so that a heartbeat costs the API server one copy of it and not four.
   return confine(
-    { name: 'listed', expression: `${IS_NODE} ? (${IS_LISTED}) : (${isProbe} && ${isAllListed})` },
+    { name: 'listed', expression: `${IS_NODE} ? ${IS_LISTED} : (${isProbe} && ${isAllListed})` },
     {
       ...scope,
       lists: Object.keys(REFUSALS),

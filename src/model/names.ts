@@ -13,10 +13,10 @@ export const ADMIN_AUDIENCE = 'kubejoin'
 export const SETTINGS_CONFIG_MAP = 'kubejoin'
 export const EVICTED_SECRET = 'kubejoin-evicted'
 export const WORKERS_SECRET = 'kubejoin-workers'
-/** An annotation of that Secret: names, each between spaces. */
-export const PACKED_NAMES = `${GROUP}/names`
 export const FORMER_SECRET = 'kubejoin-former-certificates'
 export const REFUSED_SECRET = 'kubejoin-refused-certificates'
+/** An annotation of a long list: its keys, each between spaces. */
+export const PACKED_KEYS = `${GROUP}/names`
 export const STATE_SECRET = 'kubejoin-state'
 export const SERVICE_CA_SECRET = 'kubejoin-ca'
 export const WEBHOOK_SECRET = 'kubejoin-webhook'

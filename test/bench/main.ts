@@ -6,6 +6,7 @@ import { prepareMachines, whyNoMachines } from '../../src/lab/machines/requireme
 import { DEFAULT_KUBERNETES } from '../../src/lab/programs/kubernetes.ts'
 import { findProgram } from '../lab/index.ts'
 import { SQOP } from '../machine/host/apt.ts'
+import { admission } from './admission.ts'
 import { boots } from './boots.ts'
 import { burst, revocation } from './burst.ts'
 import { calls } from './calls.ts'
@@ -29,6 +30,7 @@ const GROUPS = {
   revocation,
   history,
   sweep,
+  admission,
   serverless,
   boots,
   'first-pod': firstPod,

@@ -18,8 +18,8 @@ let counter = 0
 export const unique = (prefix: string) => `${prefix}${++counter}`
 
 /** The cheapest caller that there is here, as the load shares the cores with what it measures. */
-function leanApi(origin: string, ca: string, defaultToken?: string) {
-  const pool = new Pool(origin, { connect: { ca }, connections: 512 })
+export function leanApi(origin: string, tls: { ca: string; cert?: string; key?: string }, defaultToken?: string) {
+  const pool = new Pool(origin, { connect: tls, connections: 512 })
   const api = async (method, path, body?, { token = defaultToken }: any = {}) => {
     const headers = { 'content-type': 'application/json', ...(token && { authorization: `Bearer ${token}` }) }
     const response = await pool.request({ method, path, headers, body: body && JSON.stringify(body) })
@@ -42,8 +42,8 @@ async function serveIn(plane, relayed: boolean) {
     { mode: 0o600 },
   )
   await kubejoin.serve()
-  const service = leanApi(kubejoin.url, kubejoin.ca)
-  const cluster = leanApi(plane.server, plane.ca, plane.adminToken)
+  const service = leanApi(kubejoin.url, { ca: kubejoin.ca })
+  const cluster = leanApi(plane.server, { ca: plane.ca }, plane.adminToken)
   const adminToken = await plane.kubectl(['-n', 'kubejoin', 'create', 'token', 'kubejoin-admin', '--audience=kubejoin'])
   const admin = (method, path, body?) =>
     succeeded(service(method, `/v1/clusters/default${path}`, body, { token: adminToken.trim() }))

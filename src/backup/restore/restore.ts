@@ -4,7 +4,7 @@ import { stateOf } from '../../auth/grants.ts'
 import type { Cluster } from '../../cluster/cluster.ts'
 import { actOf, type Context } from '../../cluster/context.ts'
 import { recordEvent } from '../../cluster/events.ts'
-import { changeList } from '../../cluster/lists.ts'
+import { changeList, listIn } from '../../cluster/lists.ts'
 import { grantSecretsOf } from '../../cluster/secrets.ts'
 import { readState, STATE, stampEvictions, updateState } from '../../cluster/state.ts'
 import { freeze } from '../../incidents/freeze.ts'
@@ -27,9 +27,9 @@ const UNFINISHED = 'a restore has not finished. If it was cut off, run it again 
 /** Adds the saved entries to the lists that admission reads. Certificates mean nothing to another cluster. */
 async function restoreLists(cluster: Cluster, { backup, present, sameCluster }: Situation): Promise<void> {
   for (const name of sameCluster ? [EVICTED_SECRET, REFUSED_SECRET, FORMER_SECRET] : [EVICTED_SECRET]) {
-    const [saved = {}, found = {}] = [backup, present].map(({ secrets }) => named(secrets, name)?.data)
-    const missing = Object.entries(saved).filter(([key]) => !Object.hasOwn(found, key))
-    if (missing.length > 0) await changeList(cluster, name, new Map(missing.map(([key, value]) => [key, atob(value)])))
+    const found = listIn(named(present.secrets, name))
+    const missing = [...listIn(named(backup.secrets, name))].filter(([key]) => !found.has(key))
+    if (missing.length > 0) await changeList(cluster, name, new Map(missing))
   }
   await stampEvictions(cluster)
 }

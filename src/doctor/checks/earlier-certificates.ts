@@ -43,7 +43,7 @@ export const checkEarlierCertificates: Check = async ({ cluster, now }) => {
       refused.length >= MOST_ENTRIES &&
         failed(
           `The list of refused certificates is full, with ${refused.length} that have not expired. Machines still join, but the certificates of those that they replace can go on writing.`,
-          `Delete the keys of machines that were destroyed from Secret kubejoin/${REFUSED_SECRET}. A shorter --cluster-signing-duration on kube-controller-manager keeps the list short.`,
+          `If the earlier machines were wiped, delete Secret kubejoin/${REFUSED_SECRET}: the next sweep lists only those that still have a record. A shorter --cluster-signing-duration on kube-controller-manager keeps the list short.`,
         ),
       refused.length < MOST_ENTRIES &&
         counting.length > 0 &&

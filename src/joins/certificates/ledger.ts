@@ -1,9 +1,9 @@
 // Works out what the lists of workers, former certificates and refused certificates should hold, from joins and CSRs.
 import type { Cluster } from '../../cluster/cluster.ts'
-import { readList } from '../../cluster/lists.ts'
+import { listIn, packList, readList } from '../../cluster/lists.ts'
 import { certificatesOf, type Fingerprint, hasToken, isTrusted, type Join, otherNamesOf } from '../../model/join.ts'
 import { FORMER_SECRET, REFUSED_SECRET, WORKERS_SECRET } from '../../model/names.ts'
-import { addWorkers, packWorkers, workersIn } from '../worker-list.ts'
+import { addWorkers } from '../worker-list.ts'
 import {
   type Entry,
   entriesFor,
@@ -83,9 +83,9 @@ export async function readLedger(cluster: Cluster, now: number) {
 
   /** Give `only` if the ledger has seen the joins of that name alone. */
   async function saveWorkers(only?: string): Promise<void> {
-    const listed = workers ? workersIn(workers) : new Set<string>()
-    const kept = [...listed].filter((name) => wantedWorkers.has(name) || name !== (only ?? name))
-    if (workers && kept.length < listed.size) await packWorkers(cluster, workers, kept)
+    const listed = listIn(workers)
+    const unwanted = [...listed.keys()].filter((name) => !wantedWorkers.has(name) && name === (only ?? name))
+    if (workers && unwanted.length > 0) await packList(cluster, workers, unwanted)
     const missing = [...wantedWorkers].filter((name) => !listed.has(name))
     if (!workers || missing.length > 0) await addWorkers(cluster, missing)
   }

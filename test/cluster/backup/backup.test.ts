@@ -7,6 +7,9 @@ import { restore } from '../../../src/backup/restore/restore.ts'
 import { contextIn } from '../../../src/cli/api.ts'
 import { readBackup } from '../../../src/cli/commands/backup.ts'
 import { createCluster } from '../../../src/cluster/cluster.ts'
+import { changeList, readList } from '../../../src/cluster/lists.ts'
+import { EVICTED_SECRET, REFUSED_SECRET } from '../../../src/model/names.ts'
+import { loadClusters } from '../../../src/runtimes/node/load-clusters.ts'
 import { attempt, CLI, NO_KUBELETS } from '../../lab/index.ts'
 import { ISSUER, startIssuer } from '../../platforms/issuer.ts'
 import { fateOf } from '../../unit/backup/fate.ts'
@@ -153,6 +156,27 @@ describe('a restore', () => {
     await other.join(passes.capped, 'w1')
     await other.join(passes.capped, 'unregistered')
     expect(await placesLeft(other, passes.capped)).toBe(1)
+  })
+
+  test('brings long lists back whole, and the evicted names as keys that kubectl can change', async () => {
+    const [cluster] = await loadClusters({ kubeconfig: rig.plane.kubeconfig, identity: 'caller' })
+    const listOf = (key, value) => new Map(Array.from({ length: 300 }, (_, index) => [key(index), value(index)]))
+    const hash = (index) => String(index).padStart(64, '0')
+    const refused = listOf(hash, (index) => `w${index} ${'0'.repeat(32)} 2099-01-01T00:00:00Z`)
+    const evicted = listOf(
+      (index) => `w${index}`,
+      () => '{}',
+    )
+    await changeList(cluster, REFUSED_SECRET, refused)
+    await changeList(cluster, EVICTED_SECRET, evicted)
+    const file = await site.backUp()
+    for (const name of [REFUSED_SECRET, EVICTED_SECRET]) await site.api('DELETE', `${CORE}/secrets/${name}`)
+
+    await site.restore(file)
+
+    expect(await readList(cluster, REFUSED_SECRET)).toEqual(refused)
+    const { data } = await site.api('GET', `${CORE}/secrets/${EVICTED_SECRET}`)
+    expect(new Set(Object.keys(data))).toEqual(new Set(evicted.keys()))
   })
 
   test('keeps all that was made stricter after the backup', async () => {

@@ -4,6 +4,8 @@ import { writeFileSync } from 'node:fs'
 import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { readEntries, saveEntries } from '../../../src/joins/certificates/entries.ts'
+import { FORMER_SECRET, REFUSED_SECRET } from '../../../src/model/names.ts'
 import { NO_KUBELETS, succeeded } from '../../lab/index.ts'
 import { CSRS, inDays, OURS, useRig } from '../rig.ts'
 import { credential, joined, NODE_LEASES, NODES, stranger } from './credentials.ts'
@@ -17,7 +19,8 @@ const DAY = 24 * 60 * MINUTE
 const api = (method, path, body?) => succeeded(rig.plane.api(method, path, body))
 const act = (verb, name, body = {}) => succeeded(rig.service.admin('POST', `/nodes/${name}/${verb}`, body))
 const hashOf = ({ cert }) => createHash('sha256').update(new X509Certificate(cert).raw).digest('hex')
-const listed = async (path) => Object.keys((await rig.plane.api('GET', path)).body.data ?? {})
+const listed = async (list = REFUSED_SECRET) =>
+  (await readEntries(rig.service.cluster, list)).map(({ sha256 }) => sha256)
 const sweep = async () => expect((await rig.service.sweep()).errors).toEqual([])
 const isRefused = (node) => expect.poll(node.write).toBe(403)
 /** Kubernetes deletes an issued CSR after an hour. */
@@ -328,6 +331,45 @@ describe('the list of refused certificates', () => {
     await works(next)
   })
 
+  test('and that of former ones have few keys for admission to copy when they are long, and lose no entry', async () => {
+    const grant = await rig.grant()
+    const [old, later] = [await joined(rig, grant), await joined(rig, grant)]
+    await act('replace', old.name)
+    const next = await joined(rig, grant, old.name)
+    await act('replace', later.name)
+    const entry = (days) => ({
+      sha256: randomBytes(32).toString('hex'),
+      nodeName: 'n'.repeat(63),
+      joinId: '0'.repeat(32),
+      expiresAt: inDays(days),
+    })
+    const lists = [REFUSED_SECRET, FORMER_SECRET]
+    const before = await Promise.all(lists.map((list) => readEntries(rig.service.cluster, list)))
+    const batches = Array.from({ length: 10 }, () => Array.from({ length: 390 }, () => entry(1)))
+    for (const [index, list] of lists.entries()) {
+      await Promise.all(batches.map((batch) => saveEntries(rig.instance().cluster, list, undefined, batch)))
+      expect(Object.keys((await api('GET', `${LISTS}/${list}`)).data).length).toBeLessThan(200)
+      const byHash = (entries) => new Map(entries.map((one) => [one.sha256, one]))
+      expect(byHash(await readEntries(rig.service.cluster, list))).toEqual(
+        byHash([...before[index], ...batches.flat()]),
+      )
+    }
+
+    const latest = await joined(rig, grant, later.name)
+    const longest = await stranger(rig.plane, Array(4).fill('n'.repeat(62)).join('.'))
+    for (const node of [old, later]) await isRefused(node)
+    await works(next, latest, longest)
+    await succeeded(longest.register())
+    expect(await rig.findings('earlier-certificates')).toMatchObject([{ status: 'ok' }])
+
+    rig.clock.ahead = 2 * DAY
+    await sweep()
+    expect(await listed()).toEqual(expect.arrayContaining([hashOf(old), hashOf(later)]))
+    const left = new Set([...(await listed()), ...(await listed(FORMER_SECRET))])
+    expect(batches.flat().filter(({ sha256 }) => left.has(sha256))).toEqual([])
+    for (const node of [old, later]) await isRefused(node)
+  })
+
   test('holds up no join when it is full, says so, and takes the certificate once others have expired', async () => {
     const grant = await rig.grant()
     const old = await joined(rig, grant)
@@ -345,8 +387,8 @@ describe('the list of refused certificates', () => {
     rig.clock.ahead = 2 * DAY
     await sweep()
     await isRefused(old)
-    expect(await listed(REFUSED)).toContain(hashOf(old))
-    expect(await listed(REFUSED)).not.toContain(hashes[0])
+    expect(await listed()).toContain(hashOf(old))
+    expect(await listed()).not.toContain(hashes[0])
     expect(await rig.findings('earlier-certificates')).toMatchObject([{ status: 'ok' }])
   })
 })

@@ -1,10 +1,11 @@
 // A joined machine writes its own Node. Nothing that it writes there may protect it, or mislead kubejoin.
 import { afterEach, beforeAll, describe, expect, onTestFinished, test } from 'vitest'
+import { MOST_KEYS } from '../../../src/cluster/lists.ts'
 import { microk8sTokens } from '../../../src/distributions/microk8s/tokens.ts'
 import { detectDistribution } from '../../../src/distributions/target.ts'
 import { checkNodeRestriction } from '../../../src/doctor/checks/node-restriction.ts'
 import { applyObject, deleteObject } from '../../../src/install/objects.ts'
-import { addWorkers, MOST_KEYS } from '../../../src/joins/worker-list.ts'
+import { addWorkers } from '../../../src/joins/worker-list.ts'
 import { confine } from '../../../src/manifests/builders.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded, waitFor } from '../../lab/index.ts'
