@@ -12,7 +12,7 @@ export interface Found extends Alert {
 export interface AlertKind {
   type: AlertType
   /** The audit action after which there may be a new one. Without it, only the sweep looks. */
-  follows?: string
+  follows?: string[]
   /** For a kind that is costly to find: how long to wait between two looks. */
   lookEvery?: number
   /** A subject that is not found has recovered, unless `leaveOpen` is told that this look did not cover it. */

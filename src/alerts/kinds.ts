@@ -43,11 +43,14 @@ export const today = (ctx: Context) => timestamp(ctx.now()).slice(0, 10)
 
 const failedJoins: AlertKind = {
   type: 'join.failed',
-  follows: 'join.end',
+  follows: ['join.end', 'join.step-failed'],
   async find(ctx) {
-    const joins = await ctx.cluster.joins.list({ labels: `${LABEL.state} in (failed,expired)` })
+    const labels = `${LABEL.failed}=true,${LABEL.state} in (failed,expired,joined)`
+    // A registered node keeps its failure, and its record goes on changing for other reasons.
+    const isNews = ({ status }: Join) =>
+      status.state !== 'joined' || status.timeline.at(-1)?.event.startsWith('failed:')
     return byGrant(
-      joins.filter((join) => ctx.now() - lastActive(join) < HOUR),
+      (await ctx.cluster.joins.list({ labels })).filter((join) => isNews(join) && ctx.now() - lastActive(join) < HOUR),
       (latest, count) =>
         `${count} failed in the last hour. The latest is ${nameOf(latest)} (${latest.status.timeline.at(-1)?.event}). See: kubejoin join show ${latest.metadata.name}`,
     )
@@ -56,7 +59,7 @@ const failedJoins: AlertKind = {
 
 const waitingJoins: AlertKind = {
   type: 'join.waiting',
-  follows: 'join.wait',
+  follows: ['join.wait'],
   async find(ctx) {
     const joins = await ctx.cluster.joins.list({ labels: `${LABEL.state}=waiting` })
     // The code stays out of the message: the admin is meant to read it from the machine's own console.

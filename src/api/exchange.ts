@@ -76,7 +76,7 @@ export function openExchange(
         note,
         audit(action, outcome, fields) {
           write({ action, outcome, ...fields })
-          const kinds = ALERT_KINDS.filter(({ follows }) => follows === action)
+          const kinds = ALERT_KINDS.filter(({ follows }) => follows?.includes(action))
           if (kinds.length > 0) waitUntil?.(sendAlerts(ctx, kinds))
         },
       }

@@ -210,7 +210,7 @@ export const adminRoute = <
     if (needsConfinement(shape.access)) await requireConfinement(ctx.cluster)
     const input = await exchange.takeTurn({ name: 'admins' }, () => inputOf(shape, http))
     // What is inspected may be any bytes, and is never stored.
-    if (!shape.path.endsWith('/inspect')) refuseUndecoded(input.body)
+    if (!shape.path.endsWith('/inspect')) refuseUndecoded([input.query, input.body])
     const { reason, dryRun } = Object.assign({}, input.query, input.body) as { reason?: string; dryRun?: unknown }
     ctx.note({ reason, ...(dryRun === true && { detail: 'dry run' }) })
     return handle(ctx, { ...input, within, clusters: exchange.clusters })

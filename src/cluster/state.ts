@@ -14,8 +14,7 @@ import type { EventSubject } from './events.ts'
 const SigningKey = z.object({ kid: z.string(), x: z.string(), d: z.string(), createdAt: z.string() })
 export type SigningKey = z.infer<typeof SigningKey>
 
-// Loose, so that an older instance keeps what a newer one wrote.
-const State = z.looseObject({
+const State = z.object({
   version: z.literal(1),
   clusterId: z.string().min(16),
   /** The keys whose passes work. New passes are signed by the first. */
@@ -81,13 +80,19 @@ export async function refuseLostState(cluster: Cluster): Promise<void> {
   if (!(await cluster.secrets.get(STATE_SECRET)) && (await ifAllowed(hadState(cluster)))) throw stateIsLost()
 }
 
+const newState = ({ now }: Cluster): State => ({
+  version: 1,
+  clusterId: randomBytes(16).toString('hex'),
+  keys: [newSigningKey(now())],
+})
+
 async function readOrCreate(cluster: Cluster, evenIfLost = false): Promise<Secret> {
   const found = await cluster.secrets.get(STATE_SECRET)
   if (found) return found
   const isLost = !evenIfLost && (await hadState(cluster))
-  const state: State = { version: 1, clusterId: randomBytes(16).toString('hex'), keys: [newSigningKey(cluster.now())] }
   // Read again before giving up: another instance may have made the first state, and signed a pass, meanwhile.
-  const secret = (!isLost && (await createState(cluster, state))) || (await cluster.secrets.get(STATE_SECRET))
+  const secret =
+    (!isLost && (await createState(cluster, newState(cluster)))) || (await cluster.secrets.get(STATE_SECRET))
   if (secret) return secret
   if (isLost) throw stateIsLost()
   throw new Problem('cluster_unavailable', `Secret kubejoin/${STATE_SECRET} was deleted as it was made. Try again.`)
@@ -103,8 +108,11 @@ export const readState = (cluster: Cluster): Promise<State> =>
     return state
   })
 
-/** Makes new state if there is none, even where it was lost. Only for an admin who has chosen to end every pass. */
-export const replaceLostState = async (cluster: Cluster): Promise<void> => void (await readOrCreate(cluster, true))
+/** Gives the state, and makes a new one even where it was lost. Only for an admin who has chosen to end every pass. */
+export async function replaceLostState(cluster: Cluster, { dryRun }: { dryRun?: boolean } = {}): Promise<State> {
+  const found = await (dryRun ? cluster.secrets.get(STATE_SECRET) : readOrCreate(cluster, true))
+  return found ? decode(found) : newState(cluster)
+}
 
 export const updateState = async (cluster: Cluster, change: (state: State) => State) =>
   save(cluster, await readOrCreate(cluster), change)

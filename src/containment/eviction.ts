@@ -58,14 +58,14 @@ async function whySkipped(
   return `It gave up its name, but ${since}. Add --include-released, or run: ${byHand}`
 }
 
-/** When a machine last gained something by joining. A registered node's updates and serving certificates do not count. */
+/** When a machine last gained something by joining. Updates, serving certificates and what was done to its join do not count. */
 function lastJoining(join: Join): number {
-  const { registeredAt, trustedAt, nodeUid, certificates = [] } = join.status
+  const { registeredAt, trustedAt, certificates = [] } = join.status
   const times = [registeredAt, trustedAt, ...certificates.map(({ at }) => at)].flatMap((at) => at ?? [])
-  return nodeUid && times.length > 0 ? Math.max(...times.map(Date.parse)) : lastActive(join)
+  return times.length > 0 ? Math.max(...times.map(Date.parse)) : lastActive(join)
 }
 
-/** The ids of the joins that a filter selects. Ask before they are ended, because that counts as activity. */
+/** The ids of the joins that a filter selects. */
 export function selectJoins({ joins }: Survey, { since = 0, ...filter }: JoinFilter): Set<string> {
   const { where = () => true } = selectionOf(filter)
   const selected = [...joins.values()].filter((join) => where(join) && lastJoining(join) >= since)

@@ -14,7 +14,7 @@ import { TRANSITIONS } from '../joins/state.ts'
 import type { Csr, KubeNode } from '../kube/objects.ts'
 import { isProblem, Problem } from '../lib/problems.ts'
 import { requireCapability } from '../manifests/capabilities.ts'
-import { hasToken, holdsClaims, isOpen, type Join, otherNamesOf } from '../model/join.ts'
+import { hasToken, holdsClaims, isOpen, type Join, otherNamesOf, phaseOf } from '../model/join.ts'
 import { KUBELET_CLIENT_SIGNER, LABEL } from '../model/names.ts'
 import type { ClassicToken } from '../model/token.ts'
 import { listUnrecordedTokens, summaryOf, type UnrecordedTokens } from '../tokens/unrecorded.ts'
@@ -24,6 +24,8 @@ export interface Scope {
   /** By name, so that it covers the machines of an earlier grant that was deleted and applied again. */
   grant?: string
   where?(join: Join): boolean
+  /** Also the joins that hold only a place. For passes that have ended while their grant goes on. */
+  places?: boolean
   /** Also every classic token. */
   classic?: boolean
   /** Also look for tokens that have no record: kubejoin's own are deleted, and other tools' are named. */
@@ -84,7 +86,7 @@ const targetOf = (join: Join): Target => ({ join, token: hasToken(join) ? join.s
 async function readJoins({ cluster }: Context, scope: Scope, survey: Survey): Promise<void> {
   for await (const join of cluster.joins.each({ labels: scope.grant && `${LABEL.grant}=${scope.grant}` })) {
     if (!covers(scope, join)) continue
-    const isTarget = hasToken(join) || isOpen(join)
+    const isTarget = hasToken(join) || isOpen(join) || (scope.places && phaseOf(join) === 'reserved')
     if (isTarget) survey.targets.push(targetOf(join))
     if (isTarget || join.status.trustedAt || join.status.pinned === false) survey.joins.set(join.metadata.name, join)
   }

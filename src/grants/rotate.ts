@@ -50,6 +50,6 @@ export async function rotateGrant(ctx: Context, name: string, overlapMs: number,
   if (overlapMs > 0) return { grant }
 
   // Expired rather than revoked: a machine may carry on with the new pass.
-  const scope = { grant: name, where: ({ spec }: Join) => spec.passId !== fresh.id }
+  const scope = { grant: name, places: true, where: ({ spec }: Join) => spec.passId !== fresh.id }
   return { grant, revocation: await revokeScope(ctx, scope, { state: 'expired', act: rotated, dryRun }) }
 }

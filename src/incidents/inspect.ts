@@ -13,7 +13,7 @@ import { ignoreProblem, isProblem } from '../lib/problems.ts'
 import { hasPassed, parseExpiry } from '../lib/time.ts'
 import { grantIdOf, isRotatedOut, type StoredGrant } from '../model/grant.ts'
 import { originalOf } from '../model/grant-copy.ts'
-import { isTrusted, type Join, JoinState } from '../model/join.ts'
+import { hasUsedPass, isTrusted, type Join, JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { InspectedDestination, inspectDestination, isStranded } from './destinations.ts'
 import { exposureOf, limitsOf } from './exposure.ts'
@@ -131,10 +131,11 @@ async function inspectPass(
 ): Promise<InspectedPass> {
   const { cluster } = ctx
   const ours = pass.clusterId === state.clusterId
-  const [found, joins] = ours
+  const [found, joins = [], moved = []] = ours
     ? await Promise.all([
         cluster.grants.get(pass.grant),
         cluster.joins.list({ labels: `${LABEL.grant}=${pass.grant}` }),
+        cluster.joins.list({ labels: `${LABEL.grant}!=${pass.grant},${LABEL.adopted}` }),
       ])
     : []
   const grant = found && (grantIdOf(found) === pass.grantUid || originalOf(found)) ? found : undefined
@@ -157,8 +158,8 @@ async function inspectPass(
     worksUntil: dangerous ? ends.sort((a, b) => parseExpiry(a) - parseExpiry(b))[0] : undefined,
     limits: spec ? limitsOf(spec, pass) : [],
     exposed: spec ? exposureOf(spec, grant?.status) : [],
-    joins: (joins ?? [])
-      .filter((join) => join.spec.passId === pass.id)
+    joins: [...joins, ...moved]
+      .filter((join) => hasUsedPass(join, pass.id))
       .map(summaryOf)
       .sort((a, b) => a.createdAt.localeCompare(b.createdAt)),
   }

@@ -36,10 +36,9 @@ export async function rotateKeys(
 ): Promise<KeyRotation> {
   const { cluster } = ctx
   const act = actOf(ctx, reason)
-  if (retireNow && !dryRun) await replaceLostState(cluster)
   const fresh = newSigningKey(ctx.now())
   // Leave out the current key: it may sign a new pass after the grants are listed, so it is never known to be unused.
-  const found = await readState(cluster)
+  const found = await (retireNow ? replaceLostState(cluster, { dryRun }) : readState(cluster))
   const [, ...earlier] = found.keys
   const grants = await cluster.grants.list()
   const used = new Set(grants.flatMap((grant) => keysOf(grant, ctx.now())))
@@ -68,7 +67,11 @@ export async function rotateKeys(
     onOldKeys: grantsWhere((kids) => kids.some((kid) => kept.includes(kid))),
     renderAgain: grantsWhere(([current]) => current !== undefined && !kept.includes(current)),
     revocation: retireNow
-      ? await revokeScope(ctx, { where: ({ spec }) => spec.keyId !== fresh.kid }, { state: 'expired', act, dryRun })
+      ? await revokeScope(
+          ctx,
+          { places: true, where: ({ spec }) => spec.keyId !== fresh.kid },
+          { state: 'expired', act, dryRun },
+        )
       : undefined,
   }
 }

@@ -4,7 +4,7 @@ import { inRanges } from '../lib/addresses.ts'
 import { nameField } from '../lib/fields.ts'
 import { Problem } from '../lib/problems.ts'
 import { isWithin, type Within } from '../model/grant.ts'
-import { hasToken, holdsClaims, type Join, type JoinState } from '../model/join.ts'
+import { hasToken, hasUsedPass, holdsClaims, type Join, type JoinState } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { isHeldBy, joinIdOf, nameClaim } from './claims/leases.ts'
 import { lastActive } from './record.ts'
@@ -70,7 +70,7 @@ export function selectionOf(filter: JoinFilter): JoinSelection {
     where: (join) =>
       isWithin(within, join.spec.grant) &&
       isInTime(join) &&
-      (!pass || join.spec.passId === pass) &&
+      (!pass || hasUsedPass(join, pass)) &&
       (!range || inRanges(join.spec.source, [range])),
   }
 }

@@ -4,11 +4,12 @@ import pLimit from 'p-limit'
 import type { Cluster } from '../cluster/cluster.ts'
 import type { Context } from '../cluster/context.ts'
 import { Problem } from '../lib/problems.ts'
-import { HOUR, MINUTE, timestamp } from '../lib/time.ts'
+import { DAY, HOUR, MINUTE, timestamp } from '../lib/time.ts'
 import { grantIdOf, type StoredGrant } from '../model/grant.ts'
 import { isStalled, isTrusted, type Join, type Phase, phaseOf, STANDING } from '../model/join.ts'
 import { LABEL } from '../model/names.ts'
 import { auditFieldsOf, lastActive } from './record.ts'
+import { isSilentWithPlace } from './state.ts'
 
 export const LIMITS = {
   /** Machines that prepare or wait, and failed ones that were given Secrets' values. */
@@ -38,11 +39,16 @@ export const POOLS: Pool[] = [
 export const poolOf = (join: Join) => POOLS.find(({ phases }) => phases.includes(phaseOf(join)))
 
 /** Whether a machine at work would lose its approval code, its approval or its place with this record. */
-const isNeeded = (join: Join) =>
-  join.status.state === 'waiting' && Boolean(join.status.code ?? join.status.admitted ?? join.status.reserved)
+function isNeededAt(now: number, join: Join): boolean {
+  const { state, code, admitted, reserved } = join.status
+  // A pause, a freeze or an outage may have cost an approved machine its token.
+  if (state === 'expired') return admitted !== undefined && now - lastActive(join) < DAY
+  return state === 'waiting' && Boolean(code ?? admitted ?? (reserved && !isSilentWithPlace(join, now)))
+}
 
 /** The order in which records are kept: the needed ones, first come first; then the rest, latest activity first. */
-function byWorth(a: Join, b: Join): number {
+const byWorth = (now: number) => (a: Join, b: Join) => {
+  const isNeeded = (join: Join) => isNeededAt(now, join)
   const createdAt = ({ metadata }: Join) => Date.parse(metadata.creationTimestamp)
   const age = isNeeded(a) ? createdAt(a) - createdAt(b) : lastActive(b) - lastActive(a)
   // Times are whole seconds. Within one, a machine that has the secrets came before one that is still asking for them.
@@ -91,7 +97,7 @@ export function prune(ctx: Context, grantUid: string, pool: Pool): Promise<strin
   return cluster.shared(labels, async () => {
     const joins = await cluster.joins.list({ labels })
     const most = pool.keep + pool.slack
-    const surplus = joins.length > most ? joins.sort(byWorth).slice(pool.keep).slice(-ctx.batchSize) : []
+    const surplus = joins.length > most ? joins.sort(byWorth(ctx.now())).slice(pool.keep).slice(-ctx.batchSize) : []
     const dropped = await dropRecords(ctx, surplus)
     const current = [...(rooms.get(cluster) ?? [])].filter(([, { until }]) => until > ctx.now())
     const room = { left: most - joins.length + dropped.length, until: ctx.now() + COUNT_LASTS }

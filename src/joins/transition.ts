@@ -21,6 +21,12 @@ export function withEvent(timeline: JoinStatus['timeline'], event: string | unde
   return longer.toSpliced(1, Math.max(0, longer.length - TIMELINE_LENGTH))
 }
 
+const PASSES_KEPT = 16
+
+/** A machine may go on with a newer pass, and must still be found by the earlier one if that has leaked. */
+const withEarlierPass = ({ spec: { passId }, status: { earlierPasses = [] } }: JoinRecord, next: JoinSpec) =>
+  passId !== next.passId && { earlierPasses: [...new Set([...earlierPasses, passId])].slice(-PASSES_KEPT) }
+
 export const transition =
   (guard: (join: JoinRecord, now: number) => boolean, effect: (join: JoinRecord, now: number) => Change): Transition =>
   (join, now) => {
@@ -29,7 +35,12 @@ export const transition =
     return {
       ...join,
       spec,
-      status: { ...join.status, ...change, timeline: withEvent(join.status.timeline, event, now) },
+      status: {
+        ...join.status,
+        ...change,
+        ...withEarlierPass(join, spec),
+        timeline: withEvent(join.status.timeline, event, now),
+      },
     }
   }
 

@@ -7,9 +7,11 @@ export interface Certificate {
 }
 
 const PEM_BLOCK = /-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----/g
+const STRAY_MARK = /^[ \t]*-----(BEGIN|END) CERTIFICATE-----/m
 
 /** The certificates of a PEM bundle, in order. Empty if there is none, or if any is damaged. */
 export function parseCertificates(bundle: string): Certificate[] {
+  if (STRAY_MARK.test(bundle.replace(PEM_BLOCK, ''))) return []
   try {
     return [...bundle.matchAll(PEM_BLOCK)].map(([, body = '']) => {
       const lines = body.replace(/\s/g, '').replace(/.{1,64}/g, '$&\n')

@@ -30,13 +30,15 @@ export interface ReadOptions {
   tags?: string[]
   /** Leaves the parser's own words out of errors, as they can quote the text. */
   holdsSecrets?: boolean
+  /** For a caller that ignores some values, and refuses undecoded bytes in the others itself. */
+  keepsUndecoded?: boolean
   /** Is given the line on which each map and list starts. */
   lines?: WeakMap<object, number>
 }
 
 type Refuse = (offset: number | undefined, why: string) => never
 
-type Limits = Pick<ReadOptions, 'maxItems' | 'tags'> & { maxValues: number }
+type Limits = Pick<ReadOptions, 'maxItems' | 'tags' | 'keepsUndecoded'> & { maxValues: number }
 
 /** The parser opens an item for whatever follows the last one, even a comment. */
 const SPARE_ITEMS = 1
@@ -63,7 +65,7 @@ function tokensOf(source: string, lines: LineCounter, { maxValues, maxItems }: L
 }
 
 /** Gives a function that refuses what a document would lose or misread, and counts it against the file's limits. */
-function checker({ maxValues, tags = [] }: Limits, refuse: Refuse) {
+function checker({ maxValues, tags = [], keepsUndecoded }: Limits, refuse: Refuse) {
   const anchors = new Map<string, number | undefined>()
   let values = 0
   let aliases = 0
@@ -78,7 +80,8 @@ function checker({ maxValues, tags = [] }: Limits, refuse: Refuse) {
       if (++aliases > MAX_ALIASES) fail(`the file has more than ${MAX_ALIASES} aliases. Split it`)
       values += anchors.get(node.source) ?? fail('an alias has no finished anchor. If "*" is text, put quotes round it')
     } else if (isScalar(node)) {
-      if (String(node.value).includes(UNDECODED)) fail('it has a character that is not Unicode. Save the file as UTF-8')
+      if (!keepsUndecoded && String(node.value).includes(UNDECODED))
+        fail('it has a character that is not Unicode. Save the file as UTF-8')
     } else if (isMap(node)) {
       const keys = new Set<unknown>()
       for (const { key, value } of node.items) {

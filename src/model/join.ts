@@ -81,6 +81,7 @@ export const JoinStatus = z.object({
     .array(z.string())
     .optional()
     .describe('The references, as SECRET/KEY, whose values the machine was given.'),
+  earlierPasses: z.array(z.string()).optional().describe('The ids of other passes that the machine has used.'),
   reserved: z.boolean().optional().describe('It has no token yet, and holds a place because it is given the secrets.'),
   trustedAt: timeField.optional().describe('From this time the machine may hold a certificate, which renews itself.'),
   csr: z.string().optional().describe("The latest of `certificates` that is for the join's own name."),
@@ -202,6 +203,9 @@ export const awaitsApproval = ({ status }: Recorded) => status.state === 'waitin
 export const lacksApproval = (join: Recorded) =>
   !hasToken(join) && (!join.status.admitted || (isTrusted(join) && !['waiting', 'joined'].includes(join.status.state)))
 
+export const hasUsedPass = ({ spec, status }: Join, id: string) =>
+  spec.passId === id || Boolean(status.earlierPasses?.includes(id))
+
 export const certificatesOf = ({ status }: Recorded) => status.certificates ?? []
 
 /** The names, other than its own, that its tokens got certificates for. */
@@ -212,11 +216,12 @@ export const otherNamesOf = (join: Recorded) => [
 /** Labels mirror the record, so that the API server can select by them. */
 export function withJoinLabels(join: Join): Join {
   const { spec, status } = join
-  const { [LABEL.clash]: _, [LABEL.warned]: __, ...kept } = join.metadata.labels ?? {}
+  const { [LABEL.clash]: _, [LABEL.warned]: __, [LABEL.adopted]: ___, ...kept } = join.metadata.labels ?? {}
   const labels = {
     ...kept,
     ...(status.clash && { [LABEL.clash]: 'true' }),
     ...(status.warnings && { [LABEL.warned]: 'true' }),
+    ...(status.adopted && { [LABEL.adopted]: 'true' }),
     [LABEL.grant]: spec.grant,
     [LABEL.grantUid]: spec.grantUid,
     [LABEL.node]: spec.nodeName === NO_NAME ? '' : spec.nodeName,

@@ -60,6 +60,7 @@ export const LABEL = {
   standing: `${GROUP}/standing`,
   failed: `${GROUP}/failed`,
   warned: `${GROUP}/warned`,
+  adopted: `${GROUP}/adopted`,
   installed: `${GROUP}/installed`,
   deployment: `${GROUP}/deployment`,
   claim: `${GROUP}/claim`,

@@ -7,7 +7,7 @@ import { joinsNamed } from '../joins/find.ts'
 import { OutOfCalls, workThrough } from '../lib/call-limit.ts'
 import { Problem } from '../lib/problems.ts'
 import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
-import { holdsClaims } from '../model/join.ts'
+import { holdsClaims, holdsPlace, type Join } from '../model/join.ts'
 import { addEvicted, admissionAgrees, dropEvicted, EVICTED_LIST } from './evicted.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { type AffectedNode, affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
@@ -36,9 +36,11 @@ export async function requireAdmissionPolicies({ cluster }: Context): Promise<vo
     )
 }
 
-async function readOccupancy(ctx: Context, name: string): Promise<Occupancy> {
+/** What has the name now, and those of the planned joins that have a place without it. */
+async function readOccupancy(ctx: Context, { name, joins: planned }: Occupancy): Promise<Occupancy> {
   const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
-  return { name, node, joins: joins.filter(holdsClaims) }
+  const isPlanned = (join: Join) => planned.some(({ metadata }) => metadata.name === join.metadata.name)
+  return { name, node, joins: joins.filter((join) => holdsClaims(join) || (holdsPlace(join) && isPlanned(join))) }
 }
 
 /** Evicts names that the caller has found to be workers'. Every step can be repeated. */
@@ -60,7 +62,7 @@ export async function evictNames(ctx: Context, planned: Occupancy[], reason?: st
     // Once the cluster is plainly down, the admin needs the partial answer more than a timeout for each node.
     if (failed.length >= AT_ONCE) return
     // Read only now, when nothing more can arrive under the name.
-    const occupancy = await readOccupancy(ctx, name)
+    const occupancy = await readOccupancy(ctx, { name, joins })
     await vacate(ctx, occupancy, 'Evicted', reason)
     // A machine that gave up its name earlier has no join to end, and is shown with the one that it had.
     const shown = affected(occupancy.joins.length > 0 ? occupancy : { ...occupancy, joins })
@@ -94,7 +96,7 @@ export async function evictNode(
   const foreign = node && joins.length === 0 ? [`Node "${name}" did not join through kubejoin.`] : []
   const notes = [...foreign, ...(await evictionNotes(ctx))]
   const told = { notes, warnings: node || joins.length > 0 ? [] : [unknown] }
-  const occupancy = { name, node, joins: joins.filter(holdsClaims) }
+  const occupancy = { name, node, joins: joins.filter(holdsPlace) }
   if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected(occupancy)] })
   return outcomeOf({ ...told, ...(await evictNames(ctx, [occupancy], reason)) })
 }

@@ -9,7 +9,7 @@ import { joinsNamed } from '../joins/find.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
-import { isTrusted } from '../model/join.ts'
+import { holdsPlace, isTrusted } from '../model/join.ts'
 import { statefulPodsOn } from './drain.ts'
 import { type EvictOptions, takenOver } from './evict.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
@@ -24,18 +24,26 @@ export interface RemoveOptions extends EvictOptions {
   machineIsOff?: boolean
 }
 
+type Deed = 'Removed' | 'Replaced'
+
 const notesFor = async (ctx: Context, name: string) => [
   POD_NOTE,
   `Until another machine has the name, the old one's kubelet registers again when it restarts. To keep it out, use: kubejoin node evict ${name}`,
   await reuseNote(ctx),
 ]
 
-/** Machines that only wait for the name are left out, as one of them may be the replacement. */
-async function readOccupancy(ctx: Context, name: string) {
-  const [node, joins] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
-  const claim = joins.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
-  const occupancy: Occupancy = { name, node, joins: joins.filter((join) => isTrusted(join) || isHeldBy(claim, join)) }
-  return { occupancy, history: joins }
+/** A machine that prepares or waits may be the replacement. So only a removal that finds nothing else takes such a one's place. */
+async function readOccupancy(ctx: Context, name: string, deed: Deed) {
+  const [node, history] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
+  const claim = history.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
+  const holders = history.filter((join) => isTrusted(join) || isHeldBy(claim, join))
+  const isUnused = !node && holders.length === 0
+  const occupancy: Occupancy = {
+    name,
+    node,
+    joins: isUnused && deed === 'Removed' ? history.filter(holdsPlace) : holders,
+  }
+  return { occupancy, history }
 }
 
 /** Only an admin's own kubeconfig can see pods. The service may not, and its answer says what becomes of them. */
@@ -48,11 +56,11 @@ async function refuseRunningTwice({ cluster }: Context, { metadata: { name } }: 
     )
 }
 
-async function freeName(ctx: Context, name: string, deed: 'Removed' | 'Replaced', options: RemoveOptions) {
+async function freeName(ctx: Context, name: string, deed: Deed, options: RemoveOptions) {
   const { cluster } = ctx
   const { reason, dryRun, uid, machineIsOff } = options
   const [{ occupancy, history }, secret, state] = await Promise.all([
-    readOccupancy(ctx, name),
+    readOccupancy(ctx, name, deed),
     passwordSecretOf(cluster, name),
     readState(cluster),
   ])

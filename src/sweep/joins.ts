@@ -95,7 +95,8 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
   if (hasLapsed) return act('joinsSettled', () => endIfLapsed(ctx, join))
   if (join.status.state === 'waiting' && idle > patienceOf(around.valid.get(grant)?.spec))
     return act('joinsSettled', () => closeJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
-  if (holdsClaims(join) || keepsOut || idle <= RETENTION) return
+  // A revocation has to name every machine that can still get in.
+  if (holdsClaims(join) || keepsOut || around.mayReturn.has(join.metadata.name) || idle <= RETENTION) return
   await act('recordsDropped', async () => {
     // Its machine may be back, and then the record is needed again.
     if (node && mayHaveReturned(join, node.uid) && (await recoverJoin(ctx, nodeName))) return false

@@ -51,7 +51,6 @@ const AS_TEXT = 'Format the column as text, and enter it again'
 
 /** Values that another program, or a shorthand, has put in place of the real one. */
 const NOT_VALUES: [RegExp, string][] = [
-  [new RegExp(UNDECODED), 'has a character that is not Unicode. Save the file as UTF-8'],
   [/^(#([\p{L}/0¡¿]+[!?]|N\/?[AVDB]|#+)|Err:\d{3}|NaN)$|^=/u, "is a spreadsheet's formula or error. Enter the value"],
   [/^(["'″“”„〃]+|-+ ?" ?-+|ditto)$/i, 'is a ditto mark. Write the value out'],
   [/\{[{%]|^\$ANSIBLE_VAULT/, 'is a template or is encrypted. Write the value out'],
@@ -63,6 +62,9 @@ const NOT_IDENTIFIERS: [RegExp, string][] = [
 ]
 
 function faultsOf(field: string, value: unknown): string[] {
+  const whole = JSON.stringify(value)
+  if (whole.includes(UNDECODED))
+    return [`${field} ${whole.slice(0, 80)} has a character that is not Unicode. Save the file as UTF-8`]
   const rules = IDENTIFIERS.includes(field) ? [...NOT_VALUES, ...NOT_IDENTIFIERS] : NOT_VALUES
   return (isMap(value) ? Object.values(value) : [value].flat()).flatMap((one) => {
     const why = typeof one === 'string' && rules.find(([pattern]) => pattern.test(one.trim()))?.[1]
@@ -137,6 +139,7 @@ export function readSheet(sheet: Sheet, choices: Choices, origin: string) {
     }
     for (const cell of labels.flatMap((label) => labelFrom(cells, label))) give('labels', cell)
     for (const [field, all] of given) own.push(...all.flatMap(([, value]) => faultsOf(field, value)))
+    if (name && !given.has('nodeName')) own.push(...faultsOf('nodeName', name))
     const merged = {
       nodeName: name,
       ...Object.fromEntries([...given].map(([field, all]) => [field, merge(field, all, own, warnings)])),

@@ -9,8 +9,9 @@ const DELIMITERS = [',', ';', '\t']
 /** How many lines of titles may stand above the header. */
 const HEADER_WITHIN = 100
 const MAX_LINES = HEADER_WITHIN + 2 * MAX_MACHINES
+// In a legacy code page, an accented letter or a no-break space reads as U+FFFD.
 const TOTAL =
-  /^((grand|sub)[ -]?)?(totals?|sum|count|summe|gesamt|anzahl|totaal|totale|somme)( \p{L}+)?[ :]*(\b\d+)?$/iu
+  /^((grand|sub)[ -]?)?(totals?|sum|count|summe|gesamt|anzahl|totaal|totale|somme)( [\p{L}\uFFFD]+)?[ :]*(\b\d+)?$/iu
 
 interface Header extends Line {
   nameAt: number
@@ -57,10 +58,10 @@ const holdsRow = ({ inner }: Line, header: Header, delimiter: string) =>
 function isRemark({ cells }: Line, header: Header, above: number): boolean {
   const [first = '', ...rest] = cells.filter(Boolean)
   const identifiers = identifiersIn(cells, header).filter((cell) => cell !== first)
-  const isCount = (cell: string) => /^[\d.,]+( \p{L}+)?$/u.test(cell)
+  const isCount = (cell: string) => /^[\d.,]+( [\p{L}\uFFFD]+)?$/u.test(cell)
   if (TOTAL.test(first) && identifiers.every(isCount)) return true
   if (rest.length === 0)
-    return / /.test(first) && !/[,;\t]\s*\S*\d\S*$/.test(first) && !identifiersIn(cells, header).length
+    return / |^\uFFFD+$/.test(first) && !/[,;\t]\s*\S*\d\S*$/.test(first) && !identifiersIn(cells, header).length
   return above > 1 && /^\P{N}+$/u.test(first) && rest.every((cell) => cell === String(above))
 }
 

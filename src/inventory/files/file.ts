@@ -29,6 +29,7 @@ function readYaml(text: string, origin: string): Sheet | Inventory {
     maxItems: { count: MAX_MACHINES, refusal: () => tooManyMachines(origin) },
     tags: ANSIBLE_TAGS,
     holdsSecrets: text.includes('ansible_'),
+    keepsUndecoded: true,
     lines,
   })
   const [only, another] = documents

@@ -77,8 +77,9 @@ export function createFleetMetrics(registry: Registry) {
 
   return {
     observe({ action, cluster = '', grant = '', state = '', step, seconds }: LogEntry) {
-      if (action !== 'join.end' && action !== 'join.finish') return
-      joins.inc({ cluster, grant, state, step: knownStep(step) })
+      const isLateFailure = action === 'join.step-failed' && state === 'joined'
+      if (action !== 'join.end' && action !== 'join.finish' && !isLateFailure) return
+      joins.inc({ cluster, grant, state: isLateFailure ? 'failed' : state, step: knownStep(step) })
       if (seconds !== undefined) durations.observe({ cluster, grant }, seconds)
     },
 

@@ -40,6 +40,23 @@ afterEach(() => rig.reset())
 afterAll(() => void server.close().closeAllConnections())
 
 describe('the webhook', () => {
+  test('reports a machine that fails after its Node has registered, and not again when that node is next heard of', async () => {
+    const { pass } = await rig.grant({}, 'late')
+    await rig.service.machine(pass, 'good').join()
+    const machine = rig.service.machine(pass, 'bad')
+    await machine.join()
+    await succeeded(machine.progress({ step: 'verify', failure: 'the kubelet keeps exiting' }))
+    await rig.service.sweep()
+    expect(sent('join.failed')).toMatchObject([
+      { text: expect.stringMatching(/1 failed.* bad \(failed: the kubelet keeps exiting/) },
+    ])
+
+    rig.clock.ahead = 2 * HOUR
+    await succeeded(machine.progress({ step: 'post-join' }))
+    await rig.service.sweep()
+    expect(sent('join.failed')).toHaveLength(1)
+  })
+
   test('reports failed and waiting machines once, signed, at most once a minute from all instances', async () => {
     const [pool, rack] = [await rig.grant({}, 'pool'), await rig.grant({ approval: 'manual' }, 'rack')]
     const instances = [rig.instance(), rig.instance()]
@@ -251,13 +268,16 @@ describe('serve', () => {
       'kubejoin_grant_drifted_nodes{grant="pool"} 1',
     ])
 
-    await machine(pool.pass, 'good').join()
+    const good = machine(pool.pass, 'good')
+    await good.join()
+    await good.progress({ step: 'post-join', failure: 'no' })
     for (const step of ['install', 'made-up', 'made-up-too'])
       await machine(pool.pass, step).progress({ step, failure: 'no' })
     await machine(ended.pass, 'late').requestToken()
     const metrics = await scrape()
     expect(metrics.match(/(?<=^kubejoin_joins_total.*)grant=.*/gm)).toEqual([
       'grant="pool",state="joined",step=""} 1',
+      'grant="pool",state="failed",step="post-join"} 1',
       'grant="pool",state="failed",step="install"} 1',
       'grant="pool",state="failed",step="other"} 2',
       'grant="ended",state="failed",step="pass"} 1',

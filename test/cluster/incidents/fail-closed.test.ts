@@ -51,6 +51,8 @@ describe('when the state is deleted', () => {
     const { name, pass } = await rig.grant()
     await succeeded(rig.service.machine(pass).requestToken())
     await api('DELETE', STATE)
+    expect((await cli.json('keys rotate --retire-now --dry-run')).renderAgain).toEqual([name])
+    expect((await rig.plane.api('GET', STATE)).status).toBe(404)
     expect((await cli.json('keys rotate --retire-now --yes')).renderAgain).toEqual([name])
     expect([codeOf(await rig.service.machine(pass).requestToken()), await rig.secrets()]).toEqual([
       '401 invalid_pass',

@@ -143,7 +143,8 @@ test('the sweep finishes and expires abandoned joins, frees what they held, and 
   expect(Object.keys(await states())).toHaveLength(3)
   rig.clock.ahead = 31 * DAY
   await rig.service.sweep()
-  expect(await states()).toEqual({ [silent.held.name]: 'joined' })
+  // The certificate of the machine that has gone could still register it.
+  expect(await states()).toEqual({ [silent.held.name]: 'joined', [gone.held.name]: 'joined' })
   expect((await rig.plane.api('GET', `${OURS}/jointokens/${classic.id}`)).status).toBe(404)
 })
 

@@ -2,6 +2,7 @@
 import { X509Certificate } from 'node:crypto'
 import pLimit from 'p-limit'
 import { describe, expect, test } from 'vitest'
+import { untilComplete } from '../../../src/api/client.ts'
 import { certificateRequest, simulatedMachine, succeeded, waitFor } from '../../lab/index.ts'
 import { CSRS, codeOf, idOf, OURS, unique, useRig } from '../rig.ts'
 
@@ -420,4 +421,44 @@ test("a finalizer that its controller takes off within moments does not fail a N
     )
     expect(await remove(name)).toBe(true)
   }
+})
+
+describe('an eviction of a grant', () => {
+  test('goes by when a machine got its certificate, and not by when its token was withdrawn', async () => {
+    const grant = await rig.grant({ tokenTtl: '1h' })
+    for (let count = 0; count < 3; count++) await certified(grant)
+    rig.clock.ahead = 30 * MINUTE
+    const recent = await certified(grant)
+    const small = rig.instance({ batchSize: 2 })
+    const call = (dryRun?) =>
+      succeeded(small.admin('POST', `/grants/${grant.name}/revoke-and-evict`, { since: '10m', dryRun }))
+
+    expect(namesOf((await call(true)).eviction.nodes)).toEqual([recent.held.name])
+    expect(namesOf((await untilComplete(call)).eviction.nodes)).toEqual([recent.held.name])
+  })
+
+  test('finds a removed machine for as long as its certificate can register, and keeps no other record that long', async () => {
+    const grant = await rig.grant()
+    const [gone, evicted, replaced] = [await joined(grant), await joined(grant), await joined(grant)]
+    for (const { held } of [gone, replaced]) await admin('POST', `/nodes/${held.name}/remove`)
+    await admin('POST', `/nodes/${evicted.held.name}/evict`)
+    await joined(await rig.grant(), replaced.held.name)
+    const keptAfter = async (days: number) => {
+      rig.clock.ahead = days * DAY
+      await rig.service.sweep()
+      return (await rig.joins(grant)).map(({ spec }) => spec.nodeName)
+    }
+
+    expect(await keptAfter(300)).toEqual([gone.held.name])
+    expect((await revoke(grant)).stillTrusted).toMatchObject([{ nodeName: gone.held.name, released: true }])
+    expect(namesOf((await evict(grant, { includeReleased: true, dryRun: true })).nodes)).toEqual([gone.held.name])
+    expect(await keptAfter(370)).toEqual([])
+  })
+})
+
+test('a reason that was not Unicode is refused in a query, as in a body', async () => {
+  const { name } = await rig.grant()
+  const reason = encodeURIComponent('fuite d\uFFFDtect\uFFFDe')
+  expect(codeOf(await rig.service.admin('DELETE', `/grants/${name}?reason=${reason}`))).toBe('400 invalid_request')
+  await admin('DELETE', `/grants/${name}?reason=${encodeURIComponent('fuite détectée')}`)
 })

@@ -21,8 +21,8 @@ async function grantWithSecret(more = {}) {
   return rig.grant({ env: [{ name: 'A', valueFrom: { secretKeyRef: { name, key: 'key' } } }], ...more })
 }
 
-function machineOf({ pass }, nodeName = unique('w')) {
-  const machine = rig.service.machine(pass, nodeName)
+function machineOf({ pass }, nodeName = unique('w'), key?: string) {
+  const machine = rig.service.machine(pass, nodeName, key)
   const asked = { nodeName, machineKey: machine.machineKey }
   return { ...machine, admit: () => rig.service.api('POST', '/v1/admissions', asked, { token: pass }) }
 }
@@ -156,4 +156,75 @@ test('a dry run of a request finds each refusal, foresees what would be freed, a
   rig.clock.ahead = 16 * MINUTE
   expect(await refusalsOf('other')).toEqual([])
   expect(calls.filter((call) => !/^GET|subjectaccessreviews/.test(call))).toEqual([])
+})
+
+test.each<[string, (name: string, grant) => [string, object?]]>([
+  ['node remove', (name) => [`/nodes/${name}/remove`]],
+  ['node evict', (name) => [`/nodes/${name}/evict`]],
+  ['a rotation', (_, grant) => [`/grants/${grant.name}/rotate`]],
+  ['retiring the keys', () => ['/keys/rotate', { retireNow: true }]],
+])('%s frees the place of a machine that has only the Secret', async (_, call) => {
+  const grant = await grantWithSecret({ maxNodes: 1 })
+  const machine = machineOf(grant)
+  await succeeded(machine.admit())
+  const [path, body] = call(machine.held.name, grant)
+  const preview = await admin('POST', path, { ...body, dryRun: true })
+  expect(codeOf(await machineOf(grant).admit())).toBe('403 grant_full')
+
+  expect((await admin('POST', path, body)).nodes).toEqual(preview.nodes)
+
+  expect((await machineOf({ pass: await rig.passOf(grant.name) }).admit()).body.state).toBe('admitted')
+})
+
+test('a machine that prepares with the Secret keeps its place through replace, a pause and a rotation with overlap', async () => {
+  const grant = await grantWithSecret({ maxNodes: 1 })
+  const machine = machineOf(grant)
+  await succeeded(machine.admit())
+  await admin('POST', `/nodes/${machine.held.name}/replace`)
+  for (const verb of ['pause', 'resume']) await admin('POST', `/grants/${grant.name}/${verb}`, {})
+  await admin('POST', `/grants/${grant.name}/rotate`, { overlap: '1d' })
+
+  expect(codeOf(await machineOf(grant).admit())).toBe('403 grant_full')
+  await machine.join()
+})
+
+test('inspect and --pass still find a machine that went on with a newer pass, or was given to another grant', async () => {
+  const [grant, other] = [await grantWithSecret(), await rig.grant()]
+  const [moved, first] = [machineOf(grant), machineOf(grant)]
+  for (const machine of [moved, first]) await succeeded(machine.admit())
+  await moved.join()
+  await admin('POST', `/nodes/${moved.held.name}/adopt`, { grant: other.name })
+  await admin('POST', `/grants/${grant.name}/rotate`, { overlap: '1d' })
+  const newer = { pass: await rig.passOf(grant.name) }
+  await machineOf(newer, first.held.name, first.machineKey).join()
+  await machineOf(newer, 'later').join()
+
+  const namesIn = (joins) => joins.map(({ nodeName }) => nodeName).sort()
+  const { joins, passId } = await inspect(grant)
+  expect(namesIn(joins)).toEqual([moved.held.name, first.held.name].sort())
+  expect(namesIn((await admin('GET', `/joins?grant=${grant.name}&pass=${passId}`)).items)).toEqual([first.held.name])
+  expect(namesIn((await inspect(newer)).joins)).toEqual(['later', first.held.name])
+  expect((await inspect(other)).joins).toEqual([])
+})
+
+test('at the bound, machines that went silent with a place make room without a sweep', async () => {
+  shrinkRoomAtWork(3)
+  const grant = await grantWithSecret()
+  for (let count = 0; count < 3; count++) await succeeded(machineOf(grant).admit())
+  rig.clock.ahead = 29 * MINUTE
+  expect(codeOf(await machineOf(grant).admit())).toBe('403 grant_full')
+  rig.clock.ahead = 31 * MINUTE
+  expect((await machineOf(grant).admit()).body.state).toBe('admitted')
+})
+
+test("other machines' failures do not take the approval of one whose token a pause withdrew", async () => {
+  const grant = await rig.grant({ approval: 'manual' })
+  const machine = machineOf(grant)
+  await admin('POST', `/joins/${(await machine.requestToken()).body.id}/approve`, {})
+  await succeeded(machine.requestToken())
+  for (const verb of ['pause', 'resume']) await admin('POST', `/grants/${grant.name}/${verb}`, {})
+  rig.clock.ahead = 2000
+  await many(220, () => succeeded(machineOf(grant).progress({ failure: 'no disk' })))
+
+  expect((await machine.requestToken()).body.state).toBe('issued')
 })

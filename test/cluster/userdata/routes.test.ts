@@ -212,8 +212,8 @@ describe('OpenStack vendordata', () => {
     const first = rig.service.machine(pass)
     await first.join()
     await succeeded(rig.service.admin('POST', `/nodes/${first.held.name}/remove`))
-    await succeeded(rig.service.admin('PATCH', `/grants/${grant.name}`, { spec: { expiresAt: inDays(365) } }))
-    rig.clock.ahead = 31 * 86_400_000
+    await succeeded(rig.service.admin('PATCH', `/grants/${grant.name}`, { spec: { expiresAt: inDays(500) } }))
+    rig.clock.ahead = 370 * 86_400_000
     // The first sweep drops the record, and only the next could drop its claim.
     for (const _ of [1, 2]) await rig.service.sweep()
 

@@ -58,6 +58,10 @@ test.each([
     'in a legacy code page, with accents in a column that is not used',
     Buffer.from(`Größe;${delimited(';').replaceAll('\nr7', '\nZürich;r7')}`, 'latin1'),
   ],
+  ...['Total général;;;3', 'Total;2 unités', ';;;;;;\u00A0'].map((footer) => [
+    `in a legacy code page, above "${footer}"`,
+    Buffer.from(`${delimited(';')}${footer}\n`, 'latin1'),
+  ]),
   [
     'as two tables with different columns',
     `name,serial,mac,address,labels
@@ -137,6 +141,9 @@ test.each([
   ]),
   ['[{"name": "a", "serial": 1234567.0}]', /serial "1234567.0" was formatted as a number/],
   [Buffer.from('name,serial\na,SÉ1', 'latin1'), /line 2: serial .* not Unicode. Save the file as UTF-8/],
+  ...['serial: SÉ1', 'serial: S1, labels: {a: é}', 'serial: S1, labels: {é: a}', 'serial: S1, taints: [{key: é}]'].map(
+    (fields) => [Buffer.from(`[{name: a, ${fields}}]`, 'latin1'), /line 1: .* not Unicode. Save the file as UTF-8/],
+  ),
   [Buffer.from('name,serial\na,S1', 'utf16le'), /UTF-16 with no byte-order mark.*Save it as UTF-8/],
   [Buffer.from('\uFEFFname,serial'.replace(/./g, '$&\0'), 'utf16le'), /UTF-32/],
   ...['', '\n', '# none yet\n', '---\n', '[]', 'machines:\n'].map((empty) => [empty, /holds no machine/]),
@@ -268,4 +275,11 @@ test("MAAS's machines give their names, identifiers and physical interfaces, wit
     { nodeName: 'wise-emu', macs: ['02:00:00:00:00:03'] },
   ])
   expect(read(printed).warnings).toEqual([expect.stringContaining('of wise-emu is a placeholder')])
+})
+
+test("an Ansible inventory in a legacy code page is read, unless the accent is in a host's name or a variable that is used", () => {
+  const hosts = (lines: string) => Buffer.from(`all:\n  hosts:\n    ${lines}\n`, 'latin1')
+  expect(entriesOf(hosts('w1: {serial: AB1, owner: René}'), 'hosts.yml')).toEqual([{ nodeName: 'w1', serial: 'AB1' }])
+  for (const host of ['w1: {serial: ÉB1}', 'é1: {serial: AB1}'])
+    expect(() => read(hosts(host), 'hosts.yml')).toThrow(/not Unicode. Save the file as UTF-8/)
 })

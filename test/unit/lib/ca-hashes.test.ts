@@ -18,3 +18,14 @@ test('no certificate, or a damaged one, gives no hash, and never the hash of not
   for (const text of ['', vector('kubelet-client.csr'), damaged, vector('ca-chain.pem') + damaged])
     expect(caCertHashes(text)).toEqual([])
 })
+
+test('a stray character in one certificate of a bundle fails it whole, and one that is commented out does not', () => {
+  const [single, chain] = [vector('ca-single.pem'), vector('ca-chain.pem')]
+  for (const damaged of [
+    single.replace(/\n.{10}/, '$&\uFFFD'),
+    single.replace('BEGIN ', 'BEGIN\uFFFD'),
+    single.slice(0, 200),
+  ])
+    for (const text of [chain + damaged, `${damaged}\n${chain}`]) expect(caCertHashes(text)).toEqual([])
+  expect(caCertHashes(`${single.replace(/^/gm, '# ')}Autorit\uFFFD\n${chain}`)).toEqual(caCertHashes(chain))
+})

@@ -1317,6 +1317,11 @@ spec:
                   type: array
                   items:
                     type: string
+                earlierPasses:
+                  description: The ids of other passes that the machine has used.
+                  type: array
+                  items:
+                    type: string
                 reserved:
                   description: It has no token yet, and holds a place because it is given the secrets.
                   type: boolean
