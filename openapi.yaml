@@ -1020,7 +1020,7 @@ components:
           type: object
           properties:
             patches: {type: string, maxLength: 1024, description: A directory of kubeadm's patches. The grant's files can fill it.}
-            skipPhases: {type: array, items: {type: string, pattern: "^[a-z][a-z/-]{0,63}$"}, maxItems: 16}
+            skipPhases: {type: array, items: {type: string, maxLength: 64}, maxItems: 16}
             imagePullPolicy: {type: string, enum: [Always, IfNotPresent, Never], description: For the control plane's images.}
             parallelImagePulls: {type: boolean, description: Sets imagePullSerial to false. From Kubernetes 1.31.}
             bindPort: {type: integer, minimum: 1, maximum: 65535, description: "The new API server's port. By default, the others'."}

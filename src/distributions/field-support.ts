@@ -20,6 +20,11 @@ export const particularFieldsOf = (spec: GrantSpec) =>
   (Object.keys(PARTICULAR) as ParticularField[]).filter((field) => valueAt(spec, field))
 
 export function refuseUnsuitedFields(spec: GrantSpec, { software, facts }: Target): void {
+  if (software.name === 'kubeadm' && (spec.kubeletConfig?.healthzPort ?? 10_248) !== 10_248)
+    throw new Problem(
+      'unsupported_cluster',
+      "A kubeadm node cannot take kubeletConfig.healthzPort, as kubeadm would wait for the kubelet at the cluster's port. Remove it from the grant.",
+    )
   for (const field of particularFieldsOf(spec)) {
     const from = software.takes[field]
     if (from !== undefined && minorOf(facts.kubernetesVersion) >= from) continue

@@ -3,7 +3,7 @@ import * as z from 'zod'
 import { shapeOf, type ValuesOf } from '../lib/grant-field.ts'
 import { NEVER } from '../lib/time.ts'
 import { commonFields, needsMoreThanPass, usesInventory } from '../model/grant.ts'
-import { letters } from '../model/kubelet-config.ts'
+import { letters, lettersOfFlag } from '../model/kubelet-config.ts'
 import { splitLabels } from '../model/labels.ts'
 import { namesMachines } from '../proofs/table.ts'
 import { k0sFields } from './k0s/controller/config.ts'
@@ -65,7 +65,7 @@ export const GrantSpec = z
     for (const key of Object.keys(spec.labelsFrom ?? {}))
       if (Object.hasOwn(spec.labels ?? {}, key)) refuse(['labelsFrom', key], 'is in labels too. Keep one of them')
     for (const setting of Object.keys(spec.kubeletConfig ?? {})) {
-      const twin = Object.keys(spec.kubeletArgs ?? {}).find((name) => letters(name) === letters(setting))
+      const twin = Object.keys(spec.kubeletArgs ?? {}).find((name) => letters(name) === lettersOfFlag(setting))
       if (twin) refuse(['kubeletConfig', setting], `would be overridden by ${twin} in kubeletArgs. Keep one of them`)
     }
     for (const [field, message] of Object.entries(roleFaults(spec))) if (message) refuse([field], message)

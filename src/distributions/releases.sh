@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # module: releases
 # needs: basics download helpers packages
-# defines: fetch_release install_release_as unpack_release version_from require_installed
+# defines: fetch_release install_release_as unpack_release version_from require_installed program_directory
 
 # fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
 fetch_release() {
@@ -41,4 +41,14 @@ version_from() {
 require_installed() {
   [ -n "$2" ] || fail "$1 is not installed, and the grant has skipPrepare. Add it to the image, or turn that off."
   refuse_newer "$1" "$2"
+}
+
+verify_sha256() {
+  [ "$(sha256sum <"$1" | cut -d' ' -f1)" = "$2" ] ||
+    fail "${1##*/} does not have the SHA-256 checksum $2. Check the mirror, and the version that the checksum is for."
+}
+
+# Flatcar's /usr/local is read-only.
+program_directory() {
+  if [ -w /usr/local ]; then echo /usr/local/bin; else echo /opt/bin; fi
 }

@@ -4,6 +4,12 @@ import * as z from 'zod'
 const text = z.string().max(4096)
 const pairs = z.record(text, text)
 const duration = z.string().regex(/^(0|-?(\d+(\.\d+)?(ns|us|ms|s|m|h))+)$/, 'must be a duration, such as 30s or 1h30m')
+const reserved = z
+  .record(text, text.regex(/^\d*\.?\d+([KMGTPE]i|[numkMGTPE]|e\d+)?$/, 'must be a quantity, such as 500m or 512Mi'))
+  .refine(
+    (amounts) => Object.keys(amounts).every((name) => /^(cpu|memory|ephemeral-storage|pid|hugepages-.+)$/.test(name)),
+    'may only have cpu, memory, ephemeral-storage and pid',
+  )
 const some = (shape: Record<string, z.ZodType>) => z.strictObject(shape).partial()
 const each = (type: z.ZodType, names: string) => Object.fromEntries(names.split(/\s+/).map((name) => [name, type]))
 
@@ -40,8 +46,9 @@ const SETTINGS: Record<string, z.ZodType> = {
   ...each(
     pairs,
     `cpuManagerPolicyOptions defaultPodSysctls evictionHard evictionMinimumReclaim evictionSoft evictionSoftGracePeriod
-    kubeReserved qosReserved systemReserved topologyManagerPolicyOptions`,
+    qosReserved topologyManagerPolicyOptions`,
   ),
+  ...each(reserved, 'kubeReserved systemReserved'),
   ...each(
     z.array(text),
     'allowedUnsafeSysctls clusterDNS enforceNodeAllocatable preloadedImagesVerificationAllowlist tlsCipherSuites',
@@ -83,7 +90,7 @@ export const KubeletSettings = z
   })
   .partial()
 
-const OURS = new Map([
+export const OURS = new Map([
   ['registerWithTaints', 'Use taints'],
   ['providerID', 'Use providerId'],
   ['containerRuntimeEndpoint', 'Use criSocket'],
@@ -92,6 +99,25 @@ const OURS = new Map([
 
 /** Alike for a setting and its flag, such as `maxPods` and `max-pods`. */
 export const letters = (name: string) => name.toLowerCase().replace(/[^a-z0-9]/g, '')
+
+/** The settings whose flags are spelt otherwise. */
+const FLAGS = new Map([
+  ['contentType', 'kube-api-content-type'],
+  ['enableContentionProfiling', 'contention-profiling'],
+  ['eventRecordQPS', 'event-qps'],
+  ['imageGCHighThresholdPercent', 'image-gc-high-threshold'],
+  ['imageGCLowThresholdPercent', 'image-gc-low-threshold'],
+  ['imageMinimumGCAge', 'minimum-image-ttl-duration'],
+  ['podPidsLimit', 'pod-max-pids'],
+  ['registryPullQPS', 'registry-qps'],
+  ['reservedSystemCPUs', 'reserved-cpus'],
+  ['serverTLSBootstrap', 'rotate-server-certificates'],
+  ['staticPodPath', 'pod-manifest-path'],
+  ['staticPodURL', 'manifest-url'],
+  ['staticPodURLHeader', 'manifest-url-header'],
+])
+
+export const lettersOfFlag = (setting: string) => letters(FLAGS.get(setting) ?? setting)
 
 function faultOf(name: string): string | undefined {
   if (Object.hasOwn(KubeletSettings.shape, name)) return undefined

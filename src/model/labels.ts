@@ -84,7 +84,13 @@ const isOurs = (key: string) => key.startsWith(`${GROUP}/`)
 
 /** The machine supplies these values, so a key must be one that its kubelet could set by itself anyway. */
 export const LabelTemplates = z
-  .record(keyField, templateField('must be a value with keys in braces, such as {v1.availability_zone}'))
+  .record(
+    keyField,
+    templateField('must be a value with keys in braces, such as {v1.availability_zone}').refine(
+      (template) => WORD.test(template.replace(/\{[^}]*\}/g, 'x')),
+      "cannot give a label's value, which is at most 63 letters and digits, with - _ or . between",
+    ),
+  )
   .refine((labels) => Object.keys(labels).length <= 16, 'must hold at most 16 labels')
   .superRefine((labels, check) => {
     for (const key of Object.keys(labels))

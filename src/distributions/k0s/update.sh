@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k0s-update
 # when: KJ_UPDATING
-# needs: helpers releases restart system upgrade written
+# needs: helpers releases restart upgrade written
 # uses: proxy
 # defines: software_update software_upgrade
 # An update of a k0s node. k0s starts its own containerd, and containers go on running while it restarts.

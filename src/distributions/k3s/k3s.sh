@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154
 # module: k3s
-# needs: releases system
+# needs: releases
 # defines: agent_install
 
 agent_install() {

@@ -6,13 +6,18 @@ import type { GrantSpec } from '../../model/grant.ts'
 
 const timeout = durationField('1s', '1h').optional()
 
+/** The phases that kubeadm join has in any release, also those that its help leaves out. */
+const PHASE =
+  /^(preflight|check-etcd|etcd-join|kubelet-(start|wait-bootstrap)|wait-control-plane|control-plane-prepare(\/(download-certs|certs|kubeconfig|control-plane))?|control-plane-join(\/(etcd|update-status|mark-control-plane))?)$/
+
 const Options = z.strictObject({
   patches: pathField.optional().describe("A directory of kubeadm's patches. The grant's files can fill it."),
   skipPhases: z
     .array(
       z
         .string()
-        .regex(/^[a-z][a-z/-]{0,63}$/, 'must be a phase of kubeadm join, such as preflight')
+        .max(64)
+        .refine((phase) => PHASE.test(phase), 'must be a phase of kubeadm join, such as preflight')
         .refine((phase) => phase !== 'kubelet-start', 'is what joins the node, and cannot be skipped'),
     )
     .max(16)

@@ -13,6 +13,7 @@ export function ignoredChecks(spec: KubeadmSpec, minor: number, cgroupV1?: boole
   const { ignorePreflightErrors = [], keepSwap } = spec
   // kubeadm refuses any other name beside this one.
   if (ignorePreflightErrors.some((name) => name.toLowerCase() === 'all')) return ['all']
+  if (spec.kubeadm?.skipPhases?.includes('preflight')) return ['all']
   // From 1.35 kubeadm refuses cgroup v1 even where the kubelet is set to accept it, as the script has found it to be.
   const ours = [...(keepSwap ? ['Swap'] : []), ...(cgroupV1 && minor >= 35 ? ['SystemVerification'] : [])]
   return [...new Set([...ignorePreflightErrors, ...ours])]

@@ -2,15 +2,27 @@
 # module: kubeadm
 # when: KJ_JOINING
 # needs: helpers kubelet-flags kubelet-install kubelet-programs node-files runtime
-# defines: software_configure software_facts software_write_settings run_kubeadm fail_as_kubeadm software_join
+# defines: refuse_masked_kubelet require_patches software_configure software_facts software_write_settings run_kubeadm
+# defines: fail_as_kubeadm software_join
 # kubeadm join, by file discovery: token discovery would leave our endpoint for the one in cluster-info.
 
 SOFTWARE_ADDRESS_FILE=/var/lib/kubelet/kubeadm-flags.env
 GRANT_FLAGS=/etc/kubejoin/kubelet-flags
 SOFTWARE_HINT="Its settings come from ConfigMap kube-system/kubelet-config, the grant's kubeletArgs and kubeletConfig, and: systemctl cat kubelet. Correct them, run kubejoin-reset, and join again."
 
+# kubeadm would only warn of a masked unit, and then wait for the kubelet.
+refuse_masked_kubelet() {
+  [ "$(readlink /etc/systemd/system/kubelet.service)" != /dev/null ] || fail 'kubelet.service is masked. Run: systemctl unmask kubelet'
+}
+
+require_patches() {
+  [ -d "${KJ_KUBEADM_PATCHES:-/}" ] || fail "the directory $KJ_KUBEADM_PATCHES is missing. Give the grant files in it, or unset its kubeadm.patches."
+}
+
 software_configure() {
   require_programs kubelet kubeadm
+  refuse_masked_kubelet
+  require_patches
   await_runtime
   enable_unit kubelet
   # The grant's files or commands may have moved it.

@@ -21,5 +21,7 @@ look_at_preflight() {
 }
 
 software_preflight() {
+  check unit refuse_masked_kubelet
+  case $KJ_FILES$KJ_SECRET_FILES in *":${KJ_KUBEADM_PATCHES%/}/"*) ;; *) check patches require_patches ;; esac
   check preflight look_at_preflight
 }

@@ -60,7 +60,7 @@ software_was_given_taints() {
   done
 }
 
-# A flag wins over a setting. KJ_KUBELET_SETTINGS has the settings' names in lower case, which is their flags' without "-".
+# A flag wins over a setting. KJ_KUBELET_SETTINGS has the names of the settings' flags, without "-".
 warn_of_overridden_settings() {
   for flag in $(running_flags | sed -n 's/^--\([a-z0-9-]*\).*/\1/p'); do
     case " $(comma_list "$KJ_KUBELET_SETTINGS" | tr , ' ') " in *" $(echo "$flag" | tr -d -) "*)

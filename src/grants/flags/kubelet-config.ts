@@ -5,6 +5,7 @@ import { isMap } from '../../lib/is-map.ts'
 import { Problem } from '../../lib/problems.ts'
 import { decodeText } from '../../lib/saved-text.ts'
 import { readDocuments } from '../../lib/yaml-documents.ts'
+import { OURS } from '../../model/kubelet-config.ts'
 import { type Given, pair } from './collections.ts'
 import { typedSpec } from './from-file.ts'
 
@@ -22,7 +23,7 @@ export async function kubeletConfigFile([path = '']: string[], { current, readFi
   const [settings, ...more] = readDocuments(text, nameOfFile(path))
   if (!isMap(settings) || more.length > 0)
     throw new Problem('invalid_request', `${nameOfFile(path)} must hold one KubeletConfiguration, and nothing else.`)
-  // A setting that is left empty means the default, as it does to the kubelet.
-  const given = Object.entries(settings).filter(([, value]) => value !== null)
+  // A setting that is left empty means the default, as it does to the kubelet. kubeadm writes some of ours so.
+  const given = Object.entries(settings).filter(([name, value]) => value !== null && !(value === '' && OURS.has(name)))
   return { ...Object(current), ...typed(Object.fromEntries(given)) }
 }

@@ -15,11 +15,10 @@ require_http_client() {
 open_check() {
   case ${KUBEJOIN_OUTPUT:-text} in text | json) ;; *) cannot_start 'KUBEJOIN_OUTPUT must be text or json.' ;; esac
   umask 077
-  # A full disk is one of the faults to report.
-  KJ_RUN=$(mktemp -d /run/kubejoin-check.XXXXXX 2>/dev/null || mktemp -d)
+  KJ_RUN=$(private_directory)
   trap 'rm -rf "$KJ_RUN"' EXIT
   trap 'exit 1' HUP INT TERM
-  HTTP_DIR=$KJ_RUN SERVICE_DIR=$KJ_RUN/service WAIT_FOR=0 RESET=kubejoin-reset JOINED='' INSTALLS=''
+  HTTP_DIR=$KJ_RUN SERVICE_DIR=$KJ_RUN/service WAIT_FOR=0 RESET=kubejoin-reset JOINED='' INSTALLS='' COMING_BACK=''
   mkdir "$SERVICE_DIR"
   touch "$KJ_RUN/findings" "$KJ_RUN/settled"
   keep_secret "$KJ_PASS"

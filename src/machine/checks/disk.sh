@@ -15,12 +15,14 @@ look_at_earlier_join() {
   fi
   refuse_other_cluster
   has_finished_join || return 0
-  JOINED=yes NODE_NAME=$(credential_holder | grep . || echo "$OWNER_NODE")
+  NODE_NAME=$(credential_holder | grep . || echo "$OWNER_NODE")
   if certificate_has_expired && ! holds_control_plane; then
+    GIVEN_NAME=$NODE_NAME COMING_BACK=yes
     would "ask for the name $NODE_NAME again"
     warn "the node's certificate expired on $CERTIFICATE_END UTC. Run the user-data, which asks for the node's name again."
     return
   fi
+  JOINED=yes
   resident_program >"$KJ_RUN/kubejoin-node"
   confirmed=$(KUBEJOIN_WAIT=0 sh "$KJ_RUN/kubejoin-node" confirm-joined "$KJ_GRANT" 2>&1) || note fault "$confirmed"
 }

@@ -22,20 +22,23 @@ has_finding() {
 check() {
   STEP=$1
   shift
-  rm -f "$KJ_RUN/cause"
+  rm -f "$KJ_RUN/cause" "$KJ_RUN/lacked-variable"
   : >"$KJ_RUN/warnings"
   set +e
   (
     set -e
     "$@"
-    print_variables ARCH NODE_NAME NODE_IP NODE_INTERFACE PROVIDER_ID IP_INTERFACE IP_RANGES JOINED INSTALLS >"$KJ_RUN/settled"
+    print_variables ARCH GIVEN_NAME NODE_NAME NODE_IP NODE_INTERFACE PROVIDER_ID IP_INTERFACE IP_RANGES JOINED INSTALLS \
+      COMING_BACK >"$KJ_RUN/settled"
   ) >"$KJ_RUN/log" 2>&1 3>/dev/null
   check_status=$?
   set -e
   # shellcheck disable=SC1091
   . "$KJ_RUN/settled"
   while IFS= read -r check_warning; do note warning "$check_warning"; done <"$KJ_RUN/warnings"
-  if [ "$check_status" -ne 0 ]; then
+  if [ "$check_status" -ne 0 ] && [ -e "$KJ_RUN/lacked-variable" ]; then
+    note skipped "the grant's command failed, and may need a variable from a Secret, which only a join gets"
+  elif [ "$check_status" -ne 0 ]; then
     note fault "$(cat "$KJ_RUN/cause" 2>/dev/null || tail -n 1 "$KJ_RUN/log" | grep . || echo "exit status $check_status")"
   elif ! has_finding "\(fault\|warning\|skipped\) $STEP"; then
     note ok ''

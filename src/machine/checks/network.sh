@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: check-network
-# needs: address basics call check-host endpoint findings helpers http join redact resume service state warnings
+# needs: address basics call check-host comeback endpoint findings helpers http join redact resume service state warnings
 # uses: inventory
 # defines: try_way lacks_proxy_password try_source look_at_registry look_at_routes look_at_clock look_at_admission
 # The ways from this machine to the service, to repositories and to registries.
@@ -73,6 +73,7 @@ look_at_admission() {
   # With the key of an unfinished join, that join's name and place count as this machine's own.
   MACHINE_KEY=$(grep -Exs '[0-9a-f]{64}' "$STATE/machine-key" || new_machine_key)
   keep_secret "$MACHINE_KEY"
+  [ -z "$COMING_BACK" ] || claim_by_key
   retry 'asking the service' try_admission_check
   answer_field 'refusal\.[0-9]*' | while IFS= read -r refusal; do note fault "$refusal"; done
   answer_field 'wait\.[0-9]*' | while IFS= read -r waiting; do warn "$waiting"; done

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2034
 # module: http
-# defines: find_http_client http use_proxy now
+# defines: find_http_client http private_directory use_proxy now
 # HTTP over curl or GNU wget. The guard holds this too. So does the stub, so it avoids what Terraform and Jinja would expand.
 
 find_http_client() {
@@ -62,8 +62,17 @@ http() {
     # Naming an empty directory of CAs keeps those of the system out.
     [ -d "$HTTP_DIR/none" ] || mkdir "$HTTP_DIR/none"
     if [ "$HTTP_CLIENT" = curl ]; then ask_curl; else ask_wget; fi
-  ) || : >"$HTTP_DIR/headers"
+  ) || {
+    : >"$HTTP_DIR/headers"
+    # A client quotes a proxy's URL that it cannot parse, password and all.
+    HTTP_ERROR=$(echo "$HTTP_ERROR" | sed 's|[^ ]*@||g')
+  }
   HTTP_STATUS=$(sed -n 's/^ *HTTP\/[0-9.]* \([0-9]*\).*/\1/p' "$HTTP_DIR/headers" | tail -n 1)
+}
+
+# /run has room while the disk is full, but only root may write there.
+private_directory() {
+  mktemp -d /run/kubejoin.XXXXXX 2>/dev/null || mktemp -d
 }
 
 # use_proxy NO_PROXY. Programs disagree about the spelling.

@@ -13,7 +13,7 @@ need_root() {
 open_status() {
   need_root
   load_node || :
-  HTTP_DIR=$(mktemp -d) || exit
+  HTTP_DIR=$(private_directory) || exit
   trap 'rm -rf "$HTTP_DIR"' EXIT
   trap 'exit 1' HUP INT TERM
 }

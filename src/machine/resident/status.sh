@@ -14,8 +14,12 @@ look_at_certificate() {
     found FAULT certificate "expired on $CERTIFICATE_END UTC" "If it is $(date -u '+%Y-%m-%d %H:%M') UTC now, $fix Otherwise set the clock."
     return 1
   fi
+  if [ -n "$CERTIFICATE_END" ]; then
+    found ok certificate "valid until $CERTIFICATE_END UTC"
   # A controller that runs no kubelet has none.
-  [ -z "$CERTIFICATE_END" ] || found ok certificate "valid until $CERTIFICATE_END UTC"
+  elif ! holds_control_plane; then
+    found FAULT certificate "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL} cannot be read as one" "Restore it. Or run $RESET, and then the user-data."
+  fi
 }
 
 look_at_software() {
@@ -52,11 +56,16 @@ look_at_api_server() {
   find_http_client || { found FAULT 'API server' 'cannot be asked without curl or GNU wget' 'Install one of them.' && return 1; }
   use_proxy_of "$SOFTWARE_UNIT"
   read_as_node "/api/v1/nodes/$NODE?pretty=false" 10
+  # The node software may pass its proxy by for a range of addresses, which wget and older releases of curl do not.
+  if [ -z "$HTTP_STATUS" ] && [ -n "$PROXY" ]; then
+    unset https_proxy HTTPS_PROXY
+    read_as_node "/api/v1/nodes/$NODE?pretty=false" 10
+  fi
   rejoin="If the cluster was rebuilt, run $RESET, and then the user-data."
   case $HTTP_STATUS in
     200 | 404) found ok 'API server' "$KJ_API_ENDPOINT accepts this node's certificate" && return ;;
     401 | 403) found FAULT 'API server' "$KJ_API_ENDPOINT refuses this node's certificate" "Check the API server's clock. $rejoin" ;;
-    '') found FAULT 'API server' "cannot reach $KJ_API_ENDPOINT: $(echo "$HTTP_ERROR" | sed 's|://[^/ ]*@|://|; q')" \
+    '') found FAULT 'API server' "cannot reach $KJ_API_ENDPOINT: $HTTP_ERROR" \
       "Check the control plane, firewalls and this machine's clock. $rejoin" ;;
     *) found FAULT 'API server' "$KJ_API_ENDPOINT answered HTTP $HTTP_STATUS" 'Check the control plane, and any load balancer in front of it.' ;;
   esac
@@ -66,10 +75,37 @@ look_at_api_server() {
 # The API server is reached as the running node software reaches it, whatever the caller's shell has set.
 use_proxy_of() {
   unset https_proxy HTTPS_PROXY all_proxy ALL_PROXY no_proxy NO_PROXY
-  environment=/proc/$(systemctl show -p MainPID --value "$1")/environ
+  environment=/proc/$(systemctl show -p MainPID --value "$1")/environ PROXY=
   [ -r "$environment" ] || return 0
-  PROXY=$(tr '\000' '\n' <"$environment" | sed -n 's/^HTTPS_PROXY=//p')
-  use_proxy "$(tr '\000' '\n' <"$environment" | sed -n 's/^NO_PROXY=//p')"
+  PROXY=$(value_in_environment https_proxy)
+  use_proxy "$(value_in_environment no_proxy)"
+}
+
+# Go's programs prefer the spelling in capitals.
+value_in_environment() {
+  tr '\000' '\n' <"$environment" | grep -i "^$1=." | LC_ALL=C sort | sed 's/^[^=]*=//; q'
+}
+
+# A certificate that has lost its name to another machine can still read, and so would take that machine's Node for its own.
+# So this makes a dry run of a write. It leaves the answer about the Node in $HTTP_DIR/node.
+may_write() {
+  [ "$HTTP_STATUS" = 200 ] || return 0
+  mv "$HTTP_DIR/answer" "$HTTP_DIR/node"
+  printf '{"metadata":{"name":"%s"}}' "$NODE" >"$HTTP_DIR/body"
+  refusal=$(
+    call_as_node "$KJ_API_ENDPOINT/apis/coordination.k8s.io/v1/namespaces/kube-node-lease/leases?dryRun=All" \
+      ca "$GUARD_CA" seconds 10 body "$HTTP_DIR/body" headers 'Content-Type: application/json'
+    sed -n "s/.*Policy 'kubejoin-.* denied request: \([^\"]*\).*/\1/p" "$HTTP_DIR/answer"
+  )
+  [ -z "$refusal" ] || { found FAULT certificate "the cluster refuses its writes: $refusal" && return 1; }
+}
+
+# kube-proxy and the network's pods reach the API through it.
+look_at_forwarder() {
+  for forwarder in kubejoin-api.socket kubeprism.socket; do
+    [ ! -e "/etc/systemd/system/$forwarder" ] || systemctl -q is-active "$forwarder" ||
+      found FAULT forwarder "$forwarder is not listening, so pods cannot reach the API" "Run: systemctl enable --now $forwarder"
+  done
 }
 
 look_at_node() {
@@ -78,8 +114,8 @@ look_at_node() {
       "To register it again, run: systemctl restart $SOFTWARE_UNIT. If it was evicted, an admin must first run: kubejoin node readmit $NODE"
     return
   fi
-  NODE_GRANT=$(sed -n 's|.*"kubejoin.internal/grant":"\([a-z0-9.-]*\)".*|\1|p' "$HTTP_DIR/answer")
-  condition=$(grep -Eo '\{"type":"Ready",("([^"\]|\\.)*"|[^"}])*' "$HTTP_DIR/answer")
+  NODE_GRANT=$(sed -n 's|.*"kubejoin.internal/grant":"\([a-z0-9.-]*\)".*|\1|p' "$HTTP_DIR/node")
+  condition=$(grep -Eo '\{"type":"Ready",("([^"\]|\\.)*"|[^"}])*' "$HTTP_DIR/node")
   described="$NODE${NODE_GRANT:+, of grant $NODE_GRANT,} is" why=$(printf %s "$condition" | sed -n 's/.*"message":"\(.*\)"$/\1/p')
   case $STARTING$condition in
     *'"status":"True"'*) found ok Node "$described Ready" ;;
@@ -99,8 +135,9 @@ print_status() {
   look_at_certificate || return 3
   look_at_software
   look_at_runtime
+  look_at_forwarder
   NODE=$(credential_holder)
-  if [ -n "$NODE" ] && look_at_api_server; then look_at_node; fi
+  if [ -n "$NODE" ] && look_at_api_server && may_write; then look_at_node; fi
   [ -z "$FAULTY" ]
 }
 

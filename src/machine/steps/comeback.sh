@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: comeback
 # needs: certificate cluster-data copies endpoint helpers start
-# defines: begin_comeback
+# defines: begin_comeback claim_by_key
 # A worker whose certificate has expired joins again under its own name. As on a copied disk, nothing goes until it is admitted.
 
 # Sets COPY_OF if this machine is such a worker.
@@ -14,6 +14,11 @@ begin_comeback() {
   GIVEN_NAME=$(credential_holder)
   say "the certificate of Node $GIVEN_NAME expired on $CERTIFICATE_END UTC, so this machine asks for that name again."
   await_admission_in_place_of "$GIVEN_NAME"
+  claim_by_key
+}
+
+# Makes the requests under MACHINE_KEY say that this machine has the expired certificate's key.
+claim_by_key() {
   EXPIRED_CERTIFICATE=",\"expiredCertificate\":{$(prove_key 2>/dev/null || :)}"
 }
 

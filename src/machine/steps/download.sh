@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: download
 # needs: helpers http
-# defines: fetch_file download verify_sha256
+# defines: fetch_file download
 # Downloading a file.
 
 # fetch_file URL FILE sets REASON if it fails. A server that stalls counts as a failure.
@@ -19,9 +19,4 @@ try_download() {
 
 download() {
   retry "downloading $1" try_download "$1" "$2"
-}
-
-verify_sha256() {
-  [ "$(sha256sum <"$1" | cut -d' ' -f1)" = "$2" ] ||
-    fail "${1##*/} does not have the SHA-256 checksum $2. Check the mirror, and the version that the checksum is for."
 }

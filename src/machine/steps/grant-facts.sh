@@ -36,9 +36,8 @@ gather_grant_facts() {
   gather_labels
   [ -n "$KJ_EXTERNAL_IP" ] || return 0
   retry 'waiting for an external address' try_external_address
-  case $EXTERNAL_IP in *[!0-9A-Fa-f:.,]* | *,*,*)
+  v4='([0-9]{1,3}\.){3}[0-9]{1,3}' v6='[0-9a-f]*:[0-9a-f]*:[0-9a-f:.]*'
+  printf '%s\n' "$EXTERNAL_IP" | grep -Eiqx "$v4(,$v6)?|$v6(,$v4)?" ||
     fail "\"$(printf '%.100s' "$EXTERNAL_IP")\" is not an address, or one of each family. Check the grant's nodeExternalIP."
-    ;;
-  esac
   GRANT_FACTS="$GRANT_FACTS,\"externalAddresses\":[\"$(echo "$EXTERNAL_IP" | sed 's/,/","/')\"]"
 }

@@ -36,7 +36,8 @@ drop_in_directory() {
 # Writes the node software's settings, and sets CHANGED if any is new. It starts nothing, so it suits a joined node too.
 write_node_files() {
   software_write_settings
-  drop_in=${KJ_KUBELET_SETTINGS:+$(drop_in_directory)/kubejoin.conf}
+  # The kubelet reads drop-ins in the order of their names, and the last wins.
+  drop_in=${KJ_KUBELET_SETTINGS:+$(drop_in_directory)/zz-kubejoin.conf}
   if [ -L "$DROP_IN_LINK" ] && [ "$(readlink "$DROP_IN_LINK")" != "$drop_in" ]; then
     remove_drop_in
     CHANGED=yes

@@ -53,7 +53,7 @@ find_firewall() {
     FIREWALL=firewalld
   elif has ufw && grep -qis '^ENABLED=yes' /etc/ufw/ufw.conf; then
     FIREWALL=ufw
-  elif has iptables && iptables -w 5 -S INPUT 2>/dev/null | grep -Eq '^-P INPUT DROP|^-A INPUT -j (REJECT|DROP)'; then
+  elif has iptables && iptables -w 5 -S INPUT 2>/dev/null | grep -Eq '^-P INPUT DROP|^-A INPUT (.*--dports? ([0-9:]+,)*10250\b.* )?-j (REJECT|DROP)'; then
     FIREWALL=iptables
   elif has nft && nft list chains 2>/dev/null | grep -q 'hook input .*policy drop'; then
     FIREWALL=nftables

@@ -9,12 +9,19 @@ stop() {
 # Prints which way the last request went, and what answered it.
 trace() {
   host=$(echo "$KJ_URL" | sed 's|.*://||; s|/.*||; s|:[0-9]*$||')
-  proxy=$(printenv https_proxy HTTPS_PROXY | sed 's|^.*@||; s|^.*://||; q')
-  for exempt in $(printenv no_proxy NO_PROXY | tr ',*' ' .' | sed 's/^\.*//; s/ \.*/ /g'); do
-    case .$host in *."$exempt") proxy= ;; esac
+  # Each client takes the first of these variables that has a value. wget reads only one spelling, and knows no "*".
+  if [ "$HTTP_CLIENT" = curl ]; then
+    proxy=$(printenv https_proxy HTTPS_PROXY all_proxy ALL_PROXY | grep -m 1 .) exempt=$(printenv no_proxy NO_PROXY | grep -m 1 .)
+    [ "$exempt" != '*' ] || proxy=
+  else
+    proxy=$(printenv https_proxy) exempt=$(printenv no_proxy)
+  fi
+  for name in $(echo "$exempt" | tr ',*' ' .' | sed 's/^\.*//; s/ \.*/ /g'); do
+    case .$host in *."$name") proxy= ;; esac
   done
   if [ -n "$proxy" ]; then
-    printf 'It went through the proxy %s.' "$proxy"
+    case $exempt in */*) doubt=', unless a range in no_proxy exempts it' ;; *) doubt= ;; esac
+    printf 'It went through the proxy %s%s.' "$(echo "$proxy" | sed 's|^.*@||; s|^.*://||')" "$doubt"
   else
     printf 'It went directly to %s.' "$(getent hosts "$host" | sed 's/ .*//; q' | grep . || echo "$host")"
   fi
@@ -42,7 +49,7 @@ elif [ -w /etc ] && sed -n 2p "$0" 2>&1 | grep -q 'kubejoin stub$'; then
 fi
 find_http_client || stop 'neither curl nor GNU wget is installed. Add one to the image.'
 umask 077
-HTTP_DIR=$(mktemp -d) || exit 1
+HTTP_DIR=$(private_directory) || exit 1
 trap 'rm -rf "$HTTP_DIR"' EXIT
 trap 'exit 1' HUP INT TERM
 PROXY=$KJ_PROXY
@@ -58,7 +65,7 @@ while :; do
   case $HTTP_STATUS:$title in
     200:script | *:'refusal, final') break ;;
     *:'refusal, passing') reason=$(sh "$HTTP_DIR/answer" 2>&1 | cut -d' ' -f2-) ;;
-    :*) reason="cannot reach $KJ_URL: $(echo "$HTTP_ERROR" | sed 's|://[^/ ]*@|://|; q') (this machine's clock says $(date -u)). $(trace)" ;;
+    :*) reason="cannot reach $KJ_URL: $HTTP_ERROR (this machine's clock says $(date -u)). $(trace)" ;;
     200:* | 408:* | 429:* | 5??:*) reason="$KJ_URL answered HTTP $HTTP_STATUS without a whole script. $(trace)" ;;
     # wget drops the body of a 401.
     401:*) stop "invalid_pass: $KJ_URL does not accept this pass. Render the user-data again. $(trace)" ;;

@@ -1,6 +1,6 @@
 // kubejoin-node, and what user-data says on a machine that joined earlier.
-import { describe, expect, test } from 'vitest'
-import { succeeded, waitFor, waitForReady } from '../../lab/index.ts'
+import { describe, expect, onTestFinished, test } from 'vitest'
+import { jsonApi, simulatedMachine, succeeded, waitFor, waitForReady } from '../../lab/index.ts'
 import { ageCertificate } from '../aged-certificate.ts'
 import { shareMachine } from '../host/shared-machine.ts'
 import { runStubOn } from '../host/site.ts'
@@ -8,6 +8,7 @@ import { runStubOn } from '../host/site.ts'
 let site, machine
 shareMachine({}, (shared) => ({ site, machine } = shared))
 
+const CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem'
 const runStub = (grant, prefix = '') => runStubOn(machine, grant, prefix)
 const status = () => machine.exec('kubejoin-node status')
 
@@ -54,6 +55,11 @@ describe('status', () => {
         'systemctl start containerd',
         /FAULT runtime: nothing listens.*\n +Fix: .*containerd/,
       ],
+      [
+        `cp -L ${CERTIFICATE} /root/whole; : >${CERTIFICATE}`,
+        `cat /root/whole >${CERTIFICATE}`,
+        /FAULT certificate: .*cannot be read.*\n +Fix: .*kubejoin-reset/,
+      ],
     ]) {
       await machine.run(harm)
       const [found, rerun] = [await status(), await runStub(grant, 'KUBEJOIN_WAIT=0')]
@@ -77,11 +83,38 @@ describe('status', () => {
     await succeeded(site.plane.api('DELETE', `/api/v1/nodes/${grant.name}`))
     expect(await status()).toMatchObject({ status: 1, stdout: expect.stringContaining(`has no Node ${grant.name}`) })
   })
+
+  test("does not take another machine's Node for this one's, once that machine has its name", async () => {
+    const grant = await join()
+    await machine.run('systemctl stop kubelet')
+    await site.admin(`/nodes/${grant.name}/replace`, { machineIsOff: true })
+    const service = jsonApi(site.url, site.ca)
+    await simulatedMachine({ service, server: site.plane.server, pass: grant.pass, name: grant.name }).join()
+    await machine.run('systemctl start kubelet')
+
+    const refused = /FAULT certificate: .*an earlier machine's.*kubejoin-reset/
+    await expect.poll(status).toMatchObject({ status: 1, stdout: expect.stringMatching(refused) })
+    expect(await runStub(grant, 'KUBEJOIN_WAIT=0')).toMatchObject({ status: 1, stdout: expect.stringMatching(refused) })
+  })
+
+  test('finds no fault in a node whose kubelet passes a proxy by in a way that wget does not know, or whose /tmp is full', async () => {
+    const dropIn = '/etc/systemd/system/kubelet.service.d/proxy.conf'
+    const grant = await join()
+    onTestFinished(() =>
+      machine.run(`rm ${dropIn}; systemctl daemon-reload; umount /tmp; mv /usr/bin/curl.away /usr/bin/curl`),
+    )
+    await machine.write({ [dropIn]: '[Service]\nEnvironment=HTTPS_PROXY=http://192.0.2.1:9 no_proxy=192.0.2.0/24\n' })
+    await machine.run(`systemctl daemon-reload; systemctl restart kubelet; mv /usr/bin/curl /usr/bin/curl.away
+      mount -t tmpfs -o size=4k full /tmp; echo >/tmp/filler`)
+    await waitForReady(site.plane, grant.name)
+
+    const found = await status()
+    expect(found.status, found.stdout).toBe(0)
+    expect((await runStub(grant, 'KUBEJOIN_DRY_RUN=1')).stdout).toContain('has already joined')
+  })
 })
 
 describe('a node whose certificate expired while it was off', () => {
-  const CERTIFICATE = '/var/lib/kubelet/pki/kubelet-client-current.pem'
-
   async function expire(grant) {
     await machine.run('systemctl stop kubelet')
     const aged = await ageCertificate(await machine.run(`cat ${CERTIFICATE}`), `${site.plane.dir}/pki`, -1)
@@ -98,6 +131,17 @@ describe('a node whose certificate expired while it was off', () => {
       status: 1,
       stdout: expect.stringMatching(/certificate: expired on .*\n.*user-data again/),
     })
+
+    const check = async () =>
+      JSON.parse((await machine.exec('KUBEJOIN_DRY_RUN=1 KUBEJOIN_OUTPUT=json sh', { input: grant.sh })).stdout)
+    expect(await check()).toMatchObject({
+      ok: true,
+      nodeName: grant.name,
+      passed: expect.arrayContaining(['admission']),
+    })
+    await site.admin(`/grants/${grant.name}/pause`, {})
+    expect(await check()).toMatchObject({ ok: false, faults: [{ message: expect.stringContaining('grant_paused') }] })
+    await site.admin(`/grants/${grant.name}/resume`, {})
 
     const back = await runStub(grant)
     expect(back, back.stdout).toMatchObject({ status: 0, stdout: expect.stringMatching(/expired on.*has joined/s) })

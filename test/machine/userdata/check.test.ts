@@ -113,6 +113,12 @@ const BROKEN = [
     how: ['mv /usr/bin/mount /usr/bin/mount.away', 'mv /usr/bin/mount.away /usr/bin/mount'],
     cause: '--ignore-preflight-error FileExisting-mount',
   },
+  {
+    check: 'unit',
+    how: ['systemctl mask kubelet', 'systemctl unmask kubelet'],
+    cause: 'systemctl unmask kubelet',
+  },
+  { check: 'patches', spec: { kubeadm: { patches: '/root/none' } }, cause: '/root/none' },
   { check: 'admission', node: true, cause: 'name_taken' },
 ]
 
@@ -144,6 +150,31 @@ test('check passes what kubeadm would refuse, if a join mends it or the grant ig
     files.slice(1).map(({ path }) => `write ${path}`),
   )
   await machine.run('sh', { input: grant.sh })
+})
+
+test('check finds no fault where the grant skips the preflight, brings its patches, or has a command that needs a Secret', async () => {
+  await site.plane.kubectl(['-n', 'kubejoin-secrets', 'create', 'secret', 'generic', 'cloud', '--from-literal=id=i-1'])
+  const grant = await site.grant({
+    kubeadm: { skipPhases: ['preflight'], patches: '/root/patches' },
+    files: [{ path: '/root/patches/kubeletconfiguration+merge.json', content: '{}' }],
+    env: [{ name: 'ID', valueFrom: { secretKeyRef: { name: 'cloud', key: 'id' } } }],
+    providerId: { command: 'test -n "$ID" && echo "lab://$ID"' },
+  })
+  await damage('mv /usr/bin/mount /usr/bin/mount.away', 'mv /usr/bin/mount.away /usr/bin/mount')
+
+  expect(await check(grant.sh)).toMatchObject({ faults: [], skipped: [{ check: 'provider-id' }] })
+  await machine.run('sh', { input: grant.sh })
+})
+
+test("check warns of a rule that rejects only the kubelet's port, and not of one for another port", async () => {
+  const grant = await site.grant()
+  for (const [port, warnings] of [
+    [102, 0],
+    [10250, 1],
+  ]) {
+    await damage(...['A', 'D'].map((verb) => `iptables -${verb} INPUT -p tcp --dport ${port} -j REJECT`))
+    expect((await check(grant.sh)).warnings.filter(({ check }) => check === 'firewall')).toHaveLength(warnings)
+  }
 })
 
 test('check and join warn that forwarding is off only where the join leaves it off', async () => {

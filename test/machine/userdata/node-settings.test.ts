@@ -1,5 +1,7 @@
+import { writeFileSync } from 'node:fs'
 import { afterEach, expect, onTestFinished, test } from 'vitest'
 import { parse, stringify } from 'yaml'
+import { KUBELET_CONFIG_KIND } from '../../../src/model/kubelet-config.ts'
 import { commandLine } from '../../lab/command-line.ts'
 import { loadPodImage, POD_IMAGE, runPod, succeeded } from '../../lab/index.ts'
 import { serveRegistry } from '../host/registry.ts'
@@ -134,6 +136,28 @@ test('a value that cannot be a label stops the join before any token', async () 
   expect([request, stdout]).toEqual([undefined, expect.stringMatching(/gives "seed-dir .*Check example.com\/seed/)])
 })
 
+test("the cluster's own KubeletConfiguration can be pasted, wins over the image's drop-in, and keeps swap if it says so", async () => {
+  const { data } = await succeeded(site.plane.api('GET', `${CONFIG_MAPS}/kubelet-config`))
+  const grant = await site.grant()
+  const settings = ['maxPods=32', 'podPidsLimit=4096', 'failSwapOn=false'].map((one) => `--kubelet-config ${one}`)
+  const file = `${site.plane.dir}/kubelet.yaml`
+  writeFileSync(file, data.kubelet)
+  await cli.ok(`grant edit ${grant.name} --kubelet-config-file ${file}`)
+  await cli.ok(`grant edit ${grant.name} ${settings.join(' ')}`)
+  await machine.write({
+    '/etc/kubernetes/kubelet.conf.d/override.conf': stringify({ ...KUBELET_CONFIG_KIND, maxPods: 5 }),
+    '/etc/default/kubelet': 'KUBELET_EXTRA_ARGS=--pod-max-pids=500\n',
+  })
+  await machine.run("echo '/swap.img none swap sw 0 0' >>/etc/fstab")
+  const fstab = await machine.read('/etc/fstab')
+  onTestFinished(() => machine.run("sed -i '/swap.img/d' /etc/fstab"))
+
+  expect(await expectToJoin(grant)).toContain('the kubelet runs with --pod-max-pids, which overrides')
+
+  expect(await configOf(grant)).toMatchObject({ maxPods: 32 })
+  expect(await machine.read('/etc/fstab')).toBe(fstab)
+})
+
 // Kubespray's roles set these: kubernetes/control-plane the paths, and kubernetes/kubeadm kube-proxy's server.
 test("a machine joins Kubespray's cluster with the kubelet's directories elsewhere, and a reset takes it all away", async () => {
   for (const [name, key, settings] of [
@@ -161,6 +185,9 @@ test("a machine joins Kubespray's cluster with the kubelet's directories elsewhe
   expect(await runPod(site.plane, machine, 'echo hello', grant.name)).toBe('hello\n')
   const askLoopback = 'curl -sS --cacert /etc/kubernetes/ssl/ca.crt https://127.0.0.1:6443/version'
   expect(await machine.run(askLoopback)).toContain('gitVersion')
+  expect((await machine.exec('systemctl stop kubejoin-api.socket; kubejoin-node status')).stdout).toMatch(
+    /FAULT forwarder: .*\n +Fix: .*kubejoin-api.socket/,
+  )
   expect(await machine.run('readlink -e /var/lib/kubejoin/joined-*')).toMatch(/^\/srv\/pki\/kubelet-client-/)
 
   await machine.run('kubejoin-reset')

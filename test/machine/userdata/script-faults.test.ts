@@ -64,6 +64,21 @@ describe('a failure', () => {
     const throughProxy = await said(proxy)
     expect(throughProxy).toMatch(/cannot reach .* It went through the proxy 192\.0\.2\.1:9\./)
     expect(throughProxy).not.toContain('hunter2')
+    expect(await said('https_proxy=http://rack:hunter/2#@192.0.2.1:9')).not.toContain('hunter')
+
+    // The clients differ in what they read, so the words are held against the way that the request really took.
+    for (const variables of [
+      `${proxy} no_proxy='*'`,
+      `${proxy} no_proxy=localhost NO_PROXY=192.0.2.1`,
+      `${proxy} NO_PROXY=192.0.2.1`,
+      proxy.replace('https', 'all'),
+      proxy.replace('https_proxy', 'ALL_PROXY'),
+      proxy.replace('https_proxy', 'https_proxy= HTTPS_PROXY'),
+    ]) {
+      const words = await said(variables)
+      expect(words, variables).toContain(words.includes('Just a') ? 'It went directly' : 'It went through the proxy')
+    }
+    expect(await said(`${proxy} no_proxy=192.0.2.0/24`)).toContain('the proxy 192.0.2.1:9, unless a range')
   })
 
   test('that passes is retried: 503s, a cut script, a lost answer', async () => {

@@ -149,3 +149,18 @@ test("a certificate's node is read wherever its subject names it", async () => {
   }
   expect(await holderOf('/O=system:masters/CN=admin')).toBe('')
 })
+
+test('an external address is one address, or one of each family', () => {
+  const given = (text: string) => `EXTERNAL_IP='${text}' GRANT_FACTS=; gather_grant_facts; printf %s "$GRANT_FACTS"`
+  const refused = expect.stringContaining('is not an address')
+  return expectTable(
+    `${FAIL}gather_labels() { :; }\nretry() { :; }\n${functions('gather_grant_facts')}`,
+    {
+      [given('203.0.113.9')]: ',"externalAddresses":["203.0.113.9"]',
+      [given('2001:DB8::9,203.0.113.9')]: ',"externalAddresses":["2001:DB8::9","203.0.113.9"]',
+      [given('404')]: refused,
+      [given('203.0.113.9,203.0.113.10')]: refused,
+    },
+    { variables: { KJ_EXTERNAL_IP: 'command:x' } },
+  )
+})

@@ -122,6 +122,11 @@ describe('kubeletConfig', () => {
     [{ kubeletConfig: { kind: 'KubeProxyConfiguration' } }, 'KubeletConfiguration'],
     [{ kubeletConfig: { providerID: 'a://b' } }, 'Use providerId'],
     [{ kubeletConfig: { maxPods: 9 }, kubeletArgs: { 'max-pods': '8' } }, 'overridden by max-pods'],
+    [{ kubeletConfig: { podPidsLimit: 9 }, kubeletArgs: { 'pod-max-pids': '8' } }, 'overridden by pod-max-pids'],
+    [{ kubeletConfig: { kubeReserved: { memory: '512MB' } } }, 'must be a quantity'],
+    [{ kubeletConfig: { systemReserved: { memroy: '512Mi' } } }, 'cpu, memory'],
+    [{ kubeadm: { skipPhases: ['prefligth'] } }, 'must be a phase of kubeadm join'],
+    ...['{a}/{b}', '{a}:{b}', '{a}-'].map((value) => [{ labelsFrom: { zone: value } }, "cannot give a label's value"]),
   ])('%j is refused', (fields, fault) => {
     expect(faultsOf(fields)).toEqual([expect.stringContaining(fault)])
   })
@@ -133,6 +138,7 @@ test.each([
   ['kubeadm on kubeadm', 'v1.30.0', { kubeadm: { timeouts: { discovery: '1m' } } }, 'only from Kubernetes 1.31'],
   ['kubeadm on kubeadm', 'v1.34.0', { nodeExternalIP: { interface: 'eth1' } }, 'a cloud controller'],
   ['kubeadm on kubeadm', 'v1.29.0', { kubeletConfig: { maxPods: 9 } }, 'only from Kubernetes 1.30'],
+  ['kubeadm on kubeadm', 'v1.34.0', { kubeletConfig: { healthzPort: 0 } }, 'healthzPort'],
   ['rke2 on rke2', 'v1.31.0', { kubeletConfig: { maxPods: 9 } }, 'only from Kubernetes 1.32'],
 ])('%s at %s refuses %j', (name, kubernetesVersion, fields, message) => {
   const target: any = { ...TARGETS[name], facts: { kubernetesVersion } }

@@ -828,7 +828,7 @@ spec:
                       type: array
                       items:
                         type: string
-                        pattern: ^[a-z][a-z/-]{0,63}$
+                        maxLength: 64
                     imagePullPolicy:
                       description: For the control plane's images.
                       type: string
