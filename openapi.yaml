@@ -1888,13 +1888,14 @@ components:
                   type: object
                   properties:
                     id: {type: string}
+                    grant: {type: string}
                     nodeName: {type: string}
                     state: {type: string, enum: [waiting, issued, approved, joined, failed, expired, revoked]}
                     trusted: {type: boolean}
                     source: {type: string}
                     secrets: {type: array, items: {type: string}, description: "The Secret values that it was given, as SECRET/KEY."}
                     createdAt: {type: string, format: date-time}
-                  required: [id, nodeName, state, trusted, createdAt]
+                  required: [id, grant, nodeName, state, trusted, createdAt]
                 description: The joins made with it that are still on record.
             required: [passId, grant, standing, detail, dangerous, destinations, limits, exposed, joins]
         unreadable: {type: integer, description: "How many texts start like a pass, but are too damaged to name their grant."}

@@ -20,9 +20,20 @@ const PACKED_VALUES = '_values'
 const keysOf = (secret: Secret) => Object.keys(secret.data ?? {})
 const packedIn = (secret: Secret | undefined) => secret?.metadata.annotations?.[PACKED_KEYS] ?? ''
 
+function packedValues({ data, metadata }: Secret): string[] {
+  try {
+    return data?.[PACKED_VALUES] ? JSON.parse(inflateSync(Buffer.from(data[PACKED_VALUES], 'base64')).toString()) : []
+  } catch {
+    throw new Problem(
+      'service_misconfigured',
+      `Secret kubejoin/${metadata.name} is damaged. Delete it, and make it again from the records with: kubejoin sweep`,
+    )
+  }
+}
+
 export function listIn(secret: Secret | undefined): List {
-  const { [PACKED_VALUES]: deflated, ...unpacked } = secret?.data ?? {}
-  const values: string[] = deflated ? JSON.parse(inflateSync(Buffer.from(deflated, 'base64')).toString()) : []
+  const { [PACKED_VALUES]: _, ...unpacked } = secret?.data ?? {}
+  const values = secret ? packedValues(secret) : []
   const packed = packedIn(secret).split(' ').filter(Boolean)
   const list: List = new Map(packed.map((key, index) => [key, values[index] ?? '']))
   for (const [key, value] of Object.entries(unpacked)) list.set(key, atob(value))

@@ -86,7 +86,9 @@ function machinesIn({ joins, nodes, otherHolders, evicted }: Survey): Pick<Revoc
 
 /** The last time at which a token that is still there can work. Where that is unknown, the longest that one can live. */
 function lastExpiry({ now }: Context, { after, left }: Outcome): number {
-  const expiries = left.map(({ target }) => Date.parse(target.token?.expiresAt ?? '') || now() + DAY)
+  const expiries = left.flatMap(({ target: { token } }) =>
+    token ? Date.parse(token.expiresAt ?? '') || now() + DAY : [],
+  )
   return expiries.reduce((a, b) => Math.max(a, b), now() + (after.faults.length > 0 ? HOUR : 0))
 }
 

@@ -223,6 +223,8 @@ export async function takeSurvey(ctx: Context, scope: Scope): Promise<Survey> {
     scope.classic && readClassicTokens(ctx, survey).catch(noteFault),
     scope.unrecorded && readUnrecordedTokens(ctx, survey).catch(noteFault),
   ])
+  // One call may not get through them all, and only a token lets a machine in.
+  survey.targets.sort((a, b) => Number(!a.token) - Number(!b.token))
   return survey
 }
 

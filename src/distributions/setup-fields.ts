@@ -2,6 +2,7 @@
 import { sha256Hex } from '../lib/certificates.ts'
 import type { GrantField } from '../lib/grant-field.ts'
 import type { GrantSpec } from '../model/grant.ts'
+import { keepsSwap } from '../model/kubelet-config.ts'
 import { layOver, type Marks } from '../model/labels.ts'
 import type { Digests, ScriptSetup, SetupRecord } from '../model/setup-record.ts'
 import { GRANT_FIELDS } from './grant-spec.ts'
@@ -39,7 +40,7 @@ export const setupOf = (spec: GrantSpec): Record<string, unknown> =>
   )
 
 export function digestsOf(spec: GrantSpec): Digests {
-  const setup = setupOf(spec)
+  const setup = setupOf({ ...spec, keepSwap: keepsSwap(spec) })
   const settings = FIELDS.flatMap(([name, field]) => (field.setsKubelet ? Object.entries(setup[name] ?? {}) : []))
   const parts = Object.entries(KUBELET_PARTS).map(
     ([name, pattern]) => [name, Object.fromEntries(settings.filter(([setting]) => pattern.test(setting)))] as const,

@@ -51,6 +51,7 @@ const InspectedPass = z.object({
     .array(
       z.object({
         id: z.string(),
+        grant: z.string(),
         nodeName: z.string(),
         state: JoinState,
         trusted: z.boolean(),
@@ -114,6 +115,7 @@ async function isAltered(text: string, pass: Pass, { keys, clusterId }: State): 
 
 const summaryOf = (join: Join) => ({
   id: join.metadata.name,
+  grant: join.spec.grant,
   nodeName: join.spec.nodeName,
   state: join.status.state,
   trusted: isTrusted(join),

@@ -41,10 +41,12 @@ export const poolOf = (join: Join) => POOLS.find(({ phases }) => phases.includes
 /** Whether a machine at work would lose its approval code, its approval or its place with this record. */
 function isNeededAt(now: number, join: Join): boolean {
   const { state, code, admitted, reserved } = join.status
-  // A pause, a freeze or an outage may have cost an approved machine its token.
-  if (state === 'expired') return admitted !== undefined && now - lastActive(join) < DAY
   return state === 'waiting' && Boolean(code ?? admitted ?? (reserved && !isSilentWithPlace(join, now)))
 }
+
+/** A pause or an outage may have cost an approved machine its token. Only admins make such records, so no pool counts them. */
+const mayResume = (now: number, join: Join) =>
+  join.status.state === 'expired' && join.status.admitted !== undefined && now - lastActive(join) < DAY
 
 /** The order in which records are kept: the needed ones, first come first; then the rest, latest activity first. */
 const byWorth = (now: number) => (a: Join, b: Join) => {
@@ -95,7 +97,7 @@ export function prune(ctx: Context, grantUid: string, pool: Pool): Promise<strin
   const { cluster } = ctx
   const labels = selectorOf(grantUid, pool)
   return cluster.shared(labels, async () => {
-    const joins = await cluster.joins.list({ labels })
+    const joins = (await cluster.joins.list({ labels })).filter((join) => !mayResume(ctx.now(), join))
     const most = pool.keep + pool.slack
     const surplus = joins.length > most ? joins.sort(byWorth(ctx.now())).slice(pool.keep).slice(-ctx.batchSize) : []
     const dropped = await dropRecords(ctx, surplus)

@@ -9,9 +9,8 @@ export interface Certificate {
 const PEM_BLOCK = /-----BEGIN CERTIFICATE-----([A-Za-z0-9+/=\s]+)-----END CERTIFICATE-----/g
 const STRAY_MARK = /^[ \t]*-----(BEGIN|END) CERTIFICATE-----/m
 
-/** The certificates of a PEM bundle, in order. Empty if there is none, or if any is damaged. */
+/** The certificates of a PEM bundle, in order. Empty if there is none, or if any cannot be parsed. */
 export function parseCertificates(bundle: string): Certificate[] {
-  if (STRAY_MARK.test(bundle.replace(PEM_BLOCK, ''))) return []
   try {
     return [...bundle.matchAll(PEM_BLOCK)].map(([, body = '']) => {
       const lines = body.replace(/\s/g, '').replace(/.{1,64}/g, '$&\n')
@@ -22,6 +21,9 @@ export function parseCertificates(bundle: string): Certificate[] {
     return []
   }
 }
+
+/** Whether a certificate is cut short or has a stray character, so that `parseCertificates` would pass it over. */
+export const hasBrokenBlock = (bundle: string) => STRAY_MARK.test(bundle.replace(PEM_BLOCK, ''))
 
 /** The certificates of a bundle, without the keys or comments that were beside them. */
 export const certificatesOnly = (bundle: string) =>

@@ -1,6 +1,6 @@
 // Files that a flag names. The command reads them from its disk, and the console sends them along.
 import { X509Certificate } from 'node:crypto'
-import { parseCertificates } from './certificates.ts'
+import { hasBrokenBlock, parseCertificates } from './certificates.ts'
 import { Problem } from './problems.ts'
 import { decodeText } from './saved-text.ts'
 
@@ -14,8 +14,9 @@ export function certificatesIn(bytes: Buffer, path: string, flag: string): strin
   try {
     if (!bytes.includes('-----BEGIN')) return new X509Certificate(bytes).toString()
   } catch {}
-  const found = parseCertificates(decodeText(bytes, `${flag}: ${path} is no certificate in DER. It`))
-  if (found.length > 0) return found.map(({ pem }) => pem).join('')
+  const text = decodeText(bytes, `${flag}: ${path} is no certificate in DER. It`)
+  const found = parseCertificates(text)
+  if (found.length > 0 && !hasBrokenBlock(text)) return found.map(({ pem }) => pem).join('')
   throw new Problem(
     'invalid_request',
     `${flag}: ${path} holds no certificate, or a damaged one. Give the CA's, in PEM.`,

@@ -4,7 +4,7 @@ import type { Target } from '../distributions/types.ts'
 import { base64, flag, lines, type Variables } from '../lib/shell.ts'
 import { parseDuration, SECOND } from '../lib/time.ts'
 import { type GrantSpec, usesInventory } from '../model/grant.ts'
-import { lettersOfFlag } from '../model/kubelet-config.ts'
+import { keepsSwap, lettersOfFlag } from '../model/kubelet-config.ts'
 import { taintTexts } from '../model/labels.ts'
 import { listReferences } from '../model/secrets.ts'
 import { PROVIDER_ID_PRESETS } from '../model/setup.ts'
@@ -55,7 +55,6 @@ function proxyPasswords({ proxy }: GrantSpec): string[] {
 }
 
 export function hostVariables(spec: GrantSpec): Variables {
-  const keepsSwap = spec.keepSwap || spec.kubeletConfig?.failSwapOn === false
   return {
     KJ_WAIT_FOR: String(parseDuration(spec.waitFor) / SECOND),
     KJ_WAITED_OUT: WAITED_OUT.join(' '),
@@ -63,8 +62,8 @@ export function hostVariables(spec: GrantSpec): Variables {
     KJ_SKIP_PREPARE: flag(spec.skipPrepare),
     KJ_INSTALLING: flag(!spec.skipPrepare),
     KJ_JOINING: 'yes',
-    KJ_KEEP_SWAP: flag(keepsSwap),
-    KJ_SWAP_OFF: flag(!keepsSwap && !spec.skipPrepare),
+    KJ_KEEP_SWAP: flag(keepsSwap(spec)),
+    KJ_SWAP_OFF: flag(!keepsSwap(spec) && !spec.skipPrepare),
     KJ_CLUSTER_DOMAIN: spec.clusterDomain ?? 'cluster.local',
     KJ_CA_CERTIFICATES: lines(spec.caCertificates?.map((pem) => pem.replaceAll('\r', '').trim())),
     KJ_REGISTRY_MIRRORS: lines(

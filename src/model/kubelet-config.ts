@@ -97,6 +97,9 @@ export const OURS = new Map([
   ['registerNode', 'Remove it'],
 ])
 
+export const keepsSwap = (spec: { keepSwap?: boolean; kubeletConfig?: Record<string, unknown> }) =>
+  Boolean(spec.keepSwap) || spec.kubeletConfig?.failSwapOn === false
+
 /** Alike for a setting and its flag, such as `maxPods` and `max-pods`. */
 export const letters = (name: string) => name.toLowerCase().replace(/[^a-z0-9]/g, '')
 

@@ -9,6 +9,7 @@ import { Problem } from '../lib/problems.ts'
 import { FIRST_WITH_POLICIES } from '../manifests/builders.ts'
 import { holdsClaims, holdsPlace, type Join } from '../model/join.ts'
 import { addEvicted, admissionAgrees, dropEvicted, EVICTED_LIST } from './evicted.ts'
+import { holdersAmong } from './holder.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { type AffectedNode, affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
 import { readWorker, refuseMember, vacate } from './vacate.ts'
@@ -96,7 +97,7 @@ export async function evictNode(
   const foreign = node && joins.length === 0 ? [`Node "${name}" did not join through kubejoin.`] : []
   const notes = [...foreign, ...(await evictionNotes(ctx))]
   const told = { notes, warnings: node || joins.length > 0 ? [] : [unknown] }
-  const occupancy = { name, node, joins: joins.filter(holdsPlace) }
+  const occupancy = { name, node, joins: holdersAmong(joins, node) }
   if (dryRun) return outcomeOf({ ...told, dryRun, nodes: [affected(occupancy)] })
   return outcomeOf({ ...told, ...(await evictNames(ctx, [occupancy], reason)) })
 }

@@ -9,9 +9,10 @@ import { joinsNamed } from '../joins/find.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { ifAllowed } from '../kube/reads.ts'
 import { Problem } from '../lib/problems.ts'
-import { holdsPlace, isTrusted } from '../model/join.ts'
+import { holdsClaims, isTrusted } from '../model/join.ts'
 import { statefulPodsOn } from './drain.ts'
 import { type EvictOptions, takenOver } from './evict.ts'
+import { holdersAmong } from './holder.ts'
 import { reuseNote, unknownCertificate } from './old-certificates.ts'
 import { affected, type NodeOutcome, type Occupancy, outcomeOf, POD_NOTE } from './outcome.ts'
 import { clearPassword, hasPassword, passwordSecretOf } from './password.ts'
@@ -24,25 +25,19 @@ export interface RemoveOptions extends EvictOptions {
   machineIsOff?: boolean
 }
 
-type Deed = 'Removed' | 'Replaced'
-
 const notesFor = async (ctx: Context, name: string) => [
   POD_NOTE,
   `Until another machine has the name, the old one's kubelet registers again when it restarts. To keep it out, use: kubejoin node evict ${name}`,
   await reuseNote(ctx),
 ]
 
-/** A machine that prepares or waits may be the replacement. So only a removal that finds nothing else takes such a one's place. */
-async function readOccupancy(ctx: Context, name: string, deed: Deed) {
+/** A machine that only prepares under the name may be the replacement, so its place is left to it unless `withPlaces`. */
+async function readOccupancy(ctx: Context, name: string, withPlaces: boolean) {
   const [node, history] = await Promise.all([readWorker(ctx, name), joinsNamed(ctx, name)])
   const claim = history.length > 0 ? await ctx.cluster.claims.get(nameClaim(name)) : undefined
-  const holders = history.filter((join) => isTrusted(join) || isHeldBy(claim, join))
-  const isUnused = !node && holders.length === 0
-  const occupancy: Occupancy = {
-    name,
-    node,
-    joins: isUnused && deed === 'Removed' ? history.filter(holdsPlace) : holders,
-  }
+  const placed = withPlaces ? holdersAmong(history, node).filter((join) => !holdsClaims(join)) : []
+  const joins = history.filter((join) => isTrusted(join) || isHeldBy(claim, join) || placed.includes(join))
+  const occupancy: Occupancy = { name, node, joins }
   return { occupancy, history }
 }
 
@@ -56,11 +51,11 @@ async function refuseRunningTwice({ cluster }: Context, { metadata: { name } }: 
     )
 }
 
-async function freeName(ctx: Context, name: string, deed: Deed, options: RemoveOptions) {
+async function freeName(ctx: Context, name: string, deed: 'Removed' | 'Replaced', options: RemoveOptions) {
   const { cluster } = ctx
   const { reason, dryRun, uid, machineIsOff } = options
   const [{ occupancy, history }, secret, state] = await Promise.all([
-    readOccupancy(ctx, name, deed),
+    readOccupancy(ctx, name, deed === 'Removed' && !uid),
     passwordSecretOf(cluster, name),
     readState(cluster),
   ])

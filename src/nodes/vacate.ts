@@ -3,13 +3,14 @@
 import { actOf, type Context, describeAct } from '../cluster/context.ts'
 import { type EventSubject, recordEvent, subjectOf } from '../cluster/events.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
-import { releaseJoin } from '../joins/close.ts'
+import { freeClaims } from '../joins/claims/leases.ts'
+import { closeJoin, releaseJoin } from '../joins/close.ts'
 import { cleanUpSteps, isHalfMember, leavingSteps } from '../joins/control-plane/member.ts'
 import { goesAway } from '../joins/dead-nodes.ts'
 import { joinsNamed } from '../joins/find.ts'
 import type { KubeNode } from '../kube/objects.ts'
 import { Problem } from '../lib/problems.ts'
-import { isTrusted } from '../model/join.ts'
+import { isTrusted, phaseOf } from '../model/join.ts'
 import type { Occupancy } from './outcome.ts'
 
 /** Throws the steps for taking a control-plane node out, if kubejoin joined one under this name. */
@@ -53,7 +54,11 @@ export const leaseOfName = (name: string): EventSubject => ({
 /** The joins go last: until they have, a call that was cut short finds the machine again. */
 export async function vacate(ctx: Context, { name, node, joins }: Occupancy, deed: string, reason?: string) {
   if (node) await deleteNode(ctx, node)
-  for (const join of joins) await releaseJoin(ctx, join, `Node ${deed.toLowerCase()}${reason ? `: ${reason}` : ''}`)
+  const event = `Node ${deed.toLowerCase()}${reason ? `: ${reason}` : ''}`
+  for (const join of joins)
+    if (phaseOf(join) !== 'reserved') await releaseJoin(ctx, join, event)
+    // Its machine may be alive. It then takes a place again with its token, if it may have the name.
+    else await freeClaims(ctx, await closeJoin(ctx, join, { state: 'expired', event, quiet: true }))
   if (!node && joins.length === 0) return
   // An Event about a Node would have to be written outside kubejoin's namespace.
   const subject = joins[0] ? subjectOf('NodeJoin', joins[0]) : leaseOfName(name)

@@ -37,5 +37,8 @@ export async function trackCertificates({ ctx, act, part }: Run) {
       })
     })
 
-  return { see, finish }
+  /** While the lists cannot be read, any machine that gave up its name may. */
+  const mayReturn = (join: Join) => (ledger ? ledger.mayReturn(join) : join.status.released !== undefined)
+
+  return { see, mayReturn, finish }
 }

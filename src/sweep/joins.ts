@@ -67,7 +67,12 @@ async function endIfLapsed(ctx: Context, found: Join): Promise<boolean> {
 }
 
 /** Starts the work that one join needs, if any, and calls `see` with the join as it then stands. */
-async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, see: (join: Join) => void) {
+async function sweepJoin(
+  { ctx, act }: Run,
+  join: Join,
+  around: Surroundings & { mayReturn(join: Join): boolean },
+  see: (join: Join) => void,
+) {
   const { cluster } = ctx
   const { nodeName, grant, grantUid } = join.spec
   const now = ctx.now()
@@ -96,7 +101,7 @@ async function sweepJoin({ ctx, act }: Run, join: Join, around: Surroundings, se
   if (join.status.state === 'waiting' && idle > patienceOf(around.valid.get(grant)?.spec))
     return act('joinsSettled', () => closeJoin(ctx, join, { state: 'expired', event: 'the machine stopped waiting' }))
   // A revocation has to name every machine that can still get in.
-  if (holdsClaims(join) || keepsOut || around.mayReturn.has(join.metadata.name) || idle <= RETENTION) return
+  if (holdsClaims(join) || keepsOut || around.mayReturn(join) || idle <= RETENTION) return
   await act('recordsDropped', async () => {
     // Its machine may be back, and then the record is needed again.
     if (node && mayHaveReturned(join, node.uid) && (await recoverJoin(ctx, nodeName))) return false
@@ -137,7 +142,7 @@ export async function sweepJoins(
       withDeadNodes.add(join.spec.grant)
     machines.see(join)
     await certificates.see(join)
-    await sweepJoin(run, join, around, machines.see)
+    await sweepJoin(run, join, { ...around, mayReturn: certificates.mayReturn }, machines.see)
   }
   await run.drain()
   await certificates.finish()

@@ -2,13 +2,10 @@ import type { Context } from '../cluster/context.ts'
 import { readEvicted, readState } from '../cluster/state.ts'
 import { isControlPlane } from '../distributions/control-plane.ts'
 import { GrantSpec } from '../distributions/grant-spec.ts'
-import { readEntries } from '../joins/certificates/entries.ts'
 import { notReadySince, removesDeadNodes } from '../joins/dead-nodes.ts'
 import type { SeenNode } from '../joins/reconcile.ts'
 import { claimedGrantOf } from '../joins/recover.ts'
-import { hasPassed } from '../lib/time.ts'
 import { type Grant, grantIdOf } from '../model/grant.ts'
-import { FORMER_SECRET } from '../model/names.ts'
 
 /** Nodes are large and many, so only this much of each is kept. */
 type Nodes = Map<string, SeenNode & { notReadySince?: number; claimedGrant?: string }>
@@ -28,10 +25,9 @@ async function readNodes({ cluster }: Context): Promise<Nodes> {
 /** All that the sweep judges joins by. It is read before the joins are. */
 export async function readSurroundings(ctx: Context) {
   const { cluster } = ctx
-  const [state, evicted, former, stored, nodes] = await Promise.all([
+  const [state, evicted, stored, nodes] = await Promise.all([
     readState(cluster),
     readEvicted(cluster),
-    readEntries(cluster, FORMER_SECRET),
     cluster.grants.list(),
     readNodes(ctx),
   ])
@@ -46,13 +42,7 @@ export async function readSurroundings(ctx: Context) {
     const grant = valid.get(name)
     return grant && removesDeadNodes(grant) && !state.frozen && !grant.status?.paused ? grant : undefined
   }
-  const working = former.filter(
-    ({ nodeName, expiresAt }) => !Object.hasOwn(evicted, nodeName) && !hasPassed(expiresAt, ctx.now()),
-  )
-  /** The ids of the joins that gave up their names, and have a certificate that can still register. */
-  const mayReturn = new Set(working.map(({ joinId }) => joinId))
-  const grants = new Map(stored.map((grant) => [grantIdOf(grant), grant]))
-  return { state, evicted, mayReturn, nodes, valid, remover, grants }
+  return { state, evicted, nodes, valid, remover, grants: new Map(stored.map((grant) => [grantIdOf(grant), grant])) }
 }
 
 export type Surroundings = Awaited<ReturnType<typeof readSurroundings>>

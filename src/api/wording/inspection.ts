@@ -24,8 +24,10 @@ function describePass(pass: InspectedPass): Report {
   const given = joins.flatMap(({ nodeName, secrets }) => (secrets ? `${nodeName}: ${secrets.join(', ')}` : []))
   const next = [
     dangerous && `End it: kubejoin grant revoke ${grant}`,
-    joins.some(({ trusted }) => trusted) &&
-      `See whom you could evict: kubejoin node evict --grant ${grant} --pass ${passId} --dry-run`,
+    // A node may have been given to another grant since.
+    ...[...new Set(joins.filter(({ trusted }) => trusted).map((join) => join.grant))].map(
+      (holder) => `See whom you could evict: kubejoin node evict --grant ${holder} --pass ${passId} --dry-run`,
+    ),
   ]
   return [
     { facts },

@@ -1,6 +1,7 @@
 // Works out what the lists of workers, former certificates and refused certificates should hold, from joins and CSRs.
 import type { Cluster } from '../../cluster/cluster.ts'
 import { listIn, packList, readList } from '../../cluster/lists.ts'
+import { hasPassed } from '../../lib/time.ts'
 import { certificatesOf, type Fingerprint, hasToken, isTrusted, type Join, otherNamesOf } from '../../model/join.ts'
 import { FORMER_SECRET, REFUSED_SECRET, WORKERS_SECRET } from '../../model/names.ts'
 import { addWorkers } from '../worker-list.ts'
@@ -96,7 +97,11 @@ export async function readLedger(cluster: Cluster, now: number) {
     await saveWorkers(only)
   }
 
-  return { see, saveCertificates, save }
+  const returnable = new Set(given.filter(({ expiresAt }) => !hasPassed(expiresAt, now)).map(({ joinId }) => joinId))
+  /** Whether a join that gave up its name has a certificate that is neither expired nor refused. */
+  const mayReturn = ({ metadata }: Join) => returnable.has(metadata.name)
+
+  return { see, mayReturn, saveCertificates, save }
 }
 
 export type Ledger = Awaited<ReturnType<typeof readLedger>>

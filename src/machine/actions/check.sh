@@ -38,7 +38,8 @@ main() {
   [ -z "$JOINED" ] || report 'This machine has already joined.'
   run_steps
   if ! has_finding fault; then
-    report "This machine would join as $NODE_NAME${NODE_IP:+ at $NODE_IP}."
+    if has_finding skipped; then doubt=', unless a skipped check fails'; else doubt=; fi
+    report "This machine would join as $NODE_NAME${NODE_IP:+ at $NODE_IP}$doubt."
   elif [ -n "$KJ_FILES$KJ_SECRET_FILES$KJ_PACKAGES$KJ_PRE_JOIN" ]; then
     report "A join would fail, unless the grant's files, packages or preJoin commands mend those faults."
   else

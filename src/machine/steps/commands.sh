@@ -10,9 +10,14 @@
 # or descriptors.
 run_command() (
   printf '%s\n' "$1" >"$KJ_RUN/command"
+  LACKS_VARIABLE=
   export_grant_variables
   KUBEJOIN_GRANT=$KJ_GRANT KUBEJOIN_NODE_NAME=$NODE_NAME KUBEJOIN_NODE_IP=$NODE_IP \
-    timeout 1800 sh -e "$KJ_RUN/command" 3>&- 9>&-
+    timeout 1800 sh -e "$KJ_RUN/command" 3>&- 9>&- && exit
+  command_status=$?
+  # A check has no values from Secrets. That may be why the command has failed, unless a program is missing.
+  [ -z "$LACKS_VARIABLE" ] || [ "$command_status" -gt 125 ] || : >"$KJ_RUN/lacked-variable"
+  exit "$command_status"
 )
 
 # run_commands FIELD LIST. One that has succeeded is not run again after a reboot, which it may itself have asked for.

@@ -13,7 +13,7 @@ export_grant_variables() {
     case $env_source in
       :*) env_value=$(printf '%s' "${env_source#:}" | base64 -d && echo .) ;;
       *)
-        [ -e "$KJ_RUN/values" ] || { : >"$KJ_RUN/lacked-variable" && continue; }
+        [ -e "$KJ_RUN/values" ] || { LACKS_VARIABLE=yes && continue; }
         env_value=$(secret_value "${env_source%:}" && echo .)
         ;;
     esac

@@ -437,7 +437,7 @@ describe('an eviction of a grant', () => {
     expect(namesOf((await untilComplete(call)).eviction.nodes)).toEqual([recent.held.name])
   })
 
-  test('finds a removed machine for as long as its certificate can register, and keeps no other record that long', async () => {
+  test('finds a removed or readmitted machine until its certificate expires or another machine has its name', async () => {
     const grant = await rig.grant()
     const [gone, evicted, replaced] = [await joined(grant), await joined(grant), await joined(grant)]
     for (const { held } of [gone, replaced]) await admin('POST', `/nodes/${held.name}/remove`)
@@ -446,12 +446,14 @@ describe('an eviction of a grant', () => {
     const keptAfter = async (days: number) => {
       rig.clock.ahead = days * DAY
       await rig.service.sweep()
-      return (await rig.joins(grant)).map(({ spec }) => spec.nodeName)
+      return (await rig.joins(grant)).map(({ spec }) => spec.nodeName).sort()
     }
+    const names = [gone.held.name, evicted.held.name].sort()
 
-    expect(await keptAfter(300)).toEqual([gone.held.name])
-    expect((await revoke(grant)).stillTrusted).toMatchObject([{ nodeName: gone.held.name, released: true }])
-    expect(namesOf((await evict(grant, { includeReleased: true, dryRun: true })).nodes)).toEqual([gone.held.name])
+    expect(await keptAfter(300)).toEqual(names)
+    await admin('POST', `/nodes/${evicted.held.name}/readmit`)
+    expect((await revoke(grant)).stillTrusted).toMatchObject(names.map((nodeName) => ({ nodeName, released: true })))
+    expect(namesOf((await evict(grant, { includeReleased: true, dryRun: true })).nodes)).toEqual(names)
     expect(await keptAfter(370)).toEqual([])
   })
 })

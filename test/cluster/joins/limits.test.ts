@@ -5,6 +5,7 @@ import { peekPass } from '../../../src/auth/passes.ts'
 import { POOLS } from '../../../src/joins/limits.ts'
 import { foreseeRequest } from '../../../src/joins/request.ts'
 import { succeeded } from '../../lab/index.ts'
+import { account, teamRules } from '../auth/roles.ts'
 import { codeOf, unique, useRig } from '../rig.ts'
 
 const rig = useRig()
@@ -176,6 +177,40 @@ test.each<[string, (name: string, grant) => [string, object?]]>([
   expect((await machineOf({ pass: await rig.passOf(grant.name) }).admit()).body.state).toBe('admitted')
 })
 
+test('a team may free such a place of its own, and the machine can still go on', async () => {
+  const grant = await grantWithSecret({ maxNodes: 1 })
+  const team = await account(rig, teamRules(grant.name))
+  const machine = machineOf(grant)
+  await succeeded(machine.admit())
+
+  expect((await succeeded(team.api('POST', `/nodes/${machine.held.name}/remove`, {}))).nodes[0].joins).toHaveLength(1)
+
+  await machine.join()
+})
+
+test("evicting a node leaves the join of another grant's machine that prepares under its name", async () => {
+  const [blue, red] = [await grantWithSecret(), await rig.grant()]
+  const waiting = machineOf(blue)
+  await succeeded(waiting.admit())
+  await machineOf(red, waiting.held.name).join()
+
+  const { nodes } = await admin('POST', `/nodes/${waiting.held.name}/evict`)
+
+  expect(nodes[0].joins).toMatchObject([{ grant: red.name }])
+  expect((await rig.joins(blue))[0].status).toMatchObject({ state: 'waiting', reserved: true })
+})
+
+test('a rotation deletes the tokens before it frees places', async () => {
+  const grant = await grantWithSecret()
+  await many(30, () => succeeded(machineOf(grant).admit()))
+  await succeeded(machineOf(grant).requestToken())
+
+  const { revocation } = await succeeded(rig.instance({ batchSize: 2 }).admin('POST', `/grants/${grant.name}/rotate`))
+
+  expect(revocation.deleted).toHaveLength(1)
+  expect(Date.parse(revocation.tokensValidUntil)).toBeLessThan(Date.now() + MINUTE)
+})
+
 test('a machine that prepares with the Secret keeps its place through replace, a pause and a rotation with overlap', async () => {
   const grant = await grantWithSecret({ maxNodes: 1 })
   const machine = machineOf(grant)
@@ -205,6 +240,7 @@ test('inspect and --pass still find a machine that went on with a newer pass, or
   expect(namesIn((await admin('GET', `/joins?grant=${grant.name}&pass=${passId}`)).items)).toEqual([first.held.name])
   expect(namesIn((await inspect(newer)).joins)).toEqual(['later', first.held.name])
   expect((await inspect(other)).joins).toEqual([])
+  expect(joins.map((join) => join.grant).sort()).toEqual([grant.name, other.name].sort())
 })
 
 test('at the bound, machines that went silent with a place make room without a sweep', async () => {
@@ -226,5 +262,6 @@ test("other machines' failures do not take the approval of one whose token a pau
   rig.clock.ahead = 2000
   await many(220, () => succeeded(machineOf(grant).progress({ failure: 'no disk' })))
 
+  expect(await rig.joins(grant)).toHaveLength(201)
   expect((await machine.requestToken()).body.state).toBe('issued')
 })

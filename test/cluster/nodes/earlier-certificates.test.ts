@@ -370,6 +370,20 @@ describe('the list of refused certificates', () => {
     for (const node of [old, later]) await isRefused(node)
   })
 
+  test('is named, with the fix, if it has been damaged by hand, and the rest of a sweep goes on', async () => {
+    const grant = await rig.grant()
+    await succeeded(rig.service.machine(grant.pass).requestToken())
+    await sweep()
+    rig.clock.ahead = 60 * MINUTE
+    for (const list of [REFUSED_SECRET, FORMER_SECRET]) {
+      await api('PATCH', `${LISTS}/${list}`, { data: { _values: btoa('cut') } })
+      expect((await rig.service.sweep()).errors).toEqual([expect.stringMatching(`${list} is damaged. Delete it`)])
+      await api('DELETE', `${LISTS}/${list}`)
+    }
+    expect(await rig.secrets(grant)).toEqual([])
+    await sweep()
+  })
+
   test('holds up no join when it is full, says so, and takes the certificate once others have expired', async () => {
     const grant = await rig.grant()
     const old = await joined(rig, grant)

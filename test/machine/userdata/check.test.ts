@@ -162,7 +162,10 @@ test('check finds no fault where the grant skips the preflight, brings its patch
   })
   await damage('mv /usr/bin/mount /usr/bin/mount.away', 'mv /usr/bin/mount.away /usr/bin/mount')
 
-  expect(await check(grant.sh)).toMatchObject({ faults: [], skipped: [{ check: 'provider-id' }] })
+  const summary = expect.stringContaining('unless a skipped check fails')
+  expect(await check(grant.sh)).toMatchObject({ faults: [], skipped: [{ check: 'provider-id' }], summary })
+  const misspelt = await site.grant({ ...grant.spec, providerId: { command: 'no-such-program' } })
+  expect((await check(misspelt.sh)).faults).toMatchObject([{ check: 'provider-id' }])
   await machine.run('sh', { input: grant.sh })
 })
 

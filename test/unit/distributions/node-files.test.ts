@@ -10,6 +10,7 @@ import { GrantSpec } from '../../../src/distributions/grant-spec.ts'
 import { uploadConfiguration } from '../../../src/distributions/kubeadm/control-plane/upload-pod.ts'
 import { readLoopbackPort } from '../../../src/distributions/kubeadm/kubespray.ts'
 import { nodeFiles } from '../../../src/distributions/node-files.ts'
+import { digestsOf } from '../../../src/distributions/setup-fields.ts'
 import { typedSpec } from '../../../src/grants/flags/from-file.ts'
 import { compareNode } from '../../../src/joins/compare-node.ts'
 import { readDocuments } from '../../../src/lib/yaml-documents.ts'
@@ -143,6 +144,12 @@ test.each([
 ])('%s at %s refuses %j', (name, kubernetesVersion, fields, message) => {
   const target: any = { ...TARGETS[name], facts: { kubernetesVersion } }
   expect(() => refuseUnsuitedFields(GrantSpec.parse({ expiresAt, ...fields }), target)).toThrow(message)
+})
+
+test('an update sees to swap when failSwapOn no longer keeps it', () => {
+  const swapOf = (fields) => digestsOf(GrantSpec.parse({ expiresAt, ...fields })).keepSwap
+  expect(swapOf({ kubeletConfig: { failSwapOn: false } })).toBe(swapOf({ keepSwap: true }))
+  expect(swapOf({ kubeletConfig: { failSwapOn: true } })).toBeUndefined()
 })
 
 test("a Node's address counts only if it was chosen, and no cloud controller sets it", async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs'
 import { expect, test } from 'vitest'
 import { caCertHashes } from '../../../src/lib/certificates.ts'
+import { certificatesIn } from '../../../src/lib/given-files.ts'
 
 const vector = (name: string) => readFileSync(`test/vectors/${name}`, 'utf8')
 
@@ -19,13 +20,16 @@ test('no certificate, or a damaged one, gives no hash, and never the hash of not
     expect(caCertHashes(text)).toEqual([])
 })
 
-test('a stray character in one certificate of a bundle fails it whole, and one that is commented out does not', () => {
+test("a stray character in one certificate of an admin's file fails it whole, and one that is commented out does not", () => {
   const [single, chain] = [vector('ca-single.pem'), vector('ca-chain.pem')]
+  const read = (text: string) => certificatesIn(Buffer.from(text, 'latin1'), 'ca.pem', '--ca')
   for (const damaged of [
-    single.replace(/\n.{10}/, '$&\uFFFD'),
-    single.replace('BEGIN ', 'BEGIN\uFFFD'),
+    single.replace(/\n.{10}/, '$&é'),
+    single.replace('BEGIN ', 'BEGIN\u00A0'),
     single.slice(0, 200),
   ])
-    for (const text of [chain + damaged, `${damaged}\n${chain}`]) expect(caCertHashes(text)).toEqual([])
-  expect(caCertHashes(`${single.replace(/^/gm, '# ')}Autorit\uFFFD\n${chain}`)).toEqual(caCertHashes(chain))
+    for (const text of [chain + damaged, `${damaged}\n${chain}`]) expect(() => read(text)).toThrow('a damaged one')
+  expect(read(`${single.replace(/^/gm, '# ')}Autorité\n${chain}`)).toEqual(read(chain))
+  // An earlier release may have stored such a bundle in a grant.
+  expect(caCertHashes(chain + single.slice(0, 200))).toEqual(caCertHashes(chain))
 })
