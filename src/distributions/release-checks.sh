@@ -14,9 +14,8 @@ look_at_release() {
   [ -z "$installed" ] || refuse_newer "$KJ_SOFTWARE" "$installed"
   INSTALLS=yes
   would "install $KJ_SOFTWARE ${KJ_RELEASE:-$KJ_VERSION}"
-  mirror=${KJ_RELEASE_MIRROR:-}
-  [ -n "$mirror" ] && ! lacks_proxy_password || return 0
-  try_way "$mirror/" || fail "cannot download $KJ_SOFTWARE from $mirror: $REASON. Allow the way to it, or give the grant a releaseMirror."
+  [ -n "${ARCH:-}" ] && checksums=$(software_release_url) && [ -n "$checksums" ] || return 0
+  try_source "$checksums" || fail "cannot download $checksums: $REASON. Allow the way to it, or check the grant's releaseMirror and softwareVersion."
 }
 
 software_inspect() {

@@ -1,21 +1,35 @@
 # shellcheck shell=sh disable=SC2154
 # module: releases
 # needs: basics download helpers packages
-# defines: fetch_release install_release_as unpack_release version_from require_installed program_directory
+# defines: fetch_release software_release_url fetch_software
+# defines: install_release_as unpack_release version_from require_installed program_directory
 
 # fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
 fetch_release() {
-  release_url=$KJ_RELEASE_MIRROR/$1/releases/download/$(url_path "$2")
-  download "$release_url/$(url_path "$4")" "$KJ_RUN/checksums"
+  download "$(release_url "$1" "$2" "$4")" "$KJ_RUN/checksums"
   release_sum=$(tr -d '\r' <"$KJ_RUN/checksums" | awk -v file="$3" '$2 == file || $2 == "*" file { print $1; exit }')
   [ -n "$release_sum" ] || fail "$4 of $1 $2 has no checksum for $3. Check the grant's releaseMirror."
   RELEASE_FILE=$KJ_RUN/$3
-  download "$release_url/$(url_path "$3")" "$RELEASE_FILE"
+  download "$(release_url "$1" "$2" "$3")" "$RELEASE_FILE"
   verify_sha256 "$RELEASE_FILE" "$release_sum"
 }
 
-url_path() {
-  printf '%s\n' "$1" | sed 's/+/%2B/g'
+# release_url REPOSITORY VERSION FILE
+release_url() {
+  printf '%s/%s\n' "$KJ_RELEASE_MIRROR" "$(printf '%s\n' "$1/releases/download/$2/$3" | sed 's/+/%2B/g')"
+}
+
+checksums_name() {
+  echo "$SOFTWARE_CHECKSUMS" | sed "s/ARCH/$ARCH/"
+}
+
+software_release_url() {
+  release_url "$SOFTWARE_RELEASES" "${KJ_RELEASE:-}" "$(checksums_name)"
+}
+
+# fetch_software FILE, of the node software's release for this cluster.
+fetch_software() {
+  fetch_release "$SOFTWARE_RELEASES" "${KJ_RELEASE:-}" "$1" "$(checksums_name)"
 }
 
 # Copying gives the program its directory's SELinux label, which a move would not.

@@ -28,6 +28,7 @@ export const HOOKS: Record<string, string | undefined> = {
   software_process: 'systemctl show -p MainPID --value "$SOFTWARE_UNIT"',
   software_respawns: 'echo 0',
   software_complaint: NOTHING,
+  software_release_url: NOTHING,
   software_verify: NOTHING,
   software_blame: NOTHING,
   software_tidy: NOTHING,

@@ -1,4 +1,5 @@
 // The command line in the test's own process, which is twenty times quicker than starting the built one.
+import dns from 'node:dns'
 import { split } from 'shlex'
 import { expect, vi } from 'vitest'
 import { fail } from '../../src/cli/io/exit.ts'
@@ -6,6 +7,14 @@ import { run } from '../../src/cli/program.ts'
 
 type Words = string | string[]
 type Variables = Record<string, string | undefined>
+
+const { lookup } = dns
+
+/** The doctor dials the service's address, which in most tests is an example. No name server is asked about that. */
+function lookUpWithoutExamples(hostname: string, ...rest: any[]) {
+  if (!hostname.endsWith('example.com')) return Reflect.apply(lookup, dns, [hostname, ...rest])
+  process.nextTick(rest.at(-1), Object.assign(new Error(`getaddrinfo ENOTFOUND ${hostname}`), { code: 'ENOTFOUND' }))
+}
 
 async function capture(args: string[], env: Variables) {
   const output = { stdout: '', stderr: '' }
@@ -15,6 +24,7 @@ async function capture(args: string[], env: Variables) {
       return true
     }),
   )
+  const lookups = vi.spyOn(dns, 'lookup').mockImplementation(lookUpWithoutExamples)
   // The user's own settings must not steer a test to a real cluster or service.
   const theirs = Object.keys(process.env).filter((name) =>
     /^KUBEJOIN_|^KUBECONFIG$|_proxy$|EDITOR$|^VISUAL$/i.test(name),
@@ -27,7 +37,7 @@ async function capture(args: string[], env: Variables) {
   } finally {
     process.exitCode = undefined
     vi.unstubAllEnvs()
-    for (const spy of spies) spy.mockRestore()
+    for (const spy of [...spies, lookups]) spy.mockRestore()
   }
 }
 

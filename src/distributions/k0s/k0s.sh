@@ -10,6 +10,8 @@ K0S_UNIT=k0sworker.service
 K0S_TOKEN_FILE=/etc/k0s/join-token
 SOFTWARE_CREDENTIAL=/var/lib/k0s/kubelet.conf
 SOFTWARE_CERTIFICATE=/var/lib/k0s/kubelet/pki/kubelet-client-current.pem
+SOFTWARE_CLUSTER_KEY=/var/lib/k0s/pki/ca.key
+SOFTWARE_RELEASES=k0sproject/k0s SOFTWARE_CHECKSUMS=sha256sums.txt
 SOFTWARE_UNIT=$K0S_UNIT
 SOFTWARE_ADDRESS_FILE=/etc/systemd/system/$K0S_UNIT
 SOFTWARE_DROP_INS=/etc/k0s/kubelet.conf.d
@@ -33,7 +35,7 @@ software_install() {
   k0s_found=$(software_version)
   [ -z "$k0s_found" ] || refuse_newer k0s "$k0s_found"
   [ "$k0s_found" != "$KJ_RELEASE" ] || return 0
-  fetch_release k0sproject/k0s "$KJ_RELEASE" "k0s-$KJ_RELEASE-$ARCH" sha256sums.txt
+  fetch_software "k0s-$KJ_RELEASE-$ARCH"
   install_release_as "$(program_directory)/k0s"
 }
 

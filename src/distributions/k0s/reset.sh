@@ -33,3 +33,13 @@ software_leave() {
 remove_control_plane() {
   remove_data "$K0S/etcd" "$K0S"/db/state.db* "$K0S/pki"
 }
+
+# For kubejoin-node status. A controller with no kubelet has no Node that would tell.
+look_at_controller() {
+  [ -e "$K0S/pki/ca.key" ] || return 0
+  if readiness=$(timeout 20 k0s kubectl get --raw /readyz 2>&1); then
+    found ok 'API server' "this controller's own is ready"
+  else
+    found FAULT 'API server' "this controller's own is not ready: $readiness" "Read: journalctl -u $SOFTWARE_UNIT"
+  fi
+}

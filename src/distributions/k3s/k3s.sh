@@ -1,11 +1,13 @@
-# shellcheck shell=sh disable=SC2154
+# shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s
 # needs: releases
 # defines: agent_install
 
+SOFTWARE_RELEASES=k3s-io/k3s
+
 agent_install() {
   k3s_file=k3s
   [ "$ARCH" = amd64 ] || k3s_file=k3s-$ARCH
-  fetch_release k3s-io/k3s "$KJ_RELEASE" "$k3s_file" "sha256sum-$ARCH.txt"
+  fetch_software "$k3s_file"
   install_release_as "$(program_directory)/k3s"
 }

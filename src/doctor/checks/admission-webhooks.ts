@@ -2,17 +2,17 @@
 import type { V1LabelSelector, V1ValidatingWebhook } from '@kubernetes/client-node'
 import type { Cluster } from '../../cluster/cluster.ts'
 import type { Stored } from '../../kube/collection.ts'
-import { GROUP, NAMESPACE, OURS } from '../../model/names.ts'
+import { GROUP, NAMESPACE, OURS, VERSION } from '../../model/names.ts'
 import { type Check, orElse, warning } from '../finding.ts'
 
 type Webhook = V1ValidatingWebhook
 type Labels = Record<string, string>
 
-/** What a join writes in kubejoin's own namespace, as GROUP and RESOURCE. */
-const WRITES = [
-  [GROUP, 'nodejoins'],
-  ['coordination.k8s.io', 'leases'],
-]
+/** What a join writes, by namespace, as GROUP/VERSION/RESOURCE. */
+const WRITES = {
+  [NAMESPACE]: [`${GROUP}/${VERSION}/nodejoins`, 'coordination.k8s.io/v1/leases', '/v1/secrets'],
+  'kube-system': ['/v1/secrets'],
+}
 
 function selects({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = {}, labels: Labels): boolean {
   const equalities = Object.entries(matchLabels).map(([key, value]) => ({ key, operator: 'In', values: [value] }))
@@ -25,20 +25,22 @@ function selects({ matchLabels = {}, matchExpressions = [] }: V1LabelSelector = 
 
 const hasAny = (list: string[] = [], ...wanted: string[]) => list.some((one) => one === '*' || wanted.includes(one))
 
-const coversWrites = ({ rules = [] }: Webhook) =>
+const covers = ({ rules = [] }: Webhook, [group = '', version = '', resource = '']: string[]) =>
   rules.some(
-    ({ scope, operations, apiGroups, resources }) =>
+    ({ scope, operations, apiGroups, apiVersions, resources }) =>
       scope !== 'Cluster' &&
       hasAny(operations, 'CREATE', 'UPDATE') &&
-      WRITES.some(([group = '', resource = '']) => hasAny(apiGroups, group) && hasAny(resources, resource, '*/*')),
+      hasAny(apiGroups, group) &&
+      hasAny(apiVersions, version) &&
+      hasAny(resources, resource, '*/*'),
   )
 
 /** A webhook with a URL runs outside the cluster. A condition that names kubejoin is taken for an exemption. */
-const blocksWhileDown = (webhook: Webhook, namespaceLabels: Labels) =>
+const blocksWhileDown = (webhook: Webhook, { labels, writes }: { labels: Labels; writes: string[] }) =>
   webhook.failurePolicy !== 'Ignore' &&
   webhook.clientConfig.service !== undefined &&
-  coversWrites(webhook) &&
-  selects(webhook.namespaceSelector, namespaceLabels) &&
+  writes.some((write) => covers(webhook, write.split('/'))) &&
+  selects(webhook.namespaceSelector, labels) &&
   selects(webhook.objectSelector, OURS) &&
   !webhook.matchConditions?.some(({ expression }) => expression.includes(NAMESPACE))
 
@@ -52,17 +54,22 @@ async function listWebhooks(cluster: Cluster, kind: string) {
 }
 
 export const checkAdmissionWebhooks: Check = async ({ cluster }) => {
-  const [namespace, ...lists] = await Promise.all([
-    cluster.of<Stored>({ apiVersion: 'v1', kind: 'Namespace', path: '/api/v1/namespaces' }).get(NAMESPACE),
+  const namespaces = cluster.of<Stored>({ apiVersion: 'v1', kind: 'Namespace', path: '/api/v1/namespaces' })
+  const readPlace = async ([name, writes]: [string, string[]]) => ({
+    labels: (await namespaces.get(name))?.metadata.labels ?? {},
+    writes,
+  })
+  const [places, ...lists] = await Promise.all([
+    Promise.all(Object.entries(WRITES).map(readPlace)),
     listWebhooks(cluster, 'ValidatingWebhookConfiguration'),
     listWebhooks(cluster, 'MutatingWebhookConfiguration'),
   ])
-  const blocking = lists.flat().filter(({ webhook }) => blocksWhileDown(webhook, namespace?.metadata.labels ?? {}))
+  const blocking = lists.flat().filter(({ webhook }) => places.some((place) => blocksWhileDown(webhook, place)))
   return orElse(
     blocking.map(({ webhook, owner }) =>
       warning(
-        `Webhook ${webhook.name} of ${owner} fails closed, and covers kubejoin's records. While its pods are down no machine can join, even one that they need.`,
-        `Exempt namespace ${NAMESPACE} in the settings of the tool that owns it. Its namespaceSelector needs: {key: kubernetes.io/metadata.name, operator: NotIn, values: [${NAMESPACE}]}`,
+        `Webhook ${webhook.name} of ${owner} fails closed, and covers kubejoin's records or tokens${webhook.matchConditions?.length ? ', unless its matchConditions exempt them' : ''}. While its pods are down no machine can join, even one that they need.`,
+        `Exempt their namespaces in the settings of the tool that owns it. Its namespaceSelector needs: {key: kubernetes.io/metadata.name, operator: NotIn, values: [${Object.keys(WRITES).join(', ')}]}`,
       ),
     ),
     "No webhook in the cluster can block kubejoin's records by being down.",

@@ -13,6 +13,7 @@ look_at_earlier_join() {
       return
     fi
   fi
+  refuse_other_role
   refuse_other_cluster
   has_finished_join || return 0
   NODE_NAME=$(credential_holder | grep . || echo "$OWNER_NODE")

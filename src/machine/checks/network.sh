@@ -2,7 +2,7 @@
 # module: check-network
 # needs: address basics call check-host comeback endpoint findings helpers http join redact resume service state warnings
 # uses: inventory
-# defines: try_way lacks_proxy_password try_source look_at_registry look_at_routes look_at_clock look_at_admission
+# defines: try_source look_at_registry look_at_routes look_at_clock look_at_admission
 # The ways from this machine to the service, to repositories and to registries.
 
 # try_way URL succeeds if it answers at all. The grant's CAs are trusted, as they will be in a join.

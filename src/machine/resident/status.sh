@@ -17,15 +17,24 @@ look_at_certificate() {
   if [ -n "$CERTIFICATE_END" ]; then
     found ok certificate "valid until $CERTIFICATE_END UTC"
   # A controller that runs no kubelet has none.
-  elif ! holds_control_plane; then
+  elif ! holds_control_plane || [ -e "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL}" ]; then
     found FAULT certificate "${SOFTWARE_CERTIFICATE:-$SOFTWARE_CREDENTIAL} cannot be read as one" "Restore it. Or run $RESET, and then the user-data."
   fi
+}
+
+# k0s and RKE2 run the kubelet as a child, and stay up while it keeps exiting.
+lacks_its_kubelet() {
+  case $KJ_SOFTWARE:$CERTIFICATE_END in k0s:?* | rke2:?*) ! grep -qsx kubelet /proc/[0-9]*/comm ;; *) return 1 ;; esac
 }
 
 look_at_software() {
   STARTING=
   if [ "$(systemctl show -p SubState --value "$SOFTWARE_UNIT")" = running ]; then
-    found ok "$KJ_SOFTWARE" "$SOFTWARE_UNIT is running"
+    if lacks_its_kubelet; then
+      found FAULT "$KJ_SOFTWARE" "$SOFTWARE_UNIT is running, but its kubelet is not" "Read: journalctl -u $SOFTWARE_UNIT"
+    else
+      found ok "$KJ_SOFTWARE" "$SOFTWARE_UNIT is running"
+    fi
   elif [ "$(systemctl show -p ActiveState --value "$SOFTWARE_UNIT")" = inactive ] && [ -n "$(systemctl show -p Job --value "$SOFTWARE_UNIT")" ]; then
     # A unit that is ordered after cloud-init cannot start while user-data runs this.
     STARTING=yes
@@ -138,6 +147,7 @@ print_status() {
   look_at_forwarder
   NODE=$(credential_holder)
   if [ -n "$NODE" ] && look_at_api_server && may_write; then look_at_node; fi
+  if [ -z "$NODE" ] && has look_at_controller; then look_at_controller; fi
   [ -z "$FAULTY" ]
 }
 

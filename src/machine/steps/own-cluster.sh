@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: own-cluster
-# needs: certificate helpers resume
-# defines: is_in_this_cluster refuse_other_cluster has_finished_join
+# needs: certificate helpers resident resume
+# defines: is_in_this_cluster refuse_other_cluster refuse_other_role has_finished_join
 # Whether a machine's credential is from this cluster.
 
 # One certificate in common is enough: a bundle changes while a CA is rotated.
@@ -14,6 +14,12 @@ is_in_this_cluster() {
 refuse_other_cluster() {
   is_in_this_cluster ||
     fail "this machine belongs to another cluster, whose CA is $SOFTWARE_CA. It was left as it is. To move it, first run: $RESET"
+}
+
+# Where a control plane has a unit of its own, a worker's would run beside it on the same data.
+refuse_other_role() {
+  [ -n "$KJ_CONTROL_PLANE" ] || [ ! -e "${SOFTWARE_CLUSTER_KEY:-}" ] || [ "$(recorded SOFTWARE_UNIT)" = "$SOFTWARE_UNIT" ] ||
+    fail "this machine has $SOFTWARE_CLUSTER_KEY of a control plane, and the grant is for workers. It was left as it is."
 }
 
 has_finished_join() {

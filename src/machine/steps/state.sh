@@ -60,6 +60,7 @@ mark_joined() {
 }
 
 stop_if_joined() {
+  refuse_other_role
   install_reset
   refuse_other_cluster
   has_finished_join || return 0

@@ -1,5 +1,6 @@
 import { afterEach, expect, test } from 'vitest'
 import { checkAdmissionWebhooks } from '../../../src/doctor/checks/admission-webhooks.ts'
+import { addWorkers } from '../../../src/joins/worker-list.ts'
 import { succeeded } from '../../lab/index.ts'
 import { useRig } from '../rig.ts'
 
@@ -32,6 +33,13 @@ test.each([
     { objectSelector: { matchLabels: { 'app.kubernetes.io/managed-by': 'kubejoin' } } },
     true,
   ],
+  [
+    "covers only Secrets, among them kubejoin's list of workers",
+    rule({ apiGroups: [''], resources: ['secrets'] }),
+    true,
+  ],
+  ["exempts kubejoin's namespace, but not that of the tokens", exempting('kubejoin'), true],
+  ['covers only another version', rule({ apiVersions: ['v1beta1'] }), false],
   ['has the exemption that the doctor names', exempting('kube-system', 'kubejoin'), false],
   ['fails open', { failurePolicy: 'Ignore' }, false],
   ['covers only pods', rule({ apiGroups: [''], resources: ['pods'] }), false],
@@ -57,10 +65,19 @@ test.each([
 
   expect(finding).toMatchObject(
     blocks
-      ? { status: 'warning', detail: expect.stringContaining(webhook.name), fix: expect.stringContaining('[kubejoin]') }
+      ? {
+          status: 'warning',
+          detail: expect.stringContaining(webhook.name),
+          fix: expect.stringContaining('[kubejoin, kube-system]'),
+        }
       : { status: 'ok' },
   )
-  await expect.poll(async () => (await rig.service.machine(grant.pass).requestToken()).status !== 200).toBe(blocks)
+  async function isStopped() {
+    const machine = rig.service.machine(grant.pass)
+    if ((await machine.requestToken()).status !== 200) return true
+    return addWorkers(rig.service.cluster, [machine.held.name]).then(() => false, Boolean)
+  }
+  await expect.poll(isStopped).toBe(blocks)
   await rig.plane.api('DELETE', PATH)
   await expect.poll(async () => (await rig.service.machine(grant.pass).requestToken()).status).toBe(200)
 })

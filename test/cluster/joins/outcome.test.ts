@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
@@ -126,4 +127,27 @@ test('join show leads with a re-imaged machine that waits for its name, and an i
     /State: +waiting[\s\S]*name_taken[\s\S]*Other holders of this name/,
   )
   expect((await cli.json(`join show ${old.id}`)).state).toBe('joined')
+})
+
+test('a namesake that failed or was turned away earlier does not hide a node that works', async () => {
+  const { name } = await checked()
+  await succeeded(rig.service.machine(grant.pass, name).progress({ step: 'install', failure: 'no disk' }))
+  await setReady(name, { status: 'False' })
+  expect((await look(name)).status).toBe(3)
+  await setReady(name, { status: 'True' })
+  expect([(await look(name, '--ready')).status, (await look(name, '--since 1h')).status]).toEqual([0, 3])
+
+  const other = await checked()
+  await rig.service.machine(grant.pass, other.name).requestToken()
+  await cli.ok(`join deny ${other.name}`)
+  expect([(await cli.json(`join show ${other.name}`)).state, (await look(other.name)).status]).toEqual(['joined', 0])
+})
+
+test('join wait --ready ends when its node is evicted', async () => {
+  const { name } = await checked()
+  await setReady(name, { status: 'False', message: 'no network' })
+  const waiting = cli.attempt(`join wait ${name} --ready --timeout 20s`)
+  await sleep(1500)
+  await succeeded(rig.service.admin('POST', `/nodes/${name}/evict`))
+  expect(await waiting).toMatchObject({ status: 3, stderr: expect.stringMatching(/has not joined.*evicted/) })
 })

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest'
 import { parse } from 'yaml'
 import { runPod, startControlPlane, startKubejoin, waitFor, waitForReady } from '../../lab/index.ts'
 import {
+  applyGrant,
   bootstrapTokens,
   bootWithGrant,
   expectNodeOptions,
@@ -133,7 +134,8 @@ test("RKE2: the agent registers at port 9345, keeps the machine's own settings, 
 test("k0s: the token, decoded, bootstraps a real kubelet, with the first build of the cluster's version", async () => {
   mirror.publishK0s(`${version}+k0s.0`)
   const { addProfile } = await prepareForK0s(plane)
-  const machine = await bootWithGrant(await serveAs('k0s'), 'k0s-1', { ...common, labels: {} })
+  const kubejoin = await serveAs('k0s')
+  const machine = await bootWithGrant(kubejoin, 'k0s-1', { ...common, labels: {} })
   expect(await machine.finished()).toMatch(/keeps exiting: .*"worker-config-default-1.34" not found/)
   await machine.run('systemctl stop k0sworker')
 
@@ -151,4 +153,24 @@ test("k0s: the token, decoded, bootstraps a real kubelet, with the first build o
   await machine.run('systemctl stop k0sworker && rm -r /run/k0s /var/lib/kubejoin')
   await machine.run('systemd-run --on-active=5 --timer-property=AccuracySec=1s systemctl start k0sworker')
   expect(await machine.runAgain()).toContain('this machine has already joined')
+
+  await machine.run('mount --bind /bin/false /usr/bin/kubelet; kill $(pidof kubelet)')
+  await expect.poll(async () => (await machine.exec('kubejoin-node status')).stdout).toMatch(/FAULT k0s: .*its kubelet/)
+
+  await machine.run('umount /usr/bin/kubelet; kubejoin-reset')
+  const check = async (releaseMirror: string) => {
+    const input = await applyGrant(kubejoin, 'k0s-1', { ...common, releaseMirror })
+    return JSON.parse((await machine.exec('KUBEJOIN_DRY_RUN=1 KUBEJOIN_OUTPUT=json sh', { input })).stdout).faults
+  }
+  await machine.run('rm /usr/local/bin/k0s')
+  expect(await check(`${mirror.url}/typo`)).toContainEqual({
+    check: 'programs',
+    message: expect.stringContaining('404'),
+  })
+  expect((await check(mirror.url)).map(({ check }) => check)).not.toContain('programs')
+
+  await machine.write({ '/var/lib/k0s/pki/ca.key': 'a controller' })
+  const refusal = 'of a control plane, and the grant is for workers'
+  expect(await check(mirror.url)).toContainEqual({ check: 'earlier-join', message: expect.stringContaining(refusal) })
+  expect(await machine.runAgain()).toContain(refusal)
 })

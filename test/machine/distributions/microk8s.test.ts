@@ -200,6 +200,7 @@ test('a worker installs through an HTTP proxy and a store proxy, names each faul
 
   const node = await waitForReady(plane, 'worker')
   expectNodeOptions(node)
+  expect(await machine.run('kubejoin-node status')).toMatch(/ok +Node: worker/)
   expect(node.metadata.labels).toHaveProperty(['node.kubernetes.io/microk8s-worker'])
   expect(await joinOf(plane, 'worker')).toMatchObject({ state: 'joined', pinned: false })
   await expect.poll(leftovers).toEqual([])

@@ -1,5 +1,6 @@
 #!/usr/bin/python3
 """Stands in for snap, and for the microk8s command of the one snap that it can install."""
+import base64
 import hashlib
 import json
 import os
@@ -88,7 +89,10 @@ def become_worker(answer, address, request):
     save(DATA / "certs/ca.remote.crt", answer["ca"])
     systemctl("restart", "snap.microk8s.daemon-kubelite")
     save(DATA / "args/kubelet", answer["kubelet_args"])
-    save(DATA / "credentials/kubelet.config", sign_cert(address, request, answer["ca"]))
+    kubeconfig = sign_cert(address, request, answer["ca"])
+    save(DATA / "credentials/kubelet.config", kubeconfig)
+    for name, field in ("kubelet.crt", "certificate"), ("kubelet.key", "key"):
+        save(DATA / "certs" / name, base64.b64decode(re.search(rf"client-{field}-data: (\S+)", kubeconfig)[1]))
     save(LOCKS / "clustered.lock", "")
     systemctl("restart", "snap.microk8s.daemon-kubelite")
 

@@ -50,6 +50,14 @@ test.skipIf(!program)('a real k0s controller joins with no Node, and kubejoin-re
   const { plane, kubejoin, machine, members } = await joinSecond({ withKubelet: false })
   expect((await succeeded(plane.api('GET', '/api/v1/nodes'))).items).toEqual([])
 
+  expect(await machine.run('kubejoin-node status')).toMatch(/ok +API server/)
+  await machine.run('kill -STOP $(pidof kube-apiserver)')
+  expect(await machine.exec('kubejoin-node status')).toMatchObject({
+    status: 1,
+    stdout: expect.stringContaining('FAULT API'),
+  })
+  await machine.run('kill -CONT $(pidof kube-apiserver)')
+
   expect((await kubejoin.attempt(['node', 'retire', 'second', '--yes'])).stderr).toContain('kubejoin-reset')
   await machine.run('kubejoin-reset')
   expect(await members()).toEqual(['https://192.0.2.10:2380'])

@@ -68,8 +68,9 @@ describe.each(Object.entries(TARGETS))('for %s', (_name, target) => {
   })
 
   test('kubejoin-node defines each function that it calls', () => {
-    // Only node software that has a runtime of the host's defines this one, and its caller asks first.
-    expect(faultsOf(residentFiles(target.software)).filter((fault) => !fault.startsWith('runtime_socket'))).toEqual([])
+    // Only some node software defines these, and their callers ask first.
+    const optional = /^(runtime_socket|look_at_controller) /
+    expect(faultsOf(residentFiles(target.software)).filter((fault) => !optional.test(fault))).toEqual([])
   })
 })
 
@@ -187,7 +188,7 @@ test.each(Object.entries(TARGETS).filter(([, { software }]) => !software.hasOwnK
 )
 
 test.each([
-  [{}, 4900],
+  [{}, 4950],
   [OPTIONS.skipPrepare, 3900],
 ])("a kubeadm worker's script with %j has at most %i lines", async (options, most) => {
   expect(assemble(await partsOf(kubeadm, ACTIONS.join, options)).split('\n').length).toBeLessThanOrEqual(most)

@@ -8,10 +8,11 @@ export const isJoinId = (reference: string) => /^[0-9a-f]{32}$/.test(reference)
 
 const startOf = ({ timeline, createdAt }: JoinView) => timeline[0]?.at ?? createdAt
 
-/** The newest machine that has come for a name since `holder` got it, as after a re-imaging. */
+/** The newest machine that has come for a name since `holder` got it, as after a re-imaging, and was not turned away. */
 export const successorOf = (holder: JoinView, joins: JoinView[]) =>
   joins
-    .filter((other) => other.id !== holder.id && !other.released && startOf(other) >= (holder.trustedAt ?? ''))
+    .filter((other) => other.id !== holder.id && !other.released && other.state !== 'revoked')
+    .filter((other) => startOf(other) >= (holder.trustedAt ?? ''))
     .sort((a, b) => startOf(a).localeCompare(startOf(b)))
     .at(-1)
 

@@ -26,6 +26,8 @@ const hasJoined = (join: JoinView) => isRegistered(join) && !isChecking(join) &&
 const isUnderWay = (join: JoinView) =>
   isChecking(join) ||
   ((join.state === 'issued' || join.state === 'approved') && (join.trusted || !join.token?.deletedAt))
+/** Another machine may come for its name, which none can after an eviction. */
+const hasMadeWay = ({ released }: JoinView) => released !== undefined && !released.reason?.startsWith('Node evicted')
 const mark = (join: JoinView) => `${join.id} ${lastActive(join)} ${join.timeline.length}`
 
 function standing(join: JoinView): string {
@@ -62,13 +64,15 @@ async function outcome(api: Api, reference: string, options: WaitOptions, seen: 
   // A failure from before the wait may belong to an earlier machine. It counts only with a join's id or --since.
   let earlier = isJoinId(reference) || options.since ? new Set<string>() : undefined
   for await (const joins of poll(() => readJoins(api, reference, options))) {
+    earlier ??= new Set(joins.filter(hasEnded).map(mark))
+    const since = joins.filter((join) => !earlier?.has(mark(join)))
     const holder = joins.find(hasJoined)
-    const joined = holder && !successorOf(holder, joins) ? holder : undefined
+    // A Node that is Ready outweighs a namesake that had failed by then.
+    const joined = holder && !successorOf(holder, holder.node?.state === 'ready' ? since : joins) ? holder : undefined
     // A controller that runs no kubelet has no Node to wait for.
     if (joined && (!options.ready || joined.node?.state !== 'not-ready')) return joined
     const attempts = joins.filter((join) => !hasJoined(join))
-    earlier ??= new Set(joins.filter(hasEnded).map(mark))
-    const current = attempts.filter((join) => !earlier?.has(mark(join)) && (isJoinId(reference) || !join.released))
+    const current = since.filter((join) => !hasJoined(join) && (isJoinId(reference) || !hasMadeWay(join)))
     const latest = joined ?? current.findLast(isUnderWay) ?? current.at(-1)
     if (latest && hasEnded(latest)) return latest
     const old = attempts.at(-1)
