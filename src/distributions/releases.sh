@@ -1,8 +1,7 @@
 # shellcheck shell=sh disable=SC2154
 # module: releases
 # needs: basics download helpers packages
-# defines: fetch_release software_release_url fetch_software
-# defines: install_release_as unpack_release version_from require_installed program_directory
+# defines: fetch_release release_url install_release_as unpack_release version_from require_installed program_directory
 
 # fetch_release REPOSITORY VERSION FILE CHECKSUM_FILE leaves the checked file at $RELEASE_FILE.
 fetch_release() {
@@ -17,19 +16,6 @@ fetch_release() {
 # release_url REPOSITORY VERSION FILE
 release_url() {
   printf '%s/%s\n' "$KJ_RELEASE_MIRROR" "$(printf '%s\n' "$1/releases/download/$2/$3" | sed 's/+/%2B/g')"
-}
-
-checksums_name() {
-  echo "$SOFTWARE_CHECKSUMS" | sed "s/ARCH/$ARCH/"
-}
-
-software_release_url() {
-  release_url "$SOFTWARE_RELEASES" "${KJ_RELEASE:-}" "$(checksums_name)"
-}
-
-# fetch_software FILE, of the node software's release for this cluster.
-fetch_software() {
-  fetch_release "$SOFTWARE_RELEASES" "${KJ_RELEASE:-}" "$1" "$(checksums_name)"
 }
 
 # Copying gives the program its directory's SELinux label, which a move would not.

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k0s
-# needs: complaints helpers node-files releases units
+# needs: complaints helpers node-files releases software-release units
 # uses: proxy
 # defines: run_k0s software_version software_install software_require software_configure software_refuse_in_use
 # defines: k0s_remove_unit software_reset software_write_settings k0s_install software_join software_resume

@@ -15,6 +15,7 @@ import {
 import checks from '../release-checks.sh'
 import releases from '../releases.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
+import softwareRelease from '../software-release.sh'
 import type { NodeSoftware } from '../types.ts'
 import script from './k0s.sh'
 import registries from './registries.sh'
@@ -52,7 +53,7 @@ export const k0sWorker: NodeSoftware = {
   name: 'k0s',
   usesCsr: true,
   upgrade: { ofWorkers: true, ownTool: 'k0sctl or Autopilot' },
-  modules: [releases, childKubelet, script, registries, checks, update],
+  modules: [releases, softwareRelease, childKubelet, script, registries, checks, update],
   resident: [reset],
   credential: (token, facts) => ({ token: k0sToken(token, facts), endpoint: facts.endpoint }),
   variables: (_cluster, facts, spec) => k0sVariables(facts, spec),

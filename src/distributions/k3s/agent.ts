@@ -4,6 +4,7 @@ import { flagWords, type NodePlan, yamlOf } from '../node-plan.ts'
 import checks from '../release-checks.sh'
 import releases from '../releases.sh'
 import { chooseRelease, releaseEgress, releaseMirror } from '../releases.ts'
+import softwareRelease from '../software-release.sh'
 import type { NodeSoftware } from '../types.ts'
 import agent from './agent.sh'
 import registries from './registries.sh'
@@ -39,7 +40,7 @@ export const agentSoftware = (
   // The server signs certificates itself, for whichever name the agent gives.
   usesCsr: false,
   upgrade: { ownTool: "Rancher's system-upgrade-controller" },
-  modules: [releases, agent, registries, renewal, checks, update, ...own],
+  modules: [releases, softwareRelease, agent, registries, renewal, checks, update, ...own],
   resident: [reset],
   credential: (token, facts) => ({ token: k10Token(token, facts.caCertificate), endpoint: server(facts) }),
   variables: (_cluster, facts, spec) => ({

@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: k3s
-# needs: releases
+# needs: releases software-release
 # defines: agent_install
 
 SOFTWARE_RELEASES=k3s-io/k3s

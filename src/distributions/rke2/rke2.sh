@@ -1,6 +1,6 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: rke2
-# needs: basics helpers packages releases warnings
+# needs: basics helpers packages releases software-release warnings
 # defines: agent_install distribution_install
 
 SOFTWARE_RELEASES=rancher/rke2
