@@ -147,7 +147,7 @@ test('join wait --ready ends when its node is evicted', async () => {
   const { name } = await checked()
   await setReady(name, { status: 'False', message: 'no network' })
   const waiting = cli.attempt(`join wait ${name} --ready --timeout 20s`)
-  await sleep(1500)
+  await sleep(3000)
   await succeeded(rig.service.admin('POST', `/nodes/${name}/evict`))
   expect(await waiting).toMatchObject({ status: 3, stderr: expect.stringMatching(/has not joined.*evicted/) })
 })
