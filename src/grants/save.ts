@@ -17,6 +17,7 @@ import { revocationOf } from '../model/grant-copy.ts'
 import { applierOf, isForControlPlane } from '../model/lifetime.ts'
 import { OURS } from '../model/names.ts'
 import { forAdmission, nameOfReference, referencesIn } from '../model/secrets.ts'
+import { noProxyOf } from '../model/setup.ts'
 import { countBehind } from '../updates/behind.ts'
 import { stubChanges } from '../userdata/formats/table.ts'
 import { firstAuthors, nextAuthors } from './authors.ts'
@@ -66,6 +67,10 @@ export function warningsAboutSpec(spec: GrantSpec, now: number): string[] {
   if (!needsMoreThanPass(spec) && !hasPassed(spec.expiresAt, now + TWO_YEARS))
     warnings.push(
       'Whoever has the user-data can join a machine for more than two years. Shorten the grant, or add a proof or manual approval.',
+    )
+  for (const pattern of noProxyOf(spec).filter((one) => one.includes('*')))
+    warnings.push(
+      `proxy.noProxy: machines would ignore "${pattern}", because curl knows no such wildcard. Write a domain as .example.com, and a range as 10.0.0.0/8.`,
     )
   const references = referencesIn(forAdmission(spec))
   if (!needsMoreThanPass(spec) && references.length > 0)

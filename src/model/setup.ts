@@ -109,6 +109,10 @@ const HttpProxy = z
   })
   .describe('An HTTP proxy for the first fetch, packages and the container runtime. Changing it changes user-data.')
 
+/** Go reads `*.example.com` as `.example.com`. curl, wget and apt know only the second form. */
+export const noProxyOf = ({ proxy }: { proxy?: z.infer<typeof HttpProxy> }) =>
+  (proxy?.noProxy ?? []).map((entry) => entry.replace(/^\*(?=\.)/, ''))
+
 const Repository = z
   .strictObject({
     url: urlField().describe('The base URL of the mirror.'),

@@ -9,14 +9,15 @@ stop() {
 # Prints which way the last request went, and what answered it.
 trace() {
   host=$(echo "$KJ_URL" | sed 's|.*://||; s|/.*||; s|:[0-9]*$||')
-  # Each client takes the first of these variables that has a value. wget reads only one spelling, and knows no "*".
+  # Each client takes the first of these variables that has a value. wget reads only one spelling. A "*" matches only
+  # in curl, and only by itself.
   if [ "$HTTP_CLIENT" = curl ]; then
     proxy=$(printenv https_proxy HTTPS_PROXY all_proxy ALL_PROXY | grep -m 1 .) exempt=$(printenv no_proxy NO_PROXY | grep -m 1 .)
     [ "$exempt" != '*' ] || proxy=
   else
     proxy=$(printenv https_proxy) exempt=$(printenv no_proxy)
   fi
-  for name in $(echo "$exempt" | tr ',*' ' .' | sed 's/^\.*//; s/ \.*/ /g'); do
+  for name in $(echo "$exempt" | tr ',*' ' _' | sed 's/^\.*//; s/ \.*/ /g'); do
     case .$host in *."$name") proxy= ;; esac
   done
   if [ -n "$proxy" ]; then

@@ -4,6 +4,7 @@ import { certificatesOnly, sha256Hex } from '../../lib/certificates.ts'
 import { assignments, base64, wholeOrNothing } from '../../lib/shell.ts'
 import { caIdOf, formatOrigin, ORIGIN_HEADER, type Origin } from '../../model/addresses.ts'
 import type { GrantSpec } from '../../model/grant.ts'
+import { noProxyOf } from '../../model/setup.ts'
 import http from '../resident/http.sh'
 import resume from '../resident/resume.sh'
 import startUnit from '../resident/start-unit.sh'
@@ -23,7 +24,7 @@ export interface Stub {
   spec: GrantSpec
 }
 
-export const bypassedBy = ({ proxy }: GrantSpec) => ['localhost', '127.0.0.1', '::1', ...(proxy?.noProxy ?? [])]
+export const bypassedBy = (spec: GrantSpec) => ['localhost', '127.0.0.1', '::1', ...noProxyOf(spec)]
 
 /** The proxy for calls to the service. There is none if its password comes from the service. */
 export const firstFetchProxy = (spec: GrantSpec) =>

@@ -69,6 +69,7 @@ describe('a failure', () => {
     // The clients differ in what they read, so the words are held against the way that the request really took.
     for (const variables of [
       `${proxy} no_proxy='*'`,
+      `${proxy} no_proxy='*.0.2.1'`,
       `${proxy} no_proxy=localhost NO_PROXY=192.0.2.1`,
       `${proxy} NO_PROXY=192.0.2.1`,
       proxy.replace('https', 'all'),
@@ -79,6 +80,17 @@ describe('a failure', () => {
       expect(words, variables).toContain(words.includes('Just a') ? 'It went directly' : 'It went through the proxy')
     }
     expect(await said(`${proxy} no_proxy=192.0.2.0/24`)).toContain('the proxy 192.0.2.1:9, unless a range')
+  })
+
+  test("does not come from a grant's noProxy that is written with a wildcard", async () => {
+    const grant = await site.grant({
+      proxy: { url: 'http://192.0.2.1:9', noProxy: ['*.corp.test', '192.0.2.1'] },
+      preJoin: ['curl -sS --resolve mirror.corp.test:7:127.0.0.1 https://mirror.corp.test:7 2>/root/way || true'],
+    })
+
+    await site.runUntilToken(machine, grant)
+
+    expect(await machine.read('/root/way')).toContain('Failed to connect to mirror.corp.test port 7')
   })
 
   test('that passes is retried: 503s, a cut script, a lost answer', async () => {

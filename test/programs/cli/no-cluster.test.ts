@@ -21,6 +21,12 @@ test('a dry run checks a grant with no cluster, and says that this is all that i
   expect(await cli.refused(`grant apply --dry-run -f ${grant('maxNodse: 3')}`)).toContain('maxNodse')
 })
 
+test('a wildcard in noProxy gets a warning, unless it stands for the hosts of a domain', async () => {
+  const proxy = 'proxy: {url: "http://proxy.example.com:3128", noProxy: ["10.*", "*.example.com", "*", 10.0.0.0/8]}'
+  const { stderr } = await cli.ok(`grant apply --dry-run -f ${grant(proxy)}`)
+  expect(stderr.match(/(?<=would ignore ).*?,/g)).toEqual(['"10.*",', '"*",'])
+})
+
 test('a real run, or a cluster that is named and cannot be had, is still an error', async () => {
   const apply = `grant apply -f ${grant('maxNodes: 3')}`
   expect(await cli.refused(apply)).toContain('There is no kubeconfig')
