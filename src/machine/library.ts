@@ -30,6 +30,7 @@ import containerdVersion from './runtime/containerd-version.sh'
 import crio from './runtime/crio.sh'
 import images from './runtime/images.sh'
 import mirrors from './runtime/mirrors.sh'
+import prepared from './runtime/prepared.sh'
 import registries from './runtime/registries.sh'
 import runtime from './runtime/runtime.sh'
 import toml from './runtime/toml.sh'
@@ -132,6 +133,7 @@ export const LIBRARY = [
   nodeFiles,
   owner,
   packages,
+  prepared,
   providerId,
   proxy,
   redact,

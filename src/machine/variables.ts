@@ -42,6 +42,7 @@ export function nodeVariables(spec: GrantSpec): Variables {
       .flat()
       .join(':'),
     KJ_KUBELET_SETTINGS: lines(Object.keys(spec.kubeletConfig ?? {}).map(lettersOfFlag)),
+    KJ_KUBELET_PORT: String(Number(spec.kubeletArgs?.port) || spec.kubeletConfig?.port || 10_250),
     KJ_TAINTS: lines(taintTexts(spec.taints)),
     KJ_KUBELET_ARGS: lines(pairs(grantFlags(spec))),
   }
@@ -61,6 +62,7 @@ export function hostVariables(spec: GrantSpec): Variables {
     KJ_PROXY_PASSWORD: lines(proxyPasswords(spec)),
     KJ_SKIP_PREPARE: flag(spec.skipPrepare),
     KJ_INSTALLING: flag(!spec.skipPrepare),
+    KJ_ADDS_TO_IMAGE: flag(spec.skipPrepare && Boolean(spec.proxy ?? spec.files ?? spec.caCertificates)),
     KJ_JOINING: 'yes',
     KJ_KEEP_SWAP: flag(keepsSwap(spec)),
     KJ_SWAP_OFF: flag(!keepsSwap(spec) && !spec.skipPrepare),

@@ -3,6 +3,7 @@
 # when: KJ_CHECKING
 # needs: basics check-network containerd-settings containerd-version findings helpers kubelet-flags kubelet-packages
 # needs: kubelet-programs packages runtime warnings
+# uses: prepared
 # defines: software_inspect
 # The check of Kubernetes' own programs, and of the runtime under them.
 
@@ -39,6 +40,9 @@ look_at_programs() {
 look_at_cri() {
   choose_runtime
   if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then
+    if [ -n "$KJ_PROXY$KJ_PROXY_USER" ] && has_prepared_runtime; then
+      would "give $RUNTIME the grant's proxy, and restart it if that is new"
+    fi
     await_cri_socket
     return
   fi
@@ -71,8 +75,8 @@ look_at_sandbox_image() {
 # A join stops a kubelet of systemd's, and nothing else.
 look_at_port() {
   ! systemctl -q is-active kubelet || return 0
-  ! grep -Eqs '^ *[0-9]+: [0-9A-F]+:280A [0-9A-F:]+ 0A ' /proc/net/tcp /proc/net/tcp6 ||
-    fail "another program listens on port 10250, which the kubelet needs. Stop it. To see which, run: ss -ltnp"
+  ! grep -Eqs "^ *[0-9]+: [0-9A-F]+:$(printf %04X "$KJ_KUBELET_PORT") [0-9A-F:]+ 0A " /proc/net/tcp /proc/net/tcp6 ||
+    fail "another program listens on port $KJ_KUBELET_PORT, which the kubelet needs. Stop it. To see which, run: ss -ltnp"
 }
 
 look_at_overrides() {

@@ -2,7 +2,7 @@
 # module: kubelet-packages
 # when: KJ_INSTALLING
 # needs: basics helpers images kubelet-programs packages repositories runtime warnings
-# uses: containerd-install
+# uses: containerd-install prepared
 # defines: is_within install_cluster_version software_install software_prepare
 # Installing Kubernetes' own packages.
 
@@ -73,6 +73,7 @@ software_prepare() {
   systemctl stop kubelet
   rm -f /var/lib/kubelet/pki/kubelet.crt /var/lib/kubelet/pki/kubelet.key
   [ "$RUNTIME" != existing ] || return 0
+  note_prepared
   await_cri_socket
   warn_of_sandbox_image
 }

@@ -2,7 +2,7 @@
 # module: kubelet-update
 # when: KJ_UPDATING
 # needs: going-back helpers kubelet-install kubelet-packages kubelet-programs restart runtime upgrade written
-# uses: containerd crio proxy registries
+# uses: containerd crio prepared proxy registries
 # defines: software_update software_restart software_upgrade
 # An update of a kubelet that runs on a runtime of the host's.
 
@@ -14,6 +14,9 @@ software_update() {
   choose_runtime
   if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then
     if applies registries skipPrepare; then give_kubelet_logins /var/lib/kubelet; fi
+    has_prepared_runtime || return 0
+    OWN_RUNTIME=yes
+    if applies proxy; then proxy_for_unit "$RUNTIME"; fi
     return
   fi
   # A file of the grant's may have taken the place of the one that the join edited.

@@ -1,6 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: check-disk
 # needs: certificate cluster-data copies findings helpers own-cluster owner resident warnings
+# uses: prepared
 # defines: look_at_earlier_join look_at_space look_at_files
 # What a disk already holds, and how much room it has.
 
@@ -52,6 +53,7 @@ look_at_files() (
     refuse_directory "$path"
     while [ ! -e "$parent/." ] && [ ! -f "$parent" ]; do parent=${parent%/*}; done
     [ -d "$parent/" ] && [ -w "$parent/" ] || fail "cannot write $path, as ${parent:-/} is read-only or no directory. Choose another path."
-    [ -f "$path" ] && [ "$(stat -c %03a "$path"):$(base64 <"$path" | tr -d '\n'):$path" = "${entry#0}" ] || would "write $path"
+    [ -f "$path" ] && [ "$(stat -c %03a "$path"):$(base64 <"$path" | tr -d '\n'):$path" = "${entry#0}" ] ||
+      is_prepared_file "$entry" || would "write $path"
   done
 )

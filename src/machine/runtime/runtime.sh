@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: runtime
 # needs: basics complaints containerd-version helpers
-# uses: containerd containerd-settings crio proxy registries
+# uses: containerd containerd-settings crio prepared proxy registries
 # defines: choose_runtime choose_sandbox_image enable_unit set_up_runtime start_runtime await_runtime await_cri_socket
 # The container runtime under kubeadm and the plain kubelet.
 
@@ -51,6 +51,7 @@ find_cri_socket() {
 
 await_runtime() {
   choose_runtime
+  if has_prepared_runtime; then CHANGED=$TRUST_CHANGED; start_runtime; fi
   if [ -n "$KJ_SKIP_PREPARE" ] || [ "$RUNTIME" = existing ]; then give_kubelet_logins "$(software_flag root-dir | grep . || echo /var/lib/kubelet)"; fi
   await_cri_socket
 }

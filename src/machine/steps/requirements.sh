@@ -53,7 +53,7 @@ find_firewall() {
     FIREWALL=firewalld
   elif has ufw && grep -qis '^ENABLED=yes' /etc/ufw/ufw.conf; then
     FIREWALL=ufw
-  elif has iptables && iptables -w 5 -S INPUT 2>/dev/null | grep -Eq '^-P INPUT DROP|^-A INPUT (.*--dports? ([0-9:]+,)*10250\b.* )?-j (REJECT|DROP)'; then
+  elif has iptables && iptables -w 5 -S INPUT 2>/dev/null | grep -Eq "^-P INPUT DROP|^-A INPUT (.*--dports? ([0-9:]+,)*$KJ_KUBELET_PORT\\b.* )?-j (REJECT|DROP)"; then
     FIREWALL=iptables
   elif has nft && nft list chains 2>/dev/null | grep -q 'hook input .*policy drop'; then
     FIREWALL=nftables
@@ -64,5 +64,5 @@ find_firewall() {
 
 warn_of_firewall() {
   find_firewall || return 0
-  warn "this machine's firewall ($FIREWALL) is active, and kubejoin leaves it as it is. From the other nodes, allow 10250/tcp (kubelet) and the pod network's ports: ${SOFTWARE_PORTS:-8472/udp for Flannel or Cilium, 4789/udp or 179/tcp for Calico}. Also allow forwarding for pods, and 30000-32767 for NodePort Services."
+  warn "this machine's firewall ($FIREWALL) is active, and kubejoin leaves it as it is. From the other nodes, allow $KJ_KUBELET_PORT/tcp (kubelet) and the pod network's ports: ${SOFTWARE_PORTS:-8472/udp for Flannel or Cilium, 4789/udp or 179/tcp for Calico}. Also allow forwarding for pods, and 30000-32767 for NodePort Services."
 }

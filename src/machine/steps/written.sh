@@ -1,7 +1,7 @@
 # shellcheck shell=sh disable=SC2154,SC2034
 # module: written
 # needs: files
-# defines: applies written_for note_before_write note_after_write is_applied
+# defines: applies written_for note_before_write note_after_write is_applied is_recorded_input
 # Which files each field of the grant has written, so that an update can undo what the grant drops. A field has a
 # directory of records like those of ../resident/files.sh. They stay through a reset and in an image, as their files do.
 
@@ -43,7 +43,10 @@ note_after_write() {
 
 # is_applied RECORDS PATH MODE tells whether an update leaves a file alone, because its input is what the last run wrote.
 is_applied() {
-  [ -n "$UPDATING" ] || return 1
-  set -- "$1/$(printf %s "$2" | checksum)" "$3"
+  [ -n "$UPDATING" ] && is_recorded_input "$1/$(printf %s "$2" | checksum)" "$3"
+}
+
+# is_recorded_input RECORD MODE
+is_recorded_input() {
   [ "$(checksum) $2" = "$(cat "$1/written" 2>/dev/null) $(cat "$1/mode" 2>/dev/null)" ]
 }

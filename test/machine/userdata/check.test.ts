@@ -40,6 +40,10 @@ const program = (name: string, text: string) =>
 const FIREWALLED = ['A', 'D'].map(
   (verb) => `iptables -${verb} OUTPUT -p tcp --dport 6443 -j REJECT --reject-with tcp-reset`,
 )
+const listenerOn = (port: number) => [
+  `systemd-run -q -u squatter python3 -m http.server ${port}; until ss -ltn | grep -q :${port}; do sleep 0.1; done`,
+  'systemctl stop squatter',
+]
 const NOWHERE = 'https://192.0.2.1:9'
 
 const BROKEN = [
@@ -95,14 +99,10 @@ const BROKEN = [
     how: ['echo KUBELET_EXTRA_ARGS=--hostname-override=other >/etc/default/kubelet', 'rm /etc/default/kubelet'],
     cause: "which would replace this join's",
   },
-  {
-    check: 'port',
-    how: [
-      'systemd-run -q -u squatter python3 -m http.server 10250; until ss -ltn | grep -q :10250; do sleep 0.1; done',
-      'systemctl stop squatter',
-    ],
-    cause: '10250',
-  },
+  { check: 'port', how: listenerOn(10_250), cause: '10250' },
+  { check: 'port', how: listenerOn(10_350), spec: { kubeletArgs: { port: '10350' } }, cause: '10350' },
+  // kubeadm looks at the usual port, whichever the kubelet is given.
+  { check: 'preflight', how: listenerOn(10_250), spec: { kubeletConfig: { port: 10_350 } }, cause: 'Port-10250' },
   {
     check: 'disk',
     how: ['mount -t tmpfs -o size=4k full /var/lib/kubelet; echo >/var/lib/kubelet/filler', 'umount /var/lib/kubelet'],
@@ -166,6 +166,18 @@ test('check finds no fault where the grant skips the preflight, brings its patch
   expect(await check(grant.sh)).toMatchObject({ faults: [], skipped: [{ check: 'provider-id' }], summary })
   const misspelt = await site.grant({ ...grant.spec, providerId: { command: 'no-such-program' } })
   expect((await check(misspelt.sh)).faults).toMatchObject([{ check: 'provider-id' }])
+  await machine.run('sh', { input: grant.sh })
+})
+
+test('check passes a machine whose usual port is taken, if the grant moves the kubelet, and names that port for a firewall', async () => {
+  const grant = await site.grant({ kubeletConfig: { port: 10_350 }, ignorePreflightErrors: ['Port-10250'] })
+  await damage(...listenerOn(10_250))
+  await damage(...['A', 'D'].map((verb) => `iptables -${verb} INPUT -p tcp --dport 10350 -j REJECT`))
+
+  const { faults, warnings } = await check(grant.sh)
+
+  expect.soft(faults).toEqual([])
+  expect.soft(warnings).toContainEqual({ check: 'firewall', message: expect.stringContaining('allow 10350/tcp') })
   await machine.run('sh', { input: grant.sh })
 })
 
