@@ -1,4 +1,3 @@
-import { setTimeout as sleep } from 'node:timers/promises'
 import { beforeAll, describe, expect, test } from 'vitest'
 import { commandLine } from '../../lab/command-line.ts'
 import { succeeded } from '../../lab/index.ts'
@@ -147,7 +146,9 @@ test('join wait --ready ends when its node is evicted', async () => {
   const { name } = await checked()
   await setReady(name, { status: 'False', message: 'no network' })
   const waiting = cli.attempt(`join wait ${name} --ready --timeout 20s`)
-  await sleep(3000)
+  await expect.poll(() => process.stderr.write.mock.calls.join()).toContain('no network')
   await succeeded(rig.service.admin('POST', `/nodes/${name}/evict`))
-  expect(await waiting).toMatchObject({ status: 3, stderr: expect.stringMatching(/has not joined.*evicted/) })
+  // An eviction deletes the Node before it ends the join, and a read may fall between the two.
+  const ending = expect.stringMatching(/has not joined.*(evicted|Node has been deleted)/)
+  expect(await waiting).toMatchObject({ status: 3, stderr: ending })
 })
