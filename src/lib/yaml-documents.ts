@@ -1,7 +1,7 @@
 // Reads YAML or JSON in which every scalar stays text, within bounds that keep a hostile file cheap to refuse.
 import {
   Composer,
-  type CST,
+  CST,
   isAlias,
   isCollection,
   isMap,
@@ -24,8 +24,8 @@ export interface ReadOptions {
   code?: ProblemCode
   /** In the whole file, with its aliases written out. */
   maxValues?: number
-  /** Of any one list or map, and of documents. Reading stops as soon as there are more. */
-  maxItems?: { count: number; refusal(): Problem }
+  /** Of any one list or map, of documents, and of the names in all maps called `under`. Reading stops as soon as there are more. */
+  maxItems?: { count: number; under?: string; refusal(): Problem }
   /** Tags of another program, whose values are read as text. */
   tags?: string[]
   /** Leaves the parser's own words out of errors, as they can quote the text. */
@@ -43,9 +43,13 @@ type Limits = Pick<ReadOptions, 'maxItems' | 'tags' | 'keepsUndecoded'> & { maxV
 /** The parser opens an item for whatever follows the last one, even a comment. */
 const SPARE_ITEMS = 1
 
+const latestKey = (token: CST.Token | undefined) =>
+  CST.isCollection(token) ? CST.resolveAsScalar(token.items.at(-1)?.key, false, () => {})?.value : undefined
+
 function tokensOf(source: string, lines: LineCounter, { maxValues, maxItems }: Limits, refuse: Refuse): CST.Token[] {
   const parser = new Parser(lines.addNewLine)
   const tokens: CST.Token[] = []
+  const names = new Set<string | undefined>()
   let documents = 0
   let lexemes = 0
   lines.addNewLine(0)
@@ -56,7 +60,9 @@ function tokensOf(source: string, lines: LineCounter, { maxValues, maxItems }: L
     }
     const open = parser.stack.at(-1)
     const items = open && 'items' in open ? open.items.length : 0
-    if (maxItems && Math.max(documents, items) > maxItems.count + SPARE_ITEMS) throw maxItems.refusal()
+    if (lexeme === ':' && maxItems?.under && latestKey(parser.stack.at(-2)) === maxItems.under)
+      names.add(latestKey(open))
+    if (maxItems && Math.max(documents, items, names.size) > maxItems.count + SPARE_ITEMS) throw maxItems.refusal()
     if (parser.stack.length > MAX_DEPTH)
       refuse(parser.offset, `it is nested more than ${MAX_DEPTH} deep. Check its brackets`)
     if (++lexemes > 6 * maxValues) refuse(parser.offset, 'the file holds too much. Split it')

@@ -26,7 +26,7 @@ function readYaml(text: string, origin: string): Sheet | Inventory {
   const lines = new WeakMap<object, number>()
   const documents = readDocuments(text, origin, {
     maxValues: 50 * MAX_MACHINES,
-    maxItems: { count: MAX_MACHINES, refusal: () => tooManyMachines(origin) },
+    maxItems: { count: MAX_MACHINES, under: 'hosts', refusal: () => tooManyMachines(origin) },
     tags: ANSIBLE_TAGS,
     holdsSecrets: text.includes('ansible_'),
     keepsUndecoded: true,

@@ -234,6 +234,12 @@ describe("NetBox's export of devices", () => {
 test.each([
   ['a list', '', (n) => `- name: m${n}\n  serial: S${n}\n`, ''],
   ['a file of documents', '', (n) => `---\nname: m${n}\nserial: S${n}\n`, ''],
+  [
+    "Ansible's groups, which name a host twice,",
+    '',
+    (n) => `${n % 100 ? '' : `g${n}:\n  hosts:\n`}    m${n}: {serial: S${n}}\n${n < 100 ? '' : `    "m${n - 100}":\n`}`,
+    '',
+  ],
   ['JSON', '{"items": [', (n) => `{"name": "m${n}", "serial": "S${n}"},`, ']}'],
 ])(
   '%s may have 10,000 machines, and one with more is not read to its end',
