@@ -31,7 +31,8 @@ export async function workerCpu(plane, kubejoin, { rounds = 3, requests = 20 } =
   const { grant, pass, variables } = await prepare(plane, kubejoin)
   const admin = await adminToken(plane)
   const { dir, output } = await bundleWorker()
-  const startUpMs = median(await inTurn(range(5), () => startUpCpuMs(dir)))
+  const starts = await inTurn(range(5), () => startUpCpuMs(dir))
+  const startUpMs = median(starts.map(({ bundle, empty }) => bundle - empty))
   const workerd = await startWorkerd(dir, { variables, trust: plane.ca })
   const service = jsonApi(workerd.url)
   const forged = `${pass.slice(0, -8)}AAAAAAAA`

@@ -55,12 +55,12 @@ export async function cpuMs(pid) {
   return readdirSync(threads).reduce((sum, thread) => sum + nanoseconds(thread) / 1e6, 0)
 }
 
-/** What workerd spends on compiling and running the bundle up to its first answer, beyond an empty Worker. */
+/** What workerd spends up to its first answer, with the bundle and with an empty Worker. */
 export async function startUpCpuMs(dir) {
   writeFileSync(join(dir, 'empty.js'), 'export default { fetch: () => new Response("ok") }')
   async function cost(main) {
     const workerd = await startWorkerd(dir, { main })
     return workerd.cpuMs().finally(workerd.stop)
   }
-  return (await cost('worker.js')) - (await cost('empty.js'))
+  return { bundle: await cost('worker.js'), empty: await cost('empty.js') }
 }
