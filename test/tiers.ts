@@ -2,13 +2,13 @@
 
 /** Cluster tests that are left to `npm run test:full`, because they are slow or need a large download. */
 const SLOW_CLUSTER = [
-  'test/cluster/{alerts,backup,console,deploy,faults,kubeconfig,runtimes}/**/*.test.ts',
-  'test/cluster/cli/{confinement,demo,incidents-and-nodes,manual,moves,old-cluster,ownership,terminal}.test.ts',
+  'test/cluster/{alerts,backup,console,deploy,distributions,faults,kubeconfig,runtimes}/**/*.test.ts',
+  'test/cluster/cli/{confinement,demo,incidents-and-nodes,install,manual,moves,old-cluster,ownership,terminal}.test.ts',
   'test/cluster/api/{generated-client,routes}.test.ts',
-  'test/cluster/joins/{control-plane,limits}.test.ts',
+  'test/cluster/joins/{admission,capacity,control-plane,limits}.test.ts',
   'test/cluster/nodes/{adopt,comeback,earlier-certificates,nodes,outage,retire,updates}.test.ts',
   'test/cluster/proofs/workers.test.ts',
-  'test/cluster/grants/revocation.test.ts',
+  'test/cluster/grants/{operating,revocation}.test.ts',
   'test/cluster/auth/{holders,teams}.test.ts',
 ]
 
