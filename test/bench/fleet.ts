@@ -5,7 +5,7 @@ import { join } from 'node:path'
 import { setTimeout as sleep } from 'node:timers/promises'
 import { connect } from 'node:tls'
 import { Client } from 'undici'
-import { succeeded, waitFor } from '../lab/index.ts'
+import { freePort, succeeded, waitFor } from '../lab/index.ts'
 import { type Figure, median, medianTime, megabytes, milliseconds, rate, sideBySide } from './measure.ts'
 import { afresh, onStand, type Stand, unique } from './stand.ts'
 
@@ -176,13 +176,15 @@ export async function inventory(stand: Stand, scaled): Promise<Figure[]> {
   const indexing = await milliseconds(racks[0].admit)
   const memory = megabytes(stand.kubejoin.pid(), 'VmHWM')
   let turn = 0
-  const { large, small } = await onStand(async (other) => {
+  const compareWith = async (other: Stand) => {
     const few = await rack(other, 50)
     const sides = { large: () => milliseconds(racks[turn++ % 5].admit), small: () => milliseconds(few.admit) }
     // Together these use each of the 50 entries once.
     await sideBySide(9, sides)
     return sideBySide(41, sides)
-  })
+  }
+  // In a run with boots, the first cluster already listens on the default port.
+  const { large, small } = await onStand(compareWith, { port: await freePort() })
   return [
     {
       measure: `an admission among ${5 * size} inventory entries`,

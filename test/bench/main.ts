@@ -68,7 +68,9 @@ const figures = []
 for (const name of chosen) {
   console.error(`Measuring: ${name}`)
   figures.push(
-    ...(await onStand((stand) => GROUPS[name](stand, (count) => Math.ceil(count * scale)), RELAYED.includes(name))),
+    ...(await onStand((stand) => GROUPS[name](stand, (count) => Math.ceil(count * scale)), {
+      relayed: RELAYED.includes(name),
+    })),
   )
 }
 console.log(report(figures))

@@ -93,20 +93,14 @@ async function serveIn(plane, relayed: boolean) {
   }
 }
 
-let standing = 0
-
-/** With `relayed`, the service reaches the API server through `stand.relay`. */
-export async function onStand<T>(work: (stand: Stand) => Promise<T>, relayed = false): Promise<T> {
-  // Only the first can have the port on which the lab's machines look for their cluster.
-  const anyPort = standing > 0 && { port: undefined }
-  const plane = await startControlPlane({ stock: true, controllerManagerFlags, certSANs: ['localhost'], ...anyPort })
-  standing++
+/** With `relayed`, the service reaches the API server through `stand.relay`. Other options go to the control plane. */
+export async function onStand<T>(work: (stand: Stand) => Promise<T>, { relayed = false, ...options } = {}): Promise<T> {
+  const plane = await startControlPlane({ stock: true, controllerManagerFlags, certSANs: ['localhost'], ...options })
   let stand: Stand | undefined
   try {
     stand = await serveIn(plane, relayed)
     return await work(stand)
   } finally {
-    standing--
     await stand?.stop()
     await plane.stop()
   }
